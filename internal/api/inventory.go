@@ -1,0 +1,97 @@
+// Package api holds the wire types of the service on the rendezvous host, and its client.
+package api
+
+// Inventory is a host's hardware, in the shape of assisted-service's "inventory".
+type Inventory struct {
+	Hostname     string       `json:"hostname,omitempty"`
+	CPU          CPU          `json:"cpu"`
+	Memory       Memory       `json:"memory"`
+	Boot         Boot         `json:"boot"`
+	SystemVendor SystemVendor `json:"system_vendor"`
+	Interfaces   []Interface  `json:"interfaces"`
+	Disks        []Disk       `json:"disks"`
+	Routes       []Route      `json:"routes,omitempty"`
+}
+
+// CPU describes the processors. Count is of threads.
+type CPU struct {
+	Architecture string `json:"architecture,omitempty"`
+	Count        int    `json:"count"`
+	ModelName    string `json:"model_name,omitempty"`
+}
+
+// Memory describes the RAM.
+type Memory struct {
+	PhysicalBytes int64 `json:"physical_bytes"`
+	UsableBytes   int64 `json:"usable_bytes"`
+}
+
+// Boot says how the host started: "bios" or "uefi".
+type Boot struct {
+	CurrentBootMode string `json:"current_boot_mode,omitempty"`
+}
+
+// SystemVendor names the machine.
+type SystemVendor struct {
+	Manufacturer string `json:"manufacturer,omitempty"`
+	ProductName  string `json:"product_name,omitempty"`
+	SerialNumber string `json:"serial_number,omitempty"`
+	Virtual      bool   `json:"virtual,omitempty"`
+}
+
+// Interface is a network device. The addresses are in CIDR form. A bond port gives its permanent MAC.
+type Interface struct {
+	Name          string   `json:"name"`
+	Type          string   `json:"type,omitempty"`
+	MACAddress    string   `json:"mac_address,omitempty"`
+	MTU           int      `json:"mtu,omitempty"`
+	SpeedMbps     int      `json:"speed_mbps,omitempty"`
+	HasCarrier    bool     `json:"has_carrier,omitempty"`
+	IPv4Addresses []string `json:"ipv4_addresses"`
+	IPv6Addresses []string `json:"ipv6_addresses"`
+}
+
+// Disk is a block device. ID is its most stable path, and DriveType is HDD, SSD, ODD and so on.
+type Disk struct {
+	ID                  string      `json:"id"`
+	Name                string      `json:"name"`
+	Path                string      `json:"path"`
+	ByID                string      `json:"by_id,omitempty"`
+	ByPath              string      `json:"by_path,omitempty"`
+	HCTL                string      `json:"hctl,omitempty"`
+	Serial              string      `json:"serial,omitempty"`
+	WWN                 string      `json:"wwn,omitempty"`
+	Model               string      `json:"model,omitempty"`
+	Vendor              string      `json:"vendor,omitempty"`
+	DriveType           string      `json:"drive_type,omitempty"`
+	SizeBytes           int64       `json:"size_bytes"`
+	Bootable            bool        `json:"bootable,omitempty"`
+	Removable           bool        `json:"removable,omitempty"`
+	IsInstallationMedia bool        `json:"is_installation_media,omitempty"`
+	Eligibility         Eligibility `json:"installation_eligibility"`
+}
+
+// Eligibility says whether a disk can be installed to.
+type Eligibility struct {
+	Eligible bool     `json:"eligible"`
+	Reasons  []string `json:"not_eligible_reasons,omitempty"`
+}
+
+// Route is a kernel route. Family is 2 for IPv4 and 10 for IPv6.
+type Route struct {
+	Interface   string `json:"interface,omitempty"`
+	Destination string `json:"destination,omitempty"`
+	Gateway     string `json:"gateway,omitempty"`
+	Family      int    `json:"family,omitempty"`
+}
+
+// MACs lists the MAC of each interface that has one.
+func (inv *Inventory) MACs() []string {
+	var macs []string
+	for _, i := range inv.Interfaces {
+		if i.MACAddress != "" {
+			macs = append(macs, i.MACAddress)
+		}
+	}
+	return macs
+}

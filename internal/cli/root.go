@@ -1,0 +1,149 @@
+// Package cli is agentgen's command line. Each command has a file of its own, which registers it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/sirupsen/logrus"
+	"github.com/spf13/cobra"
+)
+
+// app is what every command shares.
+type app struct {
+	// dir is --dir.
+	dir string
+	// log writes to standard error.
+	log *logrus.Logger
+}
+
+type registration struct {
+	parent string
+	build  func(*app) *cobra.Command
+}
+
+var registered []registration
+
+// register adds a command under parent: "" for the top, or a key of groups.
+func register(parent string, build func(*app) *cobra.Command) {
+	registered = append(registered, registration{parent, build})
+}
+
+// groups are the commands that only hold others.
+var groups = map[string]string{
+	"agent":          "The commands under openshift-install's spelling, with its file names",
+	"agent create":   "Write an image or manifests under openshift-install's file names",
+	"agent wait-for": "Follow an install",
+	"create":         "Write an image, PXE files or manifests",
+	"nmstate":        "Work with NMState documents",
+	"rotate":         "Replace secrets",
+	"wait-for":       "Follow an install",
+	"windows":        "Prepare, check and join Windows workers",
+}
+
+// Main runs the command line and returns the exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	a := &app{log: logrus.New()}
+	a.log.SetFormatter(plainFormatter{})
+	// Whatever fails before a command starts to run is wrong usage.
+	running := false
+	root := newRoot(a)
+	onRun(root, func() { running = true })
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	code := exitFailed
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		code = exit.code
+	} else if !running {
+		code = exitUsage
+	}
+	a.log.Error(err)
+	if code == exitUsage {
+		a.log.Infof("See '%s --help'.", cmd.CommandPath())
+	}
+	return code
+}
+
+func newRoot(a *app) *cobra.Command {
+	var level string
+	root := &cobra.Command{
+		Use:           "agentgen",
+		Short:         "Make one bootable ISO for a whole OpenShift cluster",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			parsed, err := logrus.ParseLevel(level)
+			if err != nil {
+				return fmt.Errorf("--log-level %q: use debug, info, warn or error", level)
+			}
+			a.log.SetLevel(parsed)
+			return nil
+		},
+	}
+	root.PersistentFlags().StringVar(&a.dir, "dir", ".", "the cluster's directory")
+	root.PersistentFlags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	for _, r := range registered {
+		group(root, r.parent).AddCommand(r.build(a))
+	}
+	return root
+}
+
+// group finds or makes the command at path.
+func group(root *cobra.Command, path string) *cobra.Command {
+	parent := root
+	words := strings.Fields(path)
+	for i, word := range words {
+		next, _, err := parent.Find([]string{word})
+		if err != nil || next == parent {
+			next = &cobra.Command{
+				Use:   word,
+				Short: groups[strings.Join(words[:i+1], " ")],
+				Args:  cobra.NoArgs,
+				RunE: func(cmd *cobra.Command, _ []string) error {
+					var names []string
+					for _, c := range cmd.Commands() {
+						names = append(names, c.Name())
+					}
+					return usageErrorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
+				},
+			}
+			parent.AddCommand(next)
+		}
+		parent = next
+	}
+	return parent
+}
+
+// onRun calls started just before any command under cmd runs.
+func onRun(cmd *cobra.Command, started func()) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(c *cobra.Command, args []string) error {
+			started()
+			return run(c, args)
+		}
+	}
+	for _, c := range cmd.Commands() {
+		onRun(c, started)
+	}
+}
+
+// plainFormatter prints a log entry as one plain line.
+type plainFormatter struct{}
+
+func (plainFormatter) Format(e *logrus.Entry) ([]byte, error) {
+	if e.Level == logrus.InfoLevel {
+		return []byte(e.Message + "\n"), nil
+	}
+	return []byte(e.Level.String() + ": " + e.Message + "\n"), nil
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"agentgen/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"agentgen": func() { os.Exit(Main()) }})
+}
+
+// scriptCommands are the scripts' own commands. A test file may add to them in an init function.
+var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
+	// exits CODE PROGRAM ARGS... runs a program and wants that exit code.
+	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+		got := 0
+		if err := ts.Exec(args[1], args[2:]...); err != nil {
+			exit, ok := errors.AsType[*exec.ExitError](err)
+			if !ok {
+				ts.Fatalf("%v", err)
+			}
+			got = exit.ExitCode()
+		}
+		if strconv.Itoa(got) != args[0] {
+			ts.Fatalf("exit code %d, want %s", got, args[0])
+		}
+	},
+	// cpdir FROM TO copies a directory.
+	"cpdir": func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(os.CopyFS(ts.MkAbs(args[1]), os.DirFS(ts.MkAbs(args[0]))))
+	},
+}
+
+func TestScripts(t *testing.T) {
+	root := testenv.Root(t)
+	testscript.Run(t, testscript.Params{
+		Dir:  "testdata/script",
+		Cmds: scriptCommands,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("ROOT", root)
+			env.Setenv("AGENTGEN_CACHE_DIR", env.WorkDir+"/.cache")
+			return nil
+		},
+	})
+}

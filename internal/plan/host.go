@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// Host is one listed machine.
+type Host struct {
+	Hostname   string      `json:"hostname,omitempty"`
+	Role       Role        `json:"role,omitempty"`
+	Interfaces []Interface `json:"interfaces"`
+	Hints      DiskHints   `json:"rootDeviceHints,omitzero"`
+	// Addresses are the host's static addresses. They are empty under DHCP.
+	Addresses []netip.Prefix `json:"addresses,omitempty"`
+	// Keyfiles use the logical names of Interfaces.
+	Keyfiles []Keyfile `json:"keyfiles,omitempty"`
+	// NetworkYAML is the NMState document behind Keyfiles, which the engine wants to see.
+	NetworkYAML Secret `json:"networkYAML,omitempty"`
+}
+
+// Interface ties a logical name to a MAC, which is in lower case with colons.
+type Interface struct {
+	Name string `json:"name"`
+	MAC  string `json:"mac"`
+}
+
+// Keyfile is one NetworkManager profile. Name ends in .nmconnection.
+type Keyfile struct {
+	Name    string `json:"name"`
+	Content Secret `json:"content"`
+}
+
+// DiskHints choose the installation disk. Every hint that is set must match.
+type DiskHints struct {
+	DeviceName       string `json:"deviceName,omitempty"`
+	HCTL             string `json:"hctl,omitempty"`
+	SerialNumber     string `json:"serialNumber,omitempty"`
+	WWN              string `json:"wwn,omitempty"`
+	Model            string `json:"model,omitempty"`
+	Vendor           string `json:"vendor,omitempty"`
+	MinSizeGigabytes int    `json:"minSizeGigabytes,omitempty"`
+	Rotational       *bool  `json:"rotational,omitempty"`
+}
+
+// HostIndex returns the index of the first listed host that has one of macs, or -1.
+func (p *Plan) HostIndex(macs []string) int {
+	return slices.IndexFunc(p.Hosts, func(h Host) bool {
+		return slices.ContainsFunc(h.Interfaces, func(i Interface) bool { return slices.Contains(macs, i.MAC) })
+	})
+}

@@ -1,0 +1,148 @@
+// Package plan is the versioned file that an ISO carries: all that the hosts know of the cluster.
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+)
+
+// Version is the format that this release writes. Fields may be added within a version, never changed.
+const Version = 1
+
+// Paths and ports on a booted host.
+const (
+	Path       = "/etc/agentgen/plan.json"
+	NodeBinary = "/usr/local/bin/agentgen-node"
+	StateDir   = "/var/lib/agentgen"
+	Port       = 8080
+)
+
+// Mode names the back end that installs.
+type Mode string
+
+// The back ends.
+const (
+	ModeOpenShift Mode = "openshift"
+	ModeOS        Mode = "os"
+)
+
+// Role is a host's part in the cluster. Empty means that it is assigned later.
+type Role string
+
+// The roles.
+const (
+	Master  Role = "master"
+	Arbiter Role = "arbiter"
+	Worker  Role = "worker"
+)
+
+// Plan describes one cluster and how to install it.
+type Plan struct {
+	Version      int        `json:"version"`
+	Mode         Mode       `json:"mode"`
+	AutoInstall  bool       `json:"autoInstall,omitempty"`
+	RendezvousIP netip.Addr `json:"rendezvousIP"`
+	Cluster      Cluster    `json:"cluster"`
+	Release      Release    `json:"release"`
+	// Hosts are the listed hosts. There may be fewer than the cluster's replicas.
+	Hosts     []Host     `json:"hosts,omitempty"`
+	Manifests []Manifest `json:"manifests,omitempty"`
+	// Minimums replaces the hardware minimums of a role, or of "sno".
+	Minimums map[string]Minimum `json:"minimums,omitempty"`
+	// RoleIgnition is the user's own Ignition config for each role, in the os mode.
+	RoleIgnition map[Role]Secret `json:"roleIgnition,omitempty"`
+	Engine       Engine          `json:"engine,omitzero"`
+	Auth         Auth            `json:"auth,omitzero"`
+}
+
+// Release names the OpenShift payload.
+type Release struct {
+	Image string `json:"image,omitempty"`
+	// Version is what the pull spec's tag says, and empty for a digest. The hosts read the true one from the payload.
+	Version string `json:"version,omitempty"`
+}
+
+// Manifest is one document of an extra manifest, under the name that the engine gets.
+type Manifest struct {
+	Name    string `json:"name"`
+	Content Secret `json:"content"`
+}
+
+// Minimum is the least hardware for a role.
+type Minimum struct {
+	CPUs      int `json:"cpus"`
+	MemoryMiB int `json:"memoryMiB"`
+	DiskGB    int `json:"diskGB"`
+}
+
+// Engine holds settings for the release's assisted-service.
+type Engine struct {
+	// Images replaces payload images, by payload tag.
+	Images         map[string]string `json:"images,omitempty"`
+	DataCollection bool              `json:"dataCollection,omitempty"`
+}
+
+// Auth is the part of auth/ that the hosts need.
+type Auth struct {
+	ClusterID  string `json:"clusterID"`
+	InfraEnvID string `json:"infraEnvID"`
+	// TokenSHA256 is the hash of the operator's token, in hex. The token itself stays on the workstation.
+	TokenSHA256 string `json:"tokenSHA256"`
+	HostToken   Secret `json:"hostToken"`
+	// TLSCert and TLSKey, in PEM, serve HTTPS on Port. Clients pin the certificate.
+	TLSCert string `json:"tlsCert"`
+	TLSKey  Secret `json:"tlsKey"`
+
+	// The rest is set in the openshift mode only.
+
+	// EnginePublicKey is a P-256 PUBLIC KEY in PEM, which verifies the two engine tokens.
+	EnginePublicKey  string `json:"enginePublicKey,omitempty"`
+	EngineUserToken  Secret `json:"engineUserToken,omitempty"`
+	EngineAgentToken Secret `json:"engineAgentToken,omitempty"`
+	// ClusterTLS is the engine's certificate override directory, by file name: four signers and the kubeadmin hash.
+	ClusterTLS map[string]Secret `json:"clusterTLS,omitempty"`
+	Kubeconfig Secret            `json:"kubeconfig,omitempty"`
+}
+
+// Decode reads a plan written by this release or an earlier one.
+func Decode(data []byte) (*Plan, error) {
+	var p Plan
+	if err := json.Unmarshal(data, &p); err != nil {
+		return nil, fmt.Errorf("reading the plan: %w", err)
+	}
+	if p.Version < 1 || p.Version > Version {
+		return nil, fmt.Errorf("the plan has format version %d and this agentgen reads 1 to %d: use the agentgen that made the image", p.Version, Version)
+	}
+	return &p, nil
+}
+
+// ServiceAddress is the rendezvous host's address and port.
+func (p *Plan) ServiceAddress() string {
+	return netip.AddrPortFrom(p.RendezvousIP, Port).String()
+}
+
+// MinimumFor returns the least hardware that a host of this role needs.
+func (p *Plan) MinimumFor(role Role) Minimum {
+	key := string(role)
+	switch {
+	case p.Cluster.SingleNode():
+		key = "sno"
+	case role == "":
+		key = string(Worker)
+	}
+	if m, ok := p.Minimums[key]; ok {
+		return m
+	}
+	return DefaultMinimums()[key]
+}
+
+// DefaultMinimums are OpenShift's hardware minimums, by role and for "sno".
+func DefaultMinimums() map[string]Minimum {
+	return map[string]Minimum{
+		string(Master):  {CPUs: 4, MemoryMiB: 16384, DiskGB: 100},
+		string(Worker):  {CPUs: 2, MemoryMiB: 8192, DiskGB: 100},
+		string(Arbiter): {CPUs: 2, MemoryMiB: 8192, DiskGB: 50},
+		"sno":           {CPUs: 8, MemoryMiB: 16384, DiskGB: 100},
+	}
+}
