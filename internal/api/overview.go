@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/netip"
+	"net/url"
 	"time"
 
 	"agentgen/internal/plan"
@@ -11,9 +12,22 @@ import (
 const (
 	// OverviewPath answers GET with an Overview.
 	OverviewPath = "/api/agentgen/v1/overview"
+	// HostsPath, followed by a slash and a host's ID, takes a HostPatch by PATCH.
+	HostsPath = "/api/agentgen/v1/hosts"
 	// V2Path is the root of the assisted-service API.
 	V2Path = "/api/assisted-install/v2"
 )
+
+// ClusterPath is the v2 API's route for a cluster.
+func ClusterPath(id string) string { return V2Path + "/clusters/" + url.PathEscape(id) }
+
+// HostPatch changes what is wanted of a host. A nil field stays as it is; an empty string goes back to the default.
+type HostPatch struct {
+	Hostname *string    `json:"hostname,omitempty"`
+	Role     *plan.Role `json:"role,omitempty"`
+	DiskID   *string    `json:"disk_id,omitempty"`
+	Included *bool      `json:"included,omitempty"`
+}
 
 // Phase is how far the install has come.
 type Phase string
@@ -45,6 +59,12 @@ type Overview struct {
 	Message       string `json:"message"`
 	Percent       int    `json:"percent"`
 	ExpectedHosts int    `json:"expected_hosts"`
+	// Revision changes whenever the included hosts, their names, roles or disks, or the VIPs do.
+	Revision string `json:"revision"`
+	// CanInstall is set when an install would be accepted now: in PhaseReady, or as a retry after a failure or a cancel.
+	CanInstall bool `json:"can_install"`
+	// AutoInstall is set while the install will start by itself once all is ready.
+	AutoInstall bool `json:"auto_install,omitempty"`
 	// Blockers are what stands in the way of the install now, the likeliest cause first.
 	Blockers []Blocker `json:"blockers"`
 	// Checks are about the cluster as a whole.
