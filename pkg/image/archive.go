@@ -1,0 +1,106 @@
+package image
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cavaliergopher/cpio"
+)
+
+// Members of the archive, which the kernel unpacks over the initramfs.
+const (
+	memberIgnition = "config.ign"
+	memberNetwork  = "etc/coreos-firstboot-network"
+)
+
+// maxArchive limits the unpacked size of an archive that is read back.
+const maxArchive = 128 << 20
+
+// Payload is what an image adds to its base. Images keep its byte slices without copying them.
+type Payload struct {
+	// Ignition is the config that the live system applies.
+	Ignition []byte
+	// Keyfiles replace all network profiles in the initramfs, the default DHCP one included. Every host gets them all.
+	Keyfiles []Keyfile
+	// KernelArgs follow the base's own.
+	KernelArgs []string
+}
+
+// Keyfile is a NetworkManager profile.
+type Keyfile struct {
+	Name    string
+	Content []byte
+}
+
+// archive returns the payload as an uncompressed newc cpio archive, with no times or owners.
+func (p Payload) archive() (*Image, error) {
+	if len(p.Ignition) == 0 {
+		return nil, errors.New("the Ignition config is empty")
+	}
+	out := &Image{}
+	inode := 0
+	// The headers are written here, not by a cpio.Writer, so that the data stays where it is.
+	add := func(name string, mode int, data []byte) {
+		inode++
+		out.addBytes(fmt.Appendf(nil, "070701%08X%08X%016X%08X%08X%08X%032X%08X%08X%s\x00",
+			inode, mode, 0, 1, 0, len(data), 0, len(name)+1, 0, name))
+		out.align(4)
+		out.addBytes(data)
+		out.align(4)
+	}
+	add(memberIgnition, cpio.TypeReg|0o600, p.Ignition)
+	if len(p.Keyfiles) > 0 {
+		// The kernel drops a member whose directory does not exist.
+		add(path.Dir(memberNetwork), cpio.TypeDir|0o755, nil)
+		add(memberNetwork, cpio.TypeDir|0o755, nil)
+	}
+	keyfiles := slices.SortedFunc(slices.Values(p.Keyfiles), func(a, b Keyfile) int { return strings.Compare(a.Name, b.Name) })
+	for i, k := range keyfiles {
+		if k.Name == "" || k.Name[0] == '.' || len(k.Name) > 255 || strings.ContainsAny(k.Name, "/\x00") {
+			return nil, fmt.Errorf("the keyfile name %q is not a plain file name", k.Name)
+		}
+		if i > 0 && keyfiles[i-1].Name == k.Name {
+			return nil, fmt.Errorf("two keyfiles are named %q", k.Name)
+		}
+		add(memberNetwork+"/"+k.Name, cpio.TypeReg|0o600, k.Content)
+	}
+	add("TRAILER!!!", 0, nil)
+	return out, nil
+}
+
+// readArchive reads the config and keyfiles of an archive, which other tools compress.
+func readArchive(area io.Reader) (Payload, error) {
+	var p Payload
+	plain, err := decompress(bufio.NewReader(area))
+	if err != nil {
+		return p, err
+	}
+	defer plain.Close()
+	members := cpio.NewReader(io.LimitReader(plain, maxArchive))
+	for {
+		header, err := members.Next()
+		if errors.Is(err, io.EOF) {
+			return p, nil
+		} else if err != nil {
+			return p, err
+		}
+		name := strings.TrimPrefix(path.Clean(header.Name), "/")
+		if name != memberIgnition && path.Dir(name) != memberNetwork {
+			continue
+		}
+		data, err := io.ReadAll(members)
+		if err != nil || int64(len(data)) != header.Size {
+			return p, fmt.Errorf("%q ends early", name)
+		}
+		if name == memberIgnition {
+			p.Ignition = data
+		} else {
+			p.Keyfiles = append(p.Keyfiles, Keyfile{path.Base(name), data})
+		}
+	}
+}
