@@ -1,0 +1,106 @@
+// Package engine knows how the installation engine (assisted-service) differs between OpenShift releases.
+// It does no I/O, so that the workstation can warn about what the hosts will do.
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+)
+
+// The payload tags of the engine's images, which are also the keys of plan.Engine.Images.
+const (
+	ServiceTag    = "agent-installer-api-server"
+	AgentTag      = "agent-installer-node-agent"
+	InstallerTag  = "agent-installer-orchestrator"
+	ControllerTag = "agent-installer-csr-approver"
+)
+
+// Tags lists the payload tags of the engine's images.
+func Tags() []string { return []string{ServiceTag, AgentTag, InstallerTag, ControllerTag} }
+
+// Release is an OpenShift minor version.
+type Release struct{ Major, Minor int }
+
+// Oldest is the first release whose payload holds an engine, and Newest the last that the table was checked against.
+var (
+	Oldest = Release{4, 12}
+	Newest = Release{5, 1}
+)
+
+var versionPattern = regexp.MustCompile(`^v?(\d{1,4})\.(\d{1,4})(?:$|[.-])`)
+
+// ParseRelease reads a version such as 4.20, 4.20.6 or 4.21.0-okd-scos.3.
+func ParseRelease(version string) (Release, bool) {
+	m := versionPattern.FindStringSubmatch(version)
+	if m == nil {
+		return Release{}, false
+	}
+	major, _ := strconv.Atoi(m[1])
+	minor, _ := strconv.Atoi(m[2])
+	return Release{major, minor}, true
+}
+
+func (r Release) String() string { return fmt.Sprintf("%d.%d", r.Major, r.Minor) }
+
+// Before reports whether r is older than other.
+func (r Release) Before(other Release) bool {
+	return cmp.Or(cmp.Compare(r.Major, other.Major), cmp.Compare(r.Minor, other.Minor)) < 0
+}
+
+// Feature is something that the engines of only some releases have.
+type Feature struct {
+	// since is the first release that has it and until, if set, the first that no longer does.
+	since, until Release
+}
+
+// The differences between releases. Nothing else in agentgen compares an engine's version.
+var (
+	// SingularVIPs is api_vip and ingress_vip, and PluralVIPs is api_vips and ingress_vips.
+	SingularVIPs = Feature{until: Release{4, 15}}
+	PluralVIPs   = Feature{since: Release{4, 13}}
+	// AArch64 is that spelling of arm64.
+	AArch64 = Feature{since: Release{4, 13}}
+	// InfraEnvTrustBundle is additional_trust_bundle. Without it the bundle travels in the overrides.
+	InfraEnvTrustBundle = Feature{since: Release{4, 13}}
+	DataCollection      = Feature{since: Release{4, 14}}
+	ExternalPlatform    = Feature{since: Release{4, 15}}
+	Authentication      = Feature{since: Release{4, 17}}
+	ControlPlaneCount   = Feature{since: Release{4, 18}}
+	LoadBalancer        = Feature{since: Release{4, 19}}
+	Arbiters            = Feature{since: Release{4, 19}}
+	// RoleLists are values such as "masters,arbiters" for hyperthreading and disk encryption.
+	RoleLists = Feature{since: Release{4, 20}}
+	Fencing   = Feature{since: Release{4, 21}}
+	// PartnerNetworks is a network_type of Calico, Cilium, CiscoACI or None.
+	PartnerNetworks = Feature{since: Release{4, 22}}
+
+	// overrideKeys are the install-config settings that older engines refuse. A list's items share its path.
+	overrideKeys = map[string]Feature{
+		"cpuPartitioningMode":                             {since: Release{4, 14}},
+		"featureSet":                                      {since: Release{4, 14}},
+		"platform.external":                               {since: Release{4, 14}},
+		"platform.vsphere.failureDomains":                 {since: Release{4, 14}},
+		"platform.vsphere.vcenters":                       {since: Release{4, 14}},
+		"platform.baremetal.clusterProvisioningIP":        {since: Release{4, 15}},
+		"platform.baremetal.hosts.bmc":                    {since: Release{4, 15}},
+		"platform.baremetal.hosts.hardwareProfile":        {since: Release{4, 15}},
+		"platform.baremetal.provisioningDHCPRange":        {since: Release{4, 15}},
+		"platform.baremetal.provisioningNetworkCIDR":      {since: Release{4, 15}},
+		"platform.baremetal.provisioningNetworkInterface": {since: Release{4, 15}},
+		"imageDigestSources":                              {since: Release{4, 16}},
+		"additionalTrustBundlePolicy":                     {since: Release{4, 18}},
+		"platform.baremetal.additionalNTPServers":         {since: Release{4, 18}},
+		"arbiter":                         {since: Release{4, 19}},
+		"featureGates":                    {since: Release{4, 19}},
+		"platform.baremetal.loadBalancer": {since: Release{4, 19}},
+		"controlPlane.fencing":            Fencing,
+		"osImageStream":                   {since: Release{4, 23}},
+	}
+)
+
+// Has reports whether r's engine has f. A release after Newest has what Newest has, and one before Oldest what Oldest has.
+func (r Release) Has(f Feature) bool {
+	return !r.Before(f.since) && (f.until == Release{} || r.Before(f.until))
+}
