@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentgen/internal/plan"
+)
+
+// versionTag finds the version in a pull spec's tag, such as 4.21.0-rc.1 in ":4.21.0-rc.1-x86_64".
+var versionTag = regexp.MustCompile(`:v?(\d+\.\d+(?:\.\d+)?(?:-[\w.-]+?)??)(?:-(?:x86_64|aarch64|ppc64le|s390x|amd64|arm64|multi))*(?:@sha256:\w+)?$`)
+
+// ReleaseVersion is the version that the release's tag states, or "" when it states none.
+func (c *Cluster) ReleaseVersion() string {
+	if m := versionTag.FindStringSubmatch(c.Release.V); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// Plan returns what the hosts are told, all but Auth. It is meant for a cluster that has no errors.
+func (c *Cluster) Plan() *plan.Plan {
+	p := &plan.Plan{
+		Version:      plan.Version,
+		Mode:         c.Settings.Mode,
+		AutoInstall:  c.Settings.AutoInstall,
+		RendezvousIP: c.RendezvousIP.V,
+		Cluster:      c.planCluster(),
+		Release:      plan.Release{Image: c.Release.V, Version: c.ReleaseVersion()},
+		Minimums:     c.Settings.Minimums,
+		RoleIgnition: c.Settings.RoleIgnition,
+		Engine:       c.Settings.Engine,
+	}
+	for i := range c.Hosts {
+		p.Hosts = append(p.Hosts, c.Hosts[i].plan())
+	}
+	for _, m := range c.Manifests {
+		p.Manifests = append(p.Manifests, plan.Manifest{Name: m.Name, Content: m.Content})
+	}
+	return p
+}
+
+func (c *Cluster) planCluster() plan.Cluster {
+	p := plan.Cluster{
+		Name:          c.Name.V,
+		BaseDomain:    c.BaseDomain.V,
+		Architecture:  c.Architecture(),
+		ControlPlanes: c.ControlPlane.Replicas.V,
+		Arbiters:      c.Arbiter.Replicas.V,
+		Workers:       c.Workers.Replicas.V,
+		Platform: plan.Platform{
+			Type:                   c.Platform.Type.V,
+			ExternalName:           c.Platform.ExternalName.V,
+			CloudControllerManager: c.Platform.CloudControllerManager.V,
+		},
+		NetworkType:             c.Network.Type.V,
+		MachineNetworks:         c.Network.Machine.Values(),
+		ServiceNetworks:         c.Network.Service.Values(),
+		APIVIPs:                 c.Platform.APIVIPs.Values(),
+		IngressVIPs:             c.Platform.IngressVIPs.Values(),
+		UserManagedNetworking:   c.Network.UserManaged.V || c.ExpectedHosts() == 1,
+		UserManagedLoadBalancer: c.Platform.UserManagedLoadBalancer.V,
+		PullSecret:              c.PullSecret.V,
+		Proxy:                   plan.Proxy{HTTP: c.Proxy.HTTP.V, HTTPS: c.Proxy.HTTPS.V, NoProxy: c.noProxy()},
+		TrustBundle:             c.TrustBundle.V,
+		NTPSources:              c.NTPSources.Values(),
+		FIPS:                    c.FIPS.V,
+		SchedulableMasters:      c.SchedulableMasters.V,
+		Hyperthreading:          c.hyperthreading(),
+		DiskEncryption:          c.DiskEncryption,
+	}
+	for _, n := range c.Network.Cluster.Values() {
+		p.ClusterNetworks = append(p.ClusterNetworks, plan.ClusterNetwork{CIDR: n.CIDR, HostPrefix: n.HostPrefix.V})
+	}
+	for _, key := range c.SSHKeys.Values() {
+		p.SSHKeys = append(p.SSHKeys, string(key))
+	}
+	for _, m := range c.Mirrors {
+		p.Mirrors = append(p.Mirrors, m.Mirror)
+	}
+	if len(c.Overrides) > 0 {
+		// Overrides holds only what JSON can.
+		data, _ := json.Marshal(c.Overrides)
+		p.Overrides = plan.Secret(data)
+	}
+	return p
+}
+
+// noProxy adds the rendezvous host's machine network, so that the hosts reach each other directly.
+func (c *Cluster) noProxy() string {
+	given := c.Proxy.NoProxy.V
+	if c.Proxy.HTTP.V == "" && c.Proxy.HTTPS.V == "" || given == "*" {
+		return given
+	}
+	entries := strings.FieldsFunc(given, func(r rune) bool { return r == ',' })
+	for _, network := range c.Network.Machine.Values() {
+		if network.Contains(c.RendezvousIP.V) && !slices.Contains(entries, network.String()) {
+			entries = append(entries, network.String())
+		}
+	}
+	return strings.Join(entries, ",")
+}
+
+// hyperthreading is nil when it is on everywhere.
+func (c *Cluster) hyperthreading() map[plan.Role]bool {
+	byRole, anyOff := map[plan.Role]bool{}, false
+	for _, role := range []plan.Role{plan.Master, plan.Arbiter, plan.Worker} {
+		byRole[role] = c.Pool(role).Hyperthreading.Or(true).V
+		anyOff = anyOff || !byRole[role]
+	}
+	if !anyOff {
+		return nil
+	}
+	return byRole
+}
+
+func (h *Host) plan() plan.Host {
+	p := plan.Host{Hostname: h.Hostname.V, Role: h.Role.V, Hints: h.Hints}
+	for _, i := range h.Interfaces {
+		p.Interfaces = append(p.Interfaces, plan.Interface{Name: i.Name.V, MAC: i.MAC.V})
+	}
+	if h.Network == nil {
+		return p
+	}
+	for _, a := range h.Network.Addresses() {
+		p.Addresses = append(p.Addresses, a.Prefix)
+	}
+	for _, k := range h.Network.Keyfiles {
+		p.Keyfiles = append(p.Keyfiles, plan.Keyfile{Name: k.Name, Content: plan.Secret(k.Content)})
+	}
+	// A tree that was parsed can always be written.
+	text, _ := h.NetworkDoc.YAML()
+	p.NetworkYAML = plan.Secret(text)
+	return p
+}

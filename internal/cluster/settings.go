@@ -1,0 +1,31 @@
+package cluster
+
+import (
+	"agentgen/internal/plan"
+	"agentgen/pkg/yamltree"
+)
+
+// Settings are agentgen's own: agentgen.yaml, overridden by flags and filled in from the environment.
+// Paths are ready to open: those from the file have been joined to its directory.
+type Settings struct {
+	// Release is a version or a pull spec, as given. Cluster.Release is the pull spec to use.
+	Release Value[string]
+	// BaseISO is a path, or an http or https URL.
+	BaseISO string
+	// Output is empty unless the user chose one.
+	Output string
+	// Minimal is also set by agent-config's minimalISO and by the platform external.
+	Minimal     bool
+	AutoInstall bool
+	// Mode is never empty.
+	Mode       plan.Mode
+	NodeBinary string
+	// KernelArguments are agentgen.yaml's and the InfraEnv's. They do not include fips=1.
+	KernelArguments []string
+	Minimums        map[string]plan.Minimum
+	// RoleIgnition holds the content of each role's Ignition file.
+	RoleIgnition map[plan.Role]plan.Secret
+	Engine       plan.Engine
+	// Windows is the windows section, or nil.
+	Windows *yamltree.Node
+}
