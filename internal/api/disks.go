@@ -57,3 +57,11 @@ func FormatSize(bytes int64) string {
 	}
 	return fmt.Sprintf("%d MB", bytes/1_000_000)
 }
+
+// FormatMemory gives an amount of memory in binary units.
+func FormatMemory(bytes int64) string {
+	if bytes < 1<<30 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(bytes)/(1<<30)), ".0") + " GiB"
+}

@@ -67,6 +67,8 @@ type Overview struct {
 	AutoInstall bool `json:"auto_install,omitempty"`
 	// Blockers are what stands in the way of the install now, the likeliest cause first.
 	Blockers []Blocker `json:"blockers"`
+	// Warnings are failed checks that do not block.
+	Warnings []Blocker `json:"warnings,omitempty"`
 	// Checks are about the cluster as a whole.
 	Checks []Check       `json:"checks,omitempty"`
 	Hosts  []HostSummary `json:"hosts"`
@@ -91,6 +93,10 @@ type HostSummary struct {
 	Listed     bool      `json:"listed"`
 	Included   bool      `json:"included"`
 	Missing    bool      `json:"missing,omitempty"`
+	// Connected is set while the host reports.
+	Connected bool `json:"connected,omitempty"`
+	// InstalledOn is the ID of a disk that already holds a finished install made from this ISO.
+	InstalledOn string `json:"installed_on,omitempty"`
 	// Status is an assisted-service host status, or "missing".
 	Status  string `json:"status"`
 	Disk    *Disk  `json:"disk,omitempty"`

@@ -51,6 +51,8 @@ type Host struct {
 	Disk *api.Disk
 	// Work is the last that the host reported.
 	Work api.Work
+	// InstalledOn is the ID of a disk that, by the host's last report, holds a finished install made from this ISO.
+	InstalledOn string
 }
 
 // Status is the back end's view.
@@ -73,15 +75,15 @@ type Status struct {
 	Events []api.LogEvent
 }
 
-// HostStatus is the back end's view of one host.
+// HostStatus is the back end's view of one host. All but its Checks is kept across a restart of the service.
 type HostStatus struct {
 	// Status is an assisted-service host status. Empty leaves it to the service.
-	Status  string
-	Stage   string
-	Stages  []string
-	Percent int
-	Detail  string
-	Checks  []api.Check
+	Status  string      `json:"status,omitempty"`
+	Stage   string      `json:"stage,omitempty"`
+	Stages  []string    `json:"stages,omitempty"`
+	Percent int         `json:"percent,omitempty"`
+	Detail  string      `json:"detail,omitempty"`
+	Checks  []api.Check `json:"-"`
 	// Task goes to the host in the answer to its next report.
-	Task api.Task
+	Task api.Task `json:"task,omitzero"`
 }
