@@ -1,0 +1,116 @@
+// Package nmstatectl hands the NMState documents that pkg/nmstate does not render to "nmstatectl gc", when that is installed.
+package nmstatectl
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentgen/pkg/diag"
+	"agentgen/pkg/nmstate"
+	"agentgen/pkg/yamltree"
+)
+
+const (
+	codeFailed = "nmstatectl-failed"
+	timeout    = 30 * time.Second
+)
+
+// ownSections are the types whose settings some releases of nmstate leave out of the keyfile, without a word.
+var ownSections = []string{"hsr", "ipvlan", "macsec"}
+
+// Decode is nmstate.Decode, except that a document whose only errors are unsupported settings is rendered by nmstatectl.
+func Decode(ctx context.Context, doc *yamltree.Node) (*nmstate.Config, diag.List) {
+	config, findings := nmstate.Decode(doc)
+	unsupported := func(d diag.Diagnostic) bool { return d.Code == nmstate.CodeUnsupported }
+	others := slices.DeleteFunc(slices.Clone(findings), unsupported)
+	if len(others) == len(findings) {
+		return config, findings
+	}
+	program, err := exec.LookPath("nmstatectl")
+	if err != nil {
+		return config, findings
+	}
+	if others.HasErrors() {
+		return config, others
+	}
+	files, err := generate(ctx, program, doc)
+	if err == nil {
+		err = checkFiles(config, files)
+	}
+	if err != nil {
+		cause := findings[slices.IndexFunc(findings, unsupported)]
+		others.Errorf(cause.Pos, codeFailed, "%s needs nmstatectl, which %v", cause.Value, err).WithValue(cause.Value).
+			Fix("correct the document, use a newer nmstate, or apply this setting after the install")
+		return config, others
+	}
+	config.Keyfiles, config.Incomplete = files, false
+	return config, others
+}
+
+// generate runs the program. The document goes by standard input, since it may hold passwords.
+func generate(ctx context.Context, program string, doc *yamltree.Node) ([]nmstate.Keyfile, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, program, "gc", "-")
+	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(doc.JSON()), &stderr, time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		lines := strings.Split(strings.TrimSpace(hideSecrets(stderr.String(), doc)), "\n")
+		return nil, fmt.Errorf("failed (%w): %s", err, lines[len(lines)-1])
+	}
+	return readOutput(out)
+}
+
+// readOutput reads "NetworkManager:", a list of pairs of file name and content.
+func readOutput(out []byte) ([]nmstate.Keyfile, error) {
+	// Parse's findings are about mistakes in people's files; only the shape matters here.
+	docs, _ := yamltree.Parse("", out)
+	if len(docs) != 1 || docs[0].Get("NetworkManager") == nil || len(docs[0].Get("NetworkManager").Items) == 0 {
+		return nil, errors.New("printed no keyfiles")
+	}
+	var files []nmstate.Keyfile
+	for _, pair := range docs[0].Get("NetworkManager").Items {
+		if len(pair.Items) != 2 {
+			return nil, errors.New("printed something other than keyfiles")
+		}
+		name := pair.Items[0].Text
+		if filepath.Base(name) != name || !strings.HasSuffix(name, ".nmconnection") {
+			return nil, fmt.Errorf("gave a keyfile the name %q", name)
+		}
+		files = append(files, nmstate.Keyfile{Name: name, Content: pair.Items[1].Text})
+	}
+	slices.SortFunc(files, func(a, b nmstate.Keyfile) int { return strings.Compare(a.Name, b.Name) })
+	return files, nil
+}
+
+func checkFiles(config *nmstate.Config, files []nmstate.Keyfile) error {
+	for _, i := range config.Interfaces {
+		hasSection := func(f nmstate.Keyfile) bool { return strings.Contains("\n"+f.Content, "\n["+i.Type+"]\n") }
+		if slices.Contains(ownSections, i.Type) && !slices.ContainsFunc(files, hasSection) {
+			return fmt.Errorf("left the %s settings of %q out of its keyfile", i.Type, i.Name)
+		}
+	}
+	return nil
+}
+
+// hideSecrets takes the document's passwords and keys out of a message.
+func hideSecrets(message string, n *yamltree.Node) string {
+	for _, item := range n.Items {
+		message = hideSecrets(message, item)
+	}
+	for _, p := range n.Pairs {
+		if text := p.Value.Text; text != "" && (strings.HasSuffix(p.Key, "password") || p.Key == "psk" || p.Key == "mka-cak") {
+			message = strings.ReplaceAll(message, text, "[redacted]")
+		}
+		message = hideSecrets(message, p.Value)
+	}
+	return message
+}

@@ -1,0 +1,103 @@
+package nmstate
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const corpusDir = "../../testdata/nmstate-corpus"
+
+// refusals gives, for each case that nmstate refuses, the code and the text that show the same reason.
+var refusals = map[string][2]string{
+	"reject-autoconf-without-dhcp": {codeAutoconf, "autoconf"},
+	"reject-bond-no-mode":          {codeMissingKey, "mode"},
+	"reject-bond-slaves":           {codeUnknownKey, "slaves"},
+	"reject-cidr-in-ip":            {codeInvalidAddress, "192.0.2.10/24"},
+	"reject-dns-interleaved":       {codeDNSOrder, "192.0.2.3"},
+	"reject-dns-no-interface":      {codeDNSInterface, "2001:db8::2"},
+	"reject-dns-under-interface":   {codeUnknownKey, "dns-resolver"},
+	"reject-ip-on-port":            {codeIPOnPort, "eno1"},
+	"reject-port-in-two-bonds":     {codePortConflict, "eno2"},
+	"reject-prefix-too-long":       {codeInvalidValue, `prefix-length "64"`},
+	"reject-route-family-disabled": {codeRouteInterface, "ipv4 off"},
+	"reject-route-no-interface":    {codeMissingKey, "next-hop-interface"},
+	"reject-unknown-top-level-key": {codeUnknownKey, `"dns"`},
+	"reject-v4-address-under-ipv6": {codeInvalidAddress, "ipv6 block"},
+}
+
+// corpus returns each case's input by name.
+func corpus(t testing.TB) map[string][]byte {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(corpusDir, "*", "input.yaml"))
+	if len(paths) < 64 {
+		t.Fatalf("found %d cases, want at least 64", len(paths))
+	}
+	inputs := map[string][]byte{}
+	for _, path := range paths {
+		inputs[filepath.Base(filepath.Dir(path))] = readFile(t, path)
+	}
+	return inputs
+}
+
+func readFile(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func expectedFiles(t testing.TB, dir string) []Keyfile {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(dir, "expected", "*.nmconnection"))
+	var files []Keyfile
+	for _, path := range paths {
+		files = append(files, Keyfile{filepath.Base(path), string(readFile(t, path))})
+	}
+	return files
+}
+
+// parseKeyfiles reads keyfiles into a form in which order counts for nothing. Values stay escaped.
+func parseKeyfiles(files []Keyfile) map[string]profile {
+	parsed := map[string]profile{}
+	for _, f := range files {
+		p, current := profile{}, section{}
+		for line := range strings.SplitSeq(f.Content, "\n") {
+			if key, text, ok := strings.Cut(line, "="); ok {
+				current[key] = text
+			} else if line != "" {
+				current = p.section(strings.Trim(line, "[]"))
+			}
+		}
+		parsed[strings.TrimSuffix(f.Name, ".nmconnection")] = p
+	}
+	return parsed
+}
+
+func TestCorpus(t *testing.T) {
+	for name, input := range corpus(t) {
+		t.Run(name, func(t *testing.T) {
+			config, findings := Parse("input.yaml", input)
+			want := expectedFiles(t, filepath.Join(corpusDir, name))
+			if diff := cmp.Diff(parseKeyfiles(want), parseKeyfiles(config.Keyfiles)); diff != "" {
+				t.Errorf("keyfiles (-nmstate +ours):\n%s\n%s", diff, findings)
+			}
+			reason, refused := refusals[name]
+			switch {
+			case refused != (len(want) == 0):
+				t.Error("the case and the table of refusals disagree")
+			case refused:
+				if len(findings) == 0 || findings[0].Code != reason[0] || !strings.Contains(findings[0].Message, reason[1]) {
+					t.Errorf("want %s about %s, got:\n%s", reason[0], reason[1], findings)
+				}
+			case len(findings) > 0 && name != "eth-ignored-settings":
+				t.Errorf("false alarm:\n%s", findings)
+			}
+		})
+	}
+}
