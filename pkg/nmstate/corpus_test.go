@@ -95,8 +95,8 @@ func TestCorpus(t *testing.T) {
 				if len(findings) == 0 || findings[0].Code != reason[0] || !strings.Contains(findings[0].Message, reason[1]) {
 					t.Errorf("want %s about %s, got:\n%s", reason[0], reason[1], findings)
 				}
-			case len(findings) > 0 && name != "eth-ignored-settings":
-				t.Errorf("false alarm:\n%s", findings)
+			case len(findings) > 0 != (name == "eth-ignored-settings" || name == "ovs-bond-slb-patch"):
+				t.Errorf("only the cases with settings that reach no keyfile have warnings, got:\n%s", findings)
 			}
 		})
 	}
