@@ -64,7 +64,6 @@ var (
 	AArch64 = Feature{since: Release{4, 13}}
 	// InfraEnvTrustBundle is additional_trust_bundle. Without it the bundle travels in the overrides.
 	InfraEnvTrustBundle = Feature{since: Release{4, 13}}
-	DataCollection      = Feature{since: Release{4, 14}}
 	ExternalPlatform    = Feature{since: Release{4, 15}}
 	Authentication      = Feature{since: Release{4, 17}}
 	ControlPlaneCount   = Feature{since: Release{4, 18}}
