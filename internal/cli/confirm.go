@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// confirm asks before something destructive. Without a terminal to ask on, it wants --yes.
+func confirm(cmd *cobra.Command, yes bool, question string) error {
+	if yes {
+		return nil
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return usageErrorf("there is no terminal to ask on, and nothing was done: give --yes to go ahead")
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s Type yes to go ahead: ", question)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case text := <-answer:
+		if strings.EqualFold(text, "yes") {
+			return nil
+		}
+	case <-cmd.Context().Done():
+	}
+	return errors.New("nothing was done")
+}
