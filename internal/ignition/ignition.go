@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_2/types"
 	"github.com/coreos/ignition/v2/config/validate"
@@ -25,7 +26,10 @@ func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	if len(p.Cluster.SSHKeys) > 0 {
 		core := types.PasswdUser{Name: "core"}
 		for _, key := range p.Cluster.SSHKeys {
-			core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, types.SSHAuthorizedKey(key))
+			// Ignition refuses a key that is given twice.
+			if key := types.SSHAuthorizedKey(key); !slices.Contains(core.SSHAuthorizedKeys, key) {
+				core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, key)
+			}
 		}
 		config.Passwd.Users = []types.PasswdUser{core}
 	}
