@@ -103,7 +103,9 @@ type Task struct {
 
 // InstallOrder tells a host to write its disk, in the os mode. A host carries out each Attempt at most once.
 type InstallOrder struct {
-	Attempt  string    `json:"attempt"`
+	Attempt string `json:"attempt"`
+	// BootID is the boot that the order is for. A host that has booted again since ignores the order.
+	BootID   string    `json:"boot_id"`
 	DiskID   string    `json:"disk_id"`
 	Hostname string    `json:"hostname"`
 	Role     plan.Role `json:"role"`

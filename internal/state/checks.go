@@ -52,7 +52,7 @@ func (s *State) requirements(l *layout, p *place) []api.Check {
 	if !p.included {
 		return []api.Check{s.leftOut(p)}
 	}
-	return []api.Check{connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck}
+	return []api.Check{s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck}
 }
 
 // advice are the service's other checks of a host, which an authoritative back end may overrule.
@@ -79,11 +79,11 @@ func (s *State) leftOut(p *place) api.Check {
 	return c
 }
 
-func connectedCheck(p *place) api.Check {
+func (s *State) connectedCheck(p *place) api.Check {
 	c := passed("connected", categoryNetwork, "The host is reporting.")
 	switch {
 	case p.silent:
-		return fail(c, "The host has stopped reporting.", fmt.Sprintf("Waited %s for a report.", silenceLimit),
+		return fail(c, "The host has stopped reporting.", fmt.Sprintf("Waited %s for a report.", s.Timing.Silence),
 			"Check its power, cable and console. It rejoins by itself.")
 	case !p.heard:
 		c.Status, c.Message = api.Pending, "The host has not reported since the service restarted."

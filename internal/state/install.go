@@ -9,10 +9,6 @@ import (
 	"agentgen/internal/plan"
 )
 
-// settleTime is how long all must stay ready before an automatic install, so that the checks between the
-// last host to arrive and the others get their say.
-const settleTime = 5 * time.Second
-
 // attempt is one request to install.
 type attempt struct {
 	ID        string    `json:"id"`
@@ -102,5 +98,5 @@ func (s *State) AutoInstallDue(now time.Time) (revision string, due bool) {
 	if current := s.View().Revision; current != s.readyRevision {
 		s.readyRevision, s.readySince = current, now
 	}
-	return s.readyRevision, now.Sub(s.readySince) >= settleTime
+	return s.readyRevision, now.Sub(s.readySince) >= s.Timing.Settle
 }

@@ -9,7 +9,7 @@ import (
 
 // reportInterval grows with the hosts, so that the service takes about 100 reports a second at most.
 func (s *State) reportInterval() time.Duration {
-	return min(max(time.Second, time.Duration(len(s.Hosts))*10*time.Millisecond), silenceLimit/3)
+	return min(max(s.Timing.Report, time.Duration(len(s.Hosts))*10*time.Millisecond), s.Timing.Silence/3)
 }
 
 func (s *State) orders(h *host) api.Orders {

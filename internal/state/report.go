@@ -10,12 +10,8 @@ import (
 	"agentgen/internal/api"
 )
 
-const (
-	// silenceLimit is how long a host may go without a report before it counts as disconnected.
-	silenceLimit = 30 * time.Second
-	// maxExtraHosts bounds the hosts that are remembered beyond those expected.
-	maxExtraHosts = 1000
-)
+// maxExtraHosts bounds the hosts that are remembered beyond those expected.
+const maxExtraHosts = 1000
 
 // Report takes in what a host says, and returns what is wanted of it.
 func (s *State) Report(r api.Report, now time.Time) (api.Orders, error) {
@@ -158,7 +154,7 @@ func (s *State) noteCheckChanges(h *host, checks []api.Check, now time.Time) {
 // Tick notices the hosts that have stopped reporting.
 func (s *State) Tick(now time.Time) {
 	for _, h := range s.Hosts {
-		if h.silent || now.Sub(h.lastSeen) <= silenceLimit {
+		if h.silent || now.Sub(h.lastSeen) <= s.Timing.Silence {
 			continue
 		}
 		h.silent, s.view = true, nil

@@ -3,6 +3,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -33,10 +34,28 @@ func refuse(kind error, format string, args ...any) error {
 	return refusal{kind, fmt.Sprintf(format, args...)}
 }
 
+// Timing holds the waits of an install.
+type Timing struct {
+	// Report is the least time between a host's reports.
+	Report time.Duration
+	// Silence is how long a host may go without a report before it counts as disconnected.
+	Silence time.Duration
+	// Settle is how long all must stay ready before an automatic install, so that the checks between the last host
+	// to arrive and the others get their say.
+	Settle time.Duration
+}
+
+// OrDefault fills in the fields that are zero.
+func (t Timing) OrDefault() Timing {
+	return Timing{cmp.Or(t.Report, time.Second), cmp.Or(t.Silence, 30*time.Second), cmp.Or(t.Settle, 5*time.Second)}
+}
+
 // State is one install. It is not safe for concurrent use.
 type State struct {
-	plan *plan.Plan
 	Saved
+	Timing Timing
+
+	plan    *plan.Plan
 	byID    map[string]*host
 	unsaved bool
 
@@ -110,7 +129,7 @@ func (h *host) installed() bool { return h.Backend.Status == statusInstalled }
 
 // New returns the state of an install that no host has joined yet.
 func New(p *plan.Plan, now time.Time) *State {
-	s := &State{plan: p, byID: map[string]*host{}}
+	s := &State{Timing: Timing{}.OrDefault(), plan: p, byID: map[string]*host{}}
 	s.Saved = Saved{CreatedAt: now, APIVIPs: p.Cluster.APIVIPs, IngressVIPs: p.Cluster.IngressVIPs}
 	s.event(now, severityInfo, "", "The service started, and expects %s.", count(p.Cluster.ExpectedHosts(), "host"))
 	return s
@@ -118,7 +137,7 @@ func New(p *plan.Plan, now time.Time) *State {
 
 // Restore carries on from what an earlier process saved.
 func Restore(p *plan.Plan, saved Saved, now time.Time) (*State, error) {
-	s := &State{plan: p, Saved: saved, byID: map[string]*host{}}
+	s := &State{Timing: Timing{}.OrDefault(), plan: p, Saved: saved, byID: map[string]*host{}}
 	for _, h := range s.Hosts {
 		if h == nil || s.byID[h.ID] != nil || h.Listed < 0 || h.Listed > len(p.Hosts) {
 			return nil, errors.New("its hosts do not fit the plan")

@@ -98,7 +98,7 @@ func (s *State) detail(l *layout, p *place, judged *verdict) HostDetail {
 func (s *State) judgeHost(l *layout, p *place, judged *verdict) []api.Check {
 	switch {
 	case s.locked() && p.included && p.silent && !p.rebooting():
-		c := connectedCheck(p)
+		c := s.connectedCheck(p)
 		c.Advisory = true
 		return judged.require(fromService, []api.Check{c}, p.name)
 	case s.locked() || p.installed():
@@ -111,7 +111,7 @@ func (s *State) judgeHost(l *layout, p *place, judged *verdict) []api.Check {
 		return slices.Concat(judged.require(fromService, s.requirements(l, p), p.name), p.checks)
 	case p.silent:
 		// Its other results are stale, and would only hide this one.
-		return judged.require(fromHost, []api.Check{connectedCheck(p)}, p.name)
+		return judged.require(fromHost, []api.Check{s.connectedCheck(p)}, p.name)
 	}
 	return slices.Concat(
 		judged.advise(fromHost, p.checks, p.name),
