@@ -1,0 +1,49 @@
+#!/bin/bash
+# Prints the path of the stand-in live ISO, building it first if the cache does not hold it.
+# It needs no root and may run in parallel with itself. See docs/lab.md.
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+
+here=$(cd "$(dirname "$0")" && pwd)
+cache=${AGENTGEN_STANDIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/agentgen/standin}
+
+digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-16); }
+rootfs=$cache/rootfs-$(digest rootfs.sh).tar
+iso=$cache/standin-$(digest .).iso
+
+need() {
+	for program; do
+		command -v "$program" >/dev/null && continue
+		echo "$program is missing. The stand-in needs these Debian packages: $(xargs <"$here/packages")" >&2
+		exit 1
+	done
+}
+
+build() {
+	need go xz zstd cpio depmod mksquashfs xorriso isohybrid mkfs.vfat mcopy
+	# The lock is held, so whatever lies here was left by a build that was killed.
+	work=$cache/work
+	rm -rf "$work"
+	mkdir "$work"
+	trap 'rm -rf "$work"' EXIT
+	if [[ ! -e $rootfs ]]; then
+		need mmdebstrap
+		echo "Installing Debian into $rootfs (once; a few minutes)"
+		# Through a pipe, because mmdebstrap's user namespace may not be able to enter the cache.
+		"$here/rootfs.sh" - >"$work/rootfs.tar"
+		mv "$work/rootfs.tar" "$rootfs"
+	fi
+	echo "Building $iso"
+	"$here/iso.sh" "$rootfs" "$work"
+	mv "$work/standin.iso" "$iso"
+	touch "$rootfs"
+	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' \) -mtime +7 -delete
+}
+
+if [[ ! -e $iso ]]; then
+	mkdir -p "$cache"
+	exec 9>"$cache/lock"
+	flock 9
+	[[ -e $iso ]] || build >&2
+fi
+echo "$iso"
