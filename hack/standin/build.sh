@@ -9,7 +9,7 @@ cache=${AGENTGEN_STANDIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/agentgen/standin
 
 digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-16); }
 rootfs=$cache/rootfs-$(digest rootfs.sh).tar
-iso=$cache/standin-$(digest .).iso
+iso=$cache/standin-$(digest . ../miniso ../../test/isotest/miniso.go).iso
 
 need() {
 	for program; do

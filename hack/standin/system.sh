@@ -7,7 +7,7 @@
 boot_modules='ahci ata_piix sr_mod sd_mod virtio_blk virtio_scsi nvme xhci_pci ehci_pci usb_storage
 virtio_net e1000 e1000e virtio_rng bonding 8021q bridge loop isofs squashfs ext4 crc32c_generic'
 other_modules='vfat nls_cp437 nls_ascii nls_utf8 efivarfs overlay veth dummy macvlan tun
-nf_tables nft_chain_nat nft_ct nft_masq nft_nat nft_fib_inet nft_reject_inet'
+autofs4 nf_tables nft_chain_nat nft_ct nft_masq nft_nat nft_fib_inet nft_reject_inet'
 
 # copy_modules DEST NAME... installs kernel modules, decompressed, with their dependencies.
 copy_modules() {
@@ -36,7 +36,7 @@ prune() (
 trim_boot() (
 	cd "$root/usr/lib" || exit
 	find udev/rules.d -type f ! -regex '.*/\(50-udev-default\|60-\(block\|cdrom_id\|persistent-storage\)\|75-net-description\|80-\(drivers\|net-setup-link\)\|8.-nm-.*\|99-systemd\).rules' -delete
-	find systemd/system-generators ! -type d ! -name 'podman-*' ! -name '*-fstab-*' -delete
+	find systemd/system-generators ! -type d ! -name 'podman-*' ! -name '*-debug-*' -delete
 	find tmpfiles.d -type f ! -name 'dbus.conf' ! -name 'podman.conf' ! -name 'var.conf' -delete
 	rm -f systemd/system-preset/9* modules-load.d/* ../../etc/modules-load.d/*
 	cd systemd/system || exit
@@ -46,6 +46,10 @@ trim_boot() (
 	# Presets are applied by reading every unit file, so those that never run here go.
 	rm -rf apt-* dpkg-* e2scrub* fstrim.* initrd* modprobe@.service netavark-* ssh{.socket,@.service,d*} \
 		systemd-{networkd,pcr,tpm2,sysext,confext,hibernate,bsod,battery,boot,storagetm,pstore,quota,backlight,rfkill}*
+	rm -f local-fs.target.wants/run-lock.mount systemd-{remount-fs,udev-load-credentials}.service
+	# Setting up a service's sandbox costs an emulated processor up to a second.
+	sed -Ei '/^(Protect|Restrict|Private|SystemCall|MemoryDeny|LockPersonality|IPAddressDeny|ReadWritePaths|DeviceAllow|ImportCredential)/d' \
+		{NetworkManager*,systemd-{hostnamed,journald,udevd,sysctl,tmpfiles-setup}}.service
 	ln -sf multi-user.target default.target
 	# The serial console need not wait for udev to announce its device.
 	sed -i '/^BindsTo=dev-/d; s/dev-%i.device//' serial-getty@.service

@@ -1,0 +1,153 @@
+package lab
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// Places in the boot order. A blank disk has none.
+const (
+	bootMediumOnce = 1
+	bootDisks      = 10
+	bootMedium     = 100
+	bootNetwork    = 101
+)
+
+func netdevID(nic int) string { return "net" + strconv.Itoa(nic) }
+func nicID(nic int) string    { return "nic" + strconv.Itoa(nic) }
+
+// device gives -device its JSON form, in which no value needs escaping.
+func device(properties arguments) []string {
+	text, _ := json.Marshal(properties)
+	return []string{"-device", string(text)}
+}
+
+// UUID is the guest's SMBIOS identity, which follows from its name and MACs.
+func (g *Guest) UUID() string {
+	name := g.Name
+	for _, nic := range g.NICs {
+		name += " " + nic.MAC
+	}
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(name)).String()
+}
+
+// args is QEMU's command line for the next boot. The guest starts paused.
+func (g *Guest) args(accel Accel) []string {
+	args := []string{
+		"-name", escape(g.Name), "-uuid", g.UUID(), "-machine", "q35", "-S", "-no-reboot",
+		"-smp", strconv.Itoa(g.CPUs), "-m", strconv.Itoa(g.MemoryMiB), "-vga", "std", "-device", "virtio-rng-pci",
+		"-chardev", "file,id=serial,append=on,path=" + escape(g.SerialLog), "-serial", "chardev:serial",
+	}
+	return slices.Concat(accel.args(), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
+}
+
+func (g *Guest) nicArgs() []string {
+	var args []string
+	for i, nic := range g.NICs {
+		// Only a root port takes a card while the machine runs.
+		args = append(args, "-netdev", g.netdevs[i], "-device", fmt.Sprintf("pcie-root-port,id=slot%d,chassis=%d", i, i+1))
+		if !nic.Late {
+			args = append(args, device(g.nicDevice(i))...)
+		}
+	}
+	return args
+}
+
+func (g *Guest) nicDevice(i int) arguments {
+	// An 802.3ad bond uses no port whose speed is unknown.
+	nic := arguments{
+		"driver": "virtio-net-pci", "id": nicID(i), "netdev": netdevID(i), "bus": "slot" + strconv.Itoa(i),
+		"mac": g.NICs[i].MAC, "speed": 10000, "duplex": "full",
+	}
+	if i == 0 && g.BootFile != "" {
+		nic["bootindex"] = bootNetwork
+	} else {
+		nic["romfile"] = ""
+	}
+	return nic
+}
+
+func (g *Guest) diskArgs() []string {
+	var args []string
+	if slices.ContainsFunc(g.Disks, func(d Disk) bool { return d.Bus == SCSI }) {
+		args = []string{"-device", "virtio-scsi-pci,id=scsi"}
+	}
+	for i, d := range g.Disks {
+		id := "disk" + strconv.Itoa(i)
+		disk := arguments{"driver": "virtio-blk-pci", "drive": id, "serial": cmp.Or(d.Serial, g.id+"-"+id)}
+		switch d.Bus {
+		case NVMe:
+			disk["driver"] = "nvme"
+		case SCSI:
+			disk["driver"], disk["vendor"], disk["product"] = "scsi-hd", cmp.Or(d.Vendor, "QEMU"), cmp.Or(d.Model, "QEMU HARDDISK")
+			if wwn, err := strconv.ParseUint(strings.TrimPrefix(d.WWN, "0x"), 16, 64); err == nil {
+				disk["wwn"] = wwn
+			}
+		}
+		if bootable(g.DiskFiles[i]) {
+			disk["bootindex"] = bootDisks + i
+		}
+		// The disks do not outlive the lab, so nothing need reach the host's.
+		args = append(args, "-drive", "if=none,format=raw,cache=unsafe,id="+id+",file.filename="+escape(g.DiskFiles[i]))
+		args = append(args, device(disk)...)
+	}
+	return args
+}
+
+// bootable reports whether a disk image starts with a boot signature.
+func bootable(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var signature [2]byte
+	_, err = f.ReadAt(signature[:], 510)
+	return err == nil && signature == [2]byte{0x55, 0xaa}
+}
+
+func (g *Guest) mediumArgs() []string {
+	if g.Medium == "" {
+		return nil
+	}
+	medium := arguments{"driver": "ide-cd", "drive": "medium", "bootindex": bootMedium}
+	if g.mediumFirst {
+		medium["bootindex"] = bootMediumOnce
+	}
+	args := []string{"-drive", "if=none,format=raw,readonly=on,id=medium,file.filename=" + escape(g.Medium)}
+	if g.USB {
+		medium["driver"], medium["removable"] = "usb-storage", true
+		args = append(args, "-device", "qemu-xhci")
+	}
+	return append(args, device(medium)...)
+}
+
+// ovmf lists where systems keep UEFI firmware: its code, and a blank variable store.
+var ovmf = [][2]string{
+	{"/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd"},
+	{"/usr/share/edk2/ovmf/OVMF_CODE.fd", "/usr/share/edk2/ovmf/OVMF_VARS.fd"},
+	{"/usr/share/edk2/x64/OVMF_CODE.4m.fd", "/usr/share/edk2/x64/OVMF_VARS.4m.fd"},
+	{"/opt/homebrew/share/qemu/edk2-x86_64-code.fd", "/opt/homebrew/share/qemu/edk2-i386-vars.fd"},
+	{"/usr/local/share/qemu/edk2-x86_64-code.fd", "/usr/local/share/qemu/edk2-i386-vars.fd"},
+}
+
+// uefiArgs makes a guest's own variable store and returns the arguments that load the firmware.
+func uefiArgs(store string) ([]string, error) {
+	for _, files := range ovmf {
+		blank, err := os.ReadFile(files[1])
+		if err != nil {
+			continue
+		}
+		flash := "if=pflash,format=raw,file.filename="
+		return []string{"-drive", flash + files[0] + ",readonly=on", "-drive", flash + escape(store)}, os.WriteFile(store, blank, 0o600)
+	}
+	return nil, errors.New("found no UEFI firmware for QEMU: install it (Debian: ovmf; Fedora: edk2-ovmf)")
+}
