@@ -1,0 +1,116 @@
+package windows
+
+import (
+	"errors"
+	"fmt"
+
+	"agentgen/internal/cluster"
+	"agentgen/pkg/diag"
+	"agentgen/pkg/yamltree"
+)
+
+// ovnPath leads from the operator's Network object to OVN's settings.
+var ovnPath = []string{"spec", "defaultNetwork", "ovnKubernetesConfig"}
+
+const overlayKey = "hybridOverlayConfig"
+
+func descend(n *yamltree.Node, path ...string) *yamltree.Node {
+	for _, key := range path {
+		n = n.Get(key)
+	}
+	return n
+}
+
+func textAt(n *yamltree.Node, path ...string) string {
+	if n = descend(n, path...); n == nil {
+		return ""
+	}
+	return n.Text
+}
+
+// ovnConfig returns OVN's settings in the user's own Network manifest, or nil.
+func ovnConfig(c *cluster.Cluster) *yamltree.Node {
+	if i := find(c, networkKind); i >= 0 {
+		return descend(c.Manifests[i].Doc, ovnPath...)
+	}
+	return nil
+}
+
+// overlayWith returns the overlay that the cluster will have. What the section leaves out, the user's own Network
+// manifest may give; what both give must agree.
+func (w *Config) overlayWith(c *cluster.Cluster, findings *diag.List) Overlay {
+	checkNetworkManifests(c, findings)
+	f := open(findings, overlayKey, ovnConfig(c).Get(overlayKey), w.Pos)
+	o := w.Overlay
+	o.VXLANPort = agree(findings, o.VXLANPort, read(f, "hybridOverlayVXLANPort", port))
+	ranges, _ := f.items("hybridClusterNetwork")
+	f.done()
+	if len(ranges) > 1 {
+		findings.Errorf(ranges[1].Pos, "windows-manifest", "only the first hybridClusterNetwork entry would be used").Fix("keep exactly one")
+	}
+	if len(ranges) > 0 {
+		f := open(findings, overlayKey+".hybridClusterNetwork[0]", ranges[0], ranges[0].Pos)
+		o.CIDR = agree(findings, o.CIDR, read(f, "cidr", prefix))
+		o.HostPrefix = agree(findings, o.HostPrefix, read(f, "hostPrefix", hostPrefix))
+		f.done()
+	}
+	return o
+}
+
+func agree[T comparable](findings *diag.List, section, manifest cluster.Value[T]) cluster.Value[T] {
+	if section.State == cluster.Default && manifest.State != cluster.Absent {
+		return manifest
+	}
+	if section.OK() && manifest.OK() && section.V != manifest.V {
+		findings.Errorf(section.Pos, "windows-overlay-conflict", "the overlay is set to %v here and to %v in your Network manifest", section.V, manifest.V).
+			WithValue(fmt.Sprint(section.V)).Also(manifest.Pos, "the manifest's value").Fix("remove one of the two")
+	}
+	return section
+}
+
+// checkNetworkManifests makes sure that there is at most one Network object, and that the overlay can go into it.
+func checkNetworkManifests(c *cluster.Cluster, findings *diag.List) {
+	first := find(c, networkKind)
+	if first < 0 {
+		return
+	}
+	doc := c.Manifests[first].Doc
+	for _, m := range c.Manifests[first+1:] {
+		if networkKind.is(m.Doc) {
+			findings.Errorf(m.Doc.Pos, "windows-manifest", "a cluster has one operator Network object, and this is a second").
+				Also(doc.Pos, "the first").Fix("merge the two, so that the overlay is not lost with one of them")
+		}
+	}
+	if name := textAt(doc, "metadata", "name"); name != "cluster" {
+		findings.Errorf(doc.Pos, "windows-manifest", "the network operator ignores a Network named %q", name).WithValue(name).Fix("set metadata.name to cluster")
+	}
+	for i, key := range ovnPath {
+		if n := descend(doc, ovnPath[:i+1]...); !n.IsNull() && n.Kind != yamltree.Mapping {
+			findings.Errorf(n.Pos, "windows-manifest", "the overlay cannot be merged in, because %s is %s", key, n.Kind).Fix("make it a mapping")
+		}
+	}
+	if n := descend(doc, "spec", "defaultNetwork", "type"); !n.IsNull() && n.Text != "OVNKubernetes" {
+		findings.Errorf(n.Pos, "windows-network-type", "Windows workers need the network type OVNKubernetes, not %q", n.Text).
+			WithValue(n.Text).Fix("set type: OVNKubernetes")
+	}
+}
+
+// mergeInto sets the overlay in a Network object, and leaves the rest as it is.
+func (o Overlay) mergeInto(network Object) error {
+	for _, key := range ovnPath {
+		if network[key] == nil {
+			network[key] = Object{}
+		}
+		next, ok := network[key].(Object)
+		if !ok {
+			return errors.New("the Network manifest's " + key + " is not a mapping")
+		}
+		network = next
+	}
+	overlay := Object{"hybridClusterNetwork": []Object{{"cidr": o.CIDR.V.String(), "hostPrefix": o.HostPrefix.V}}}
+	if o.VXLANPort.V != defaultVXLANPort {
+		overlay["hybridOverlayVXLANPort"] = o.VXLANPort.V
+	}
+	network[overlayKey] = overlay
+	return nil
+}
