@@ -1,0 +1,165 @@
+// Package node is the program that runs on each host: it sets up the network, reports, and on one host serves.
+package node
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"agentgen/internal/api"
+	"agentgen/internal/backend"
+	"agentgen/internal/host"
+	"agentgen/internal/plan"
+)
+
+const (
+	reportTimeout = 15 * time.Second
+	// journalLimit bounds the journal in a report, in bytes.
+	journalLimit = 512 << 10
+)
+
+// Checker makes a host's own checks, over and over.
+type Checker interface {
+	// Run works until ctx ends.
+	Run(ctx context.Context)
+	// Order hands over the latest orders. It does not block.
+	Order(orders api.Orders)
+	// Checks returns the latest results. It does not block.
+	Checks() []api.Check
+}
+
+// Agent reports a host to the service and carries out its orders. Every report is whole, so the agent needs
+// no more than to keep trying to outlast a restart of the service, of the network or of itself.
+type Agent struct {
+	Plan    *plan.Plan
+	Machine *host.Machine
+	// Send delivers one report.
+	Send    func(context.Context, api.Report) (api.Orders, error)
+	Checker Checker
+	Worker  backend.Worker
+	// Tick is the pause before trying again, and between looks at the NICs and the console.
+	Tick time.Duration
+
+	// logsSent is the last request for logs that the service received an answer to.
+	logsSent string
+
+	mu sync.Mutex
+	// contact is written by the reporting loop and read by the console.
+	contact contact
+}
+
+// contact is the outcome of the latest report. Orders are the last that arrived.
+type contact struct {
+	tried       bool
+	err         error
+	orders      api.Orders
+	installedOn string
+}
+
+// Run works until ctx ends.
+func (a *Agent) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	group.Go(func() { a.Checker.Run(ctx) })
+	group.Go(func() { a.Worker.Run(ctx) })
+	group.Go(func() { a.repeat(ctx, "Reporting to "+a.Plan.ServiceAddress(), a.report) })
+	group.Go(func() { a.repeat(ctx, "Configuring the network", a.updateNetwork) })
+	group.Go(func() { a.repeat(ctx, "Writing to the console", a.updateConsole) })
+	group.Wait()
+}
+
+// repeat calls step until ctx ends, pausing as long as it asks, or else for Tick. It logs an error once, not each time.
+func (a *Agent) repeat(ctx context.Context, what string, step func(context.Context) (time.Duration, error)) {
+	lastError := ""
+	for {
+		pause, err := step(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil && err.Error() != lastError:
+			lastError = err.Error()
+			slog.Warn(what+" failed, and is tried again", "error", err)
+		case err == nil && lastError != "":
+			lastError = ""
+			slog.Info(what + " works now")
+		}
+		if pause <= 0 {
+			pause = a.Tick
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (a *Agent) updateNetwork(ctx context.Context) (time.Duration, error) {
+	return 0, a.Machine.UpdateNetwork(ctx, a.Plan)
+}
+
+func (a *Agent) lastContact() contact {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.contact
+}
+
+func (a *Agent) report(ctx context.Context) (time.Duration, error) {
+	now := a.lastContact()
+	report, err := a.gather(ctx, now.orders.SendLogs)
+	var orders api.Orders
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+		defer cancel()
+		orders, err = a.Send(ctx, report)
+	}
+	if err == nil {
+		now.orders = orders
+		if report.Logs != nil {
+			a.logsSent = report.Logs.Request
+		}
+		a.Checker.Order(orders)
+		a.Worker.Order(orders.Task)
+	}
+	now.tried, now.err, now.installedOn = true, err, report.InstalledOn
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.contact = now
+	if orders.SendLogs != "" && orders.SendLogs != a.logsSent {
+		return time.Millisecond, nil // Someone is waiting for the download.
+	}
+	return time.Duration(orders.NextReportMillis) * time.Millisecond, err
+}
+
+func (a *Agent) gather(ctx context.Context, logsRequest string) (report api.Report, err error) {
+	if report.HostID, err = a.Machine.ID(a.Plan); err != nil {
+		return report, err
+	}
+	if report.Inventory, err = a.Machine.Inventory(); err != nil {
+		return report, err
+	}
+	if report.InstalledOn, err = a.Machine.InstalledOn(a.Plan, report.Inventory.Disks); err != nil {
+		return report, err
+	}
+	if logsRequest != "" && logsRequest != a.logsSent {
+		report.Logs = &api.Logs{Request: logsRequest, Journal: a.journal(ctx)}
+	}
+	report.BootID, report.Checks, report.Work, report.Time = a.Machine.BootID(), a.Checker.Checks(), a.Worker.Work(), time.Now()
+	return report, nil
+}
+
+// journal returns the end of this boot's journal, from the start of a line, or why it cannot be read.
+func (a *Agent) journal(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	out, err := a.Machine.Run(ctx, "journalctl", "--boot", "--no-pager", "--output=short-iso", "--lines=5000")
+	text := string(out)
+	if len(text) > journalLimit {
+		_, text, _ = strings.Cut(text[len(text)-journalLimit:], "\n")
+	}
+	if err != nil {
+		text += "Cannot read the whole journal: " + err.Error() + "\n"
+	}
+	return text
+}

@@ -1,0 +1,160 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"agentgen/internal/api"
+	"agentgen/internal/atomicfile"
+	"agentgen/internal/host"
+)
+
+// agetty prints these files, in this order, above the login prompt of every console.
+const (
+	statusIssue  = "/etc/issue.d/90-agentgen.issue"
+	pairingIssue = "/etc/issue.d/91-agentgen-pairing.issue"
+)
+
+const (
+	consoleWidth = 79
+	// problemLines leaves room on a screen of 25 lines for the addresses, the URL, the code and the prompt.
+	problemLines = 12
+)
+
+// screen is what a console shows.
+type screen struct {
+	cluster, hostname, url string
+	links                  []host.Link
+	contact                contact
+	checks                 []api.Check
+	work                   api.Work
+}
+
+func (a *Agent) updateConsole(ctx context.Context) (time.Duration, error) {
+	s := screen{cluster: a.Plan.Cluster.Domain(), url: "http://" + a.Plan.ServiceAddress() + "/", contact: a.lastContact(), work: a.Worker.Work()}
+	s.checks = slices.Concat(a.Checker.Checks(), s.work.Checks, s.contact.orders.Failing)
+	// The console shows what can be had. The reporting loop meets the same errors, and logs them.
+	s.hostname, _ = a.Machine.Kernel.Hostname()
+	s.links, _ = a.Machine.Links()
+	return 0, showIssue(ctx, a.Machine, statusIssue, s.lines())
+}
+
+func (s screen) lines() []string {
+	lines := wrap("", fmt.Sprintf("agentgen: %s in %s", cmp.Or(s.contact.orders.Hostname, s.hostname), s.cluster))
+	lines = append(lines, wrap("Address: ", s.addresses())...)
+	lines = append(lines, wrap("Status:  ", s.status())...)
+	lines = append(lines, s.problems()...)
+	return append(lines, "Open:    "+s.url)
+}
+
+// addresses falls back on the MACs, which are what to compare with the inputs when a host has no address.
+func (s screen) addresses() string {
+	var addresses, macs []string
+	for _, link := range s.links {
+		for _, prefix := range link.Addresses {
+			addresses = append(addresses, fmt.Sprintf("%s (%s)", prefix, link.Name))
+		}
+		if link.Kind == host.KindPhysical {
+			macs = append(macs, fmt.Sprintf("%s (%s)", link.PermanentMAC, link.Name))
+		}
+	}
+	if len(addresses) == 0 {
+		return "none yet. NICs: " + cmp.Or(strings.Join(macs, ", "), "none")
+	}
+	return strings.Join(addresses, ", ")
+}
+
+func (s screen) status() string {
+	var parts []string
+	switch {
+	case s.work.Failed:
+		parts = append(parts, "The install failed: "+s.work.Detail)
+	case s.work.Stage != "":
+		// Coarse steps, since each change prints the whole text again on a serial console.
+		parts = append(parts, fmt.Sprintf("%s (%d%%).", s.work.Stage, s.work.Percent/25*25))
+	case s.contact.installedOn != "":
+		parts = append(parts, "Already installed on "+s.contact.installedOn+". Remove the ISO and reboot.")
+	}
+	switch {
+	case !s.contact.tried:
+		parts = append(parts, "Looking for the rendezvous host.")
+	case s.contact.err != nil:
+		// The error ends with its cause. What comes before varies from try to try.
+		reason := s.contact.err.Error()
+		parts = append(parts, "Cannot report to the rendezvous host: "+strings.TrimSpace(reason[strings.LastIndex(reason, ": ")+1:])+".")
+	case len(parts) == 0:
+		parts = append(parts, "Reporting to the rendezvous host.")
+	}
+	return strings.Join(parts, " ")
+}
+
+// problems lists failing checks, those that block first, as far as they fit.
+func (s screen) problems() []string {
+	var blocking, advisory [][]string
+	for _, check := range s.checks {
+		switch text := strings.TrimSpace(check.Message + " " + check.Fix); {
+		case check.Status != api.Failure:
+		case check.Advisory:
+			advisory = append(advisory, wrap("Warning: ", text))
+		default:
+			blocking = append(blocking, wrap("FAILED:  ", text))
+		}
+	}
+	var lines []string
+	all := append(blocking, advisory...)
+	for i, problem := range all {
+		if i > 0 && len(lines)+len(problem) >= problemLines {
+			return append(lines, fmt.Sprintf("         and %d more, on the page", len(all)-i))
+		}
+		lines = append(lines, problem[:min(len(problem), problemLines-1)]...)
+	}
+	return lines
+}
+
+// wrap fills lines with text, the first after label and the others indented as far. It drops whatever a terminal
+// could take for a command.
+func wrap(label, text string) []string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	lines := []string{label}
+	for i, word := range words {
+		last := &lines[len(lines)-1]
+		switch {
+		case i == 0:
+			*last += word
+		case len(*last)+1+len(word) <= consoleWidth:
+			*last += " " + word
+		default:
+			lines = append(lines, strings.Repeat(" ", len(label))+word)
+		}
+	}
+	return lines
+}
+
+// showPairingCode puts the code on the console, or says that there is none for now.
+func showPairingCode(ctx context.Context, m *host.Machine, code string) error {
+	text := code + " (type it into the sign-in box)"
+	if code == "" {
+		text = "none for a while, after too many wrong tries"
+	}
+	return showIssue(ctx, m, pairingIssue, wrap("Code:    ", text))
+}
+
+// showIssue replaces an issue file and has the consoles redrawn, unless it says the same already.
+func showIssue(ctx context.Context, m *host.Machine, path string, lines []string) error {
+	// agetty gives a backslash a meaning of its own.
+	text := strings.ReplaceAll(strings.Join(lines, "\n"), `\`, `\\`) + "\n"
+	if old, _ := os.ReadFile(m.Path(path)); string(old) == text {
+		return nil
+	}
+	if err := atomicfile.WriteFile(m.Path(path), []byte(text), 0o600); err != nil {
+		return err
+	}
+	_, err := m.Run(ctx, "agetty", "--reload")
+	return err
+}

@@ -1,0 +1,99 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"agentgen/internal/api"
+	"agentgen/internal/backend/osinstall"
+	"agentgen/internal/host"
+	"agentgen/internal/plan"
+	"agentgen/internal/preflight"
+	"agentgen/internal/version"
+)
+
+const usage = `agentgen-node runs on a host that has booted an agentgen image. systemd starts it.
+
+  agentgen-node network   write this host's network profiles and hostname
+  agentgen-node agent     report to the rendezvous host and carry out its orders
+  agentgen-node serve     serve the page and the API, once this host has the rendezvous address
+  agentgen-node version
+`
+
+// nicPatience is how long the boot waits for listed NICs. The agent configures any that come later.
+const nicPatience = 10 * time.Second
+
+var errUsage = errors.New("wrong usage")
+
+// Main runs the program and returns its exit code.
+func Main(args []string) int {
+	// The journal adds the time.
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return a
+	}})))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	switch err := run(ctx, args); {
+	case errors.Is(err, errUsage):
+		fmt.Fprint(os.Stderr, usage)
+		return 2
+	case err != nil && ctx.Err() == nil:
+		slog.Error(err.Error())
+		return 1
+	}
+	return 0
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) == 2 && args[0] == osinstall.JobCommand {
+		return osinstall.RunJob(args[1], os.Stderr)
+	}
+	if len(args) != 1 {
+		return errUsage
+	}
+	if args[0] == "version" {
+		fmt.Println(version.String())
+		return nil
+	}
+	command, known := map[string]func(context.Context, *plan.Plan, *host.Machine) error{
+		"network": runNetwork, "agent": runAgent, "serve": runService,
+	}[args[0]]
+	if !known {
+		return errUsage
+	}
+	data, err := os.ReadFile(plan.Path)
+	if err != nil {
+		return fmt.Errorf("this is not a host booted from an agentgen image: %w", err)
+	}
+	p, err := plan.Decode(data)
+	if err != nil {
+		return err
+	}
+	return command(ctx, p, host.Local())
+}
+
+func runNetwork(ctx context.Context, p *plan.Plan, m *host.Machine) error {
+	return m.PrepareNetwork(ctx, p, nicPatience)
+}
+
+func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
+	client, err := api.NewClient(p.ServiceAddress(), p.Auth.TLSCert, p.Auth.HostToken)
+	if err != nil {
+		return err
+	}
+	agent := &Agent{
+		Plan: p, Machine: m, Send: client.Report, Tick: time.Second,
+		Checker: preflight.New(p, m, &preflight.Wire{}, time.Second), Worker: newWorker(p, m),
+	}
+	agent.Run(ctx)
+	return nil
+}
