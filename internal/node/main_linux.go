@@ -15,6 +15,7 @@ import (
 	"agentgen/internal/host"
 	"agentgen/internal/plan"
 	"agentgen/internal/preflight"
+	"agentgen/internal/server"
 	"agentgen/internal/version"
 )
 
@@ -96,4 +97,8 @@ func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
 	}
 	agent.Run(ctx)
 	return nil
+}
+
+func runService(ctx context.Context, p *plan.Plan, m *host.Machine) error {
+	return serve(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), StateDir: plan.StateDir}, fmt.Sprintf(":%d", plan.Port))
 }

@@ -2,15 +2,59 @@ package node
 
 import (
 	"context"
-	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
 
 	"agentgen/internal/host"
-	"agentgen/internal/plan"
+	"agentgen/internal/server"
 )
 
-func runService(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	if err := m.AwaitAddress(ctx, p); err != nil {
+// serve waits until the machine holds the rendezvous address, and then serves on listenOn until ctx ends.
+func serve(ctx context.Context, m *host.Machine, config server.Config, listenOn string) error {
+	slog.Info("Waiting to see whether this host gets the rendezvous address", "address", config.Plan.RendezvousIP)
+	if err := m.AwaitAddress(ctx, config.Plan); err != nil {
 		return err
 	}
-	return errors.New("this build has no server")
+	slog.Info("This host has the rendezvous address")
+
+	var console sync.WaitGroup
+	defer console.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// The server hands over codes one at a time and must not be kept waiting, so a new one displaces the last.
+	codes := make(chan string, 1)
+	config.OnPairingCode = func(code string, _ time.Time) {
+		select {
+		case <-codes:
+		default:
+		}
+		codes <- code
+	}
+	console.Go(func() { showPairingCodes(ctx, m, codes) })
+
+	service, err := server.New(config)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", listenOn)
+	if err != nil {
+		return err
+	}
+	slog.Info("The page is up", "url", "http://"+config.Plan.ServiceAddress()+"/")
+	return service.Serve(ctx, listener)
+}
+
+func showPairingCodes(ctx context.Context, m *host.Machine, codes <-chan string) {
+	for {
+		select {
+		case code := <-codes:
+			if err := showPairingCode(ctx, m, code); err != nil {
+				slog.Warn("Cannot show the pairing code on the console", "error", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
 }

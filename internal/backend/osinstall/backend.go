@@ -197,7 +197,8 @@ func (b *Backend) status(in backend.Intent) backend.Status {
 		hs := hostStatus(h, e, in)
 		if !in.Cancelled && e.Failure == "" && h.BootID == e.BootID && h.Disk != nil {
 			hs.Task.Install = &api.InstallOrder{
-				Attempt: in.Attempt, DiskID: h.Disk.ID, Hostname: h.Hostname, Role: h.Role, Reboot: rebootRendezvous || rebootOthers && !h.Rendezvous,
+				Attempt: in.Attempt, BootID: e.BootID, DiskID: h.Disk.ID, Hostname: h.Hostname, Role: h.Role,
+				Reboot: rebootRendezvous || rebootOthers && !h.Rendezvous,
 			}
 		}
 		if h.Rendezvous && status.Phase == api.PhaseDone {

@@ -146,7 +146,7 @@ func (w *Worker) step(ctx context.Context) error {
 		}
 	case active && work.Stage == stageStarting:
 		return w.launch(ctx, mem)
-	case active || order == nil:
+	case active || order == nil || order.BootID != w.machine.BootID():
 	case !slices.Contains(mem.Attempts, order.Attempt):
 		return w.takeUp(mem, *order, work)
 	case order.Reboot && order.Attempt == work.Attempt && work.Percent == 100:
