@@ -1,0 +1,79 @@
+package follow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agentgen/internal/api"
+	"agentgen/internal/plan"
+)
+
+// Edits are changes to hosts, each as HOST=VALUE, or HOST alone in Include. HOST is a hostname or a MAC.
+type Edits struct{ Hostnames, Roles, Disks, Include []string }
+
+// Apply makes the changes, and returns how things stand once the back end has had a while to take them in.
+func (e Edits) Apply(ctx context.Context, client *api.Client) (*api.Overview, error) {
+	overview, err := client.Overview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	edited := false
+	for _, kind := range []struct {
+		edits []string
+		patch func(value string) api.HostPatch
+	}{
+		{e.Hostnames, func(name string) api.HostPatch { return api.HostPatch{Hostname: &name} }},
+		{e.Include, func(string) api.HostPatch { return api.HostPatch{Included: new(true)} }},
+		{e.Roles, func(role string) api.HostPatch { return api.HostPatch{Role: new(plan.Role(role))} }},
+		{e.Disks, func(disk string) api.HostPatch { return api.HostPatch{DiskID: &disk} }},
+	} {
+		for _, edit := range kind.edits {
+			host, value, _ := strings.Cut(edit, "=")
+			id, err := hostID(overview, host)
+			if err == nil {
+				err = client.PatchHost(ctx, id, kind.patch(value))
+			}
+			if err == nil {
+				overview, err = client.Overview(ctx)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", edit, err)
+			}
+			edited = true
+		}
+	}
+	for tries := 0; edited && tries < 15 && !overview.CanInstall; tries++ {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Second):
+		}
+		if overview, err = client.Overview(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return overview, nil
+}
+
+func hostID(overview *api.Overview, host string) (string, error) {
+	var ids, names []string
+	for _, h := range overview.Hosts {
+		if h.Missing {
+			continue
+		}
+		names = append(names, printable(h.Hostname))
+		if h.Hostname == host || slices.Contains(h.MACs, strings.ToLower(host)) {
+			ids = append(ids, h.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return "", fmt.Errorf("no host of that name or MAC has reported; there are: %s", strings.Join(names, ", "))
+	case 1:
+		return ids[0], nil
+	}
+	return "", fmt.Errorf("%d hosts have that name: give a MAC", len(ids))
+}
