@@ -13,6 +13,7 @@ import (
 	"agentgen/internal/api"
 	"agentgen/internal/backend"
 	"agentgen/internal/plan"
+	"agentgen/internal/redact"
 )
 
 // reconciler makes the engine's state equal the Intent, one Step at a time.
@@ -46,7 +47,7 @@ func New(p *plan.Plan, stateDir string) backend.Backend {
 }
 
 func newReconciler(p *plan.Plan, stateDir string, sys *system) *reconciler {
-	hide := secretHider(p)
+	hide := redact.New(p)
 	b := &reconciler{
 		launcher: &launcher{
 			puller: puller{sys: sys, plan: p, board: &board{hide: hide}},
@@ -190,7 +191,7 @@ func (b *reconciler) Logs(ctx context.Context) map[string][]byte {
 	logs := map[string][]byte{}
 	for name, unit := range map[string]string{"engine-service.log": serviceUnit, "engine-db.log": dbUnit, "engine-agent.log": agentUnit} {
 		if text := b.sys.journal(ctx, unit, "short-iso", 20000); text != "" {
-			logs[name] = []byte(b.board.hide.Replace(text))
+			logs[name] = []byte(b.board.hide.String(text))
 		}
 	}
 	return logs

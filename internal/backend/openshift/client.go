@@ -14,6 +14,7 @@ import (
 
 	"agentgen/internal/api"
 	"agentgen/internal/plan"
+	"agentgen/internal/redact"
 )
 
 const (
@@ -28,11 +29,11 @@ type client struct {
 	base  string
 	token plan.Secret
 	http  *http.Client
-	hide  *strings.Replacer
+	hide  *redact.Redactor
 }
 
 // newClient talks over loopback, which outlasts bootstrap's restart of NetworkManager, and never through a proxy.
-func newClient(port uint16, token plan.Secret, hide *strings.Replacer) *client {
+func newClient(port uint16, token plan.Secret, hide *redact.Redactor) *client {
 	return &client{
 		base:  fmt.Sprintf("http://127.0.0.1:%d%s", port, api.V2Path),
 		token: token, hide: hide,
@@ -118,5 +119,5 @@ func (c *client) refusal(status int, answer []byte) *refusal {
 	_ = json.Unmarshal(answer, &body) // What is not JSON is shown as it came.
 	reason := cmp.Or(body.Reason, body.Message, string(answer), http.StatusText(status))
 	reason, _, _ = strings.Cut(reason, " validation_info=")
-	return &refusal{status, clip(strings.TrimSpace(c.hide.Replace(reason)))}
+	return &refusal{status, clip(strings.TrimSpace(c.hide.String(reason)))}
 }

@@ -8,11 +8,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"agentgen/internal/api"
 	"agentgen/internal/backend"
 	"agentgen/internal/engine"
+	livehost "agentgen/internal/host"
 	"agentgen/internal/plan"
 )
 
@@ -150,15 +150,27 @@ func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *ho
 			return s.client.call(ctx, http.MethodPatch, s.hostPath(theirs), patch, nil)
 		}))
 	}
+	marked := slices.Contains(theirs.InstallerArgs.value, livehost.InstallMark(s.plan))
+	if !marked && err == nil {
+		err = s.mark(ctx, theirs)
+	}
 	switch {
 	case err != nil:
 		return failed(checkSettings, fmt.Sprintf("The engine cannot install this host as set: %v.", err), "Change the host's name, role or disk.")
-	case len(patch) > 0:
+	case len(patch) > 0 || !marked:
 		return pending(checkSettings, "The host's name, role and disk have been sent to the engine.")
 	case theirs.Bootstrap != ours.Rendezvous:
 		return pending(checkSettings, "Waiting for the engine to make the rendezvous host, and no other, the bootstrap host.")
 	}
 	return passed(checkSettings, "The engine has this host's name, role and disk, and spares its other disks.")
+}
+
+// mark adds the kernel argument by which a finished host that boots the ISO again is kept from installing by itself.
+func (s *step) mark(ctx context.Context, h *host) error {
+	body := object{"args": []string{"--append-karg", livehost.InstallMark(s.plan)}}
+	return s.try("mark "+h.ID, func() error {
+		return s.client.call(ctx, http.MethodPatch, s.hostPath(h)+"/installer-args", body, nil)
+	})
 }
 
 // twinOf names another of our hosts that has the same id in the engine.
@@ -228,40 +240,4 @@ func spareOthers(chosen string, h *host) (changes []object) {
 		}
 	}
 	return changes
-}
-
-func (s *step) task(hostID string) api.Task {
-	return api.Task{Agent: &api.AgentOrder{
-		Image:      s.payload.images[engine.AgentTag],
-		Generation: fmt.Sprintf("%s/%d", s.record.ClusterID, s.record.Restarts[hostID]),
-	}}
-}
-
-func agentRuns(h *backend.Host) bool {
-	return slices.ContainsFunc(h.Work.Checks, func(c api.Check) bool { return c.ID == checkAgent && c.Status == api.Success })
-}
-
-// watchAgent restarts an agent that runs but that the engine does not hear: after a refusal it hangs without exiting.
-// It must not be called during an install, when an agent that registers again fails its host.
-func (s *step) watchAgent(ours *backend.Host) {
-	theirs := s.matched[ours.ID]
-	if !ours.Connected || !agentRuns(ours) || theirs != nil && theirs.Status != statusDisconnected {
-		delete(s.unheard, ours.ID)
-		return
-	}
-	patience := s.sys.register
-	if theirs == nil && slices.ContainsFunc(s.cluster.Hosts, func(h *host) bool { return len(h.macs()) == 0 }) {
-		patience = s.sys.inventory
-	}
-	since, ok := s.unheard[ours.ID]
-	if !ok {
-		s.unheard[ours.ID] = time.Now()
-	} else if time.Since(since) > patience {
-		if s.record.Restarts == nil {
-			s.record.Restarts = map[string]int{}
-		}
-		s.record.Restarts[ours.ID]++
-		delete(s.unheard, ours.ID)
-		s.event("warning", ours.ID, fmt.Sprintf("The engine does not hear the agent on %s, so the agent is restarted.", ours.Hostname))
-	}
 }

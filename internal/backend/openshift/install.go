@@ -106,7 +106,7 @@ func (s *step) failure() string {
 			causes = append(causes, ours.Hostname+": "+theirs.StatusInfo)
 		}
 	}
-	return clip(s.board.hide.Replace(strings.TrimRight(strings.Join(causes, "; "), ". "))) + "."
+	return clip(s.board.hide.String(strings.TrimRight(strings.Join(causes, "; "), ". "))) + "."
 }
 
 // install makes the install call, when one is wanted and all that this Step has read allows it.
@@ -195,5 +195,5 @@ func (s *step) engineSays(otherwise string) string {
 	if s.cluster == nil {
 		return otherwise
 	}
-	return cmp.Or(s.board.hide.Replace(s.cluster.StatusInfo), otherwise)
+	return cmp.Or(s.board.hide.String(s.cluster.StatusInfo), otherwise)
 }

@@ -22,37 +22,38 @@ func (s *step) describeHosts() {
 			if theirs.Status == "installing-in-progress" {
 				status.Detail = cmp.Or(theirs.Progress.Info, theirs.StatusInfo)
 			}
-			status.Detail = clip(s.board.hide.Replace(status.Detail))
+			status.Detail = clip(s.board.hide.String(status.Detail))
 			status.Checks = s.engineChecks(theirs.Validations, theirs.Status != statusKnown && s.cluster.editable())
 		}
 		s.status.Hosts[ours.ID] = status
 	}
 }
 
-// neverBlocking are the validations that a host may fail and still be installed.
-var neverBlocking = []string{"ntp-synced", "mtu-valid", "release-domain-name-resolved-correctly"}
+var (
+	// neverBlocking are the validations that a host may fail and still be installed.
+	neverBlocking = []string{"ntp-synced", "mtu-valid", "release-domain-name-resolved-correctly"}
+	// waits fail while hosts are still on their way. As failures they would be shown before the cause.
+	waits = []string{"all-hosts-are-ready-to-install", "sufficient-masters-count", "has-inventory"}
+)
 
 // engineChecks converts validations. Only the engine's status says whether they hold anything back, so all
 // are advisory unless held is set.
 func (s *step) engineChecks(v validations, held bool) (checks []api.Check) {
 	for _, group := range slices.Sorted(maps.Keys(v.value)) {
 		for _, one := range v.value[group] {
-			c := api.Check{ID: one.ID, Category: category, Message: clip(s.board.hide.Replace(one.Message))}
-			switch one.Status {
-			case "disabled":
-				continue
-			case "success":
-				if group == "operators" {
-					continue // Dozens of these say only that an operator was not asked for.
-				}
-				c.Status = api.Success
-			case "pending":
-				c.Status = api.Pending
+			switch {
+			case one.Status == "disabled", one.Status == "success" && group == "operators":
+				// Dozens of these say only that an operator was not asked for.
+			case one.Status == "success":
+				checks = append(checks, passed(one.ID, one.Message))
 			default:
-				c.Status = api.Failure
+				c := failed(one.ID, clip(s.board.hide.String(one.Message)), "")
+				if one.Status == "pending" || slices.Contains(waits, one.ID) {
+					c.Status = api.Pending
+				}
+				c.Advisory = !held || slices.Contains(neverBlocking, one.ID)
+				checks = append(checks, c)
 			}
-			c.Advisory = c.Status != api.Success && (!held || slices.Contains(neverBlocking, one.ID))
-			checks = append(checks, c)
 		}
 	}
 	return checks
@@ -82,7 +83,7 @@ func (s *step) readEvents(ctx context.Context) {
 		e.Time = e.Time.UTC()
 		if !s.seenEvents[e] && (!restarted || e.Time.After(until)) {
 			s.status.Events = append(s.status.Events, api.LogEvent{
-				Time: e.Time, Severity: e.Severity, HostID: ourIDs[e.HostID], Message: clip(s.board.hide.Replace(e.Message)),
+				Time: e.Time, Severity: e.Severity, HostID: ourIDs[e.HostID], Message: clip(s.board.hide.String(e.Message)),
 			})
 			s.record.EventsUntil = e.Time
 		}

@@ -68,20 +68,21 @@ func sameVIPs(singular string, plural []vip, want []netip.Addr) bool {
 }
 
 type host struct {
-	ID          string                  `json:"id"`
-	Status      string                  `json:"status"`
-	StatusInfo  string                  `json:"status_info"`
-	Hostname    string                  `json:"requested_hostname"`
-	Role        plan.Role               `json:"role"`
-	Bootstrap   bool                    `json:"bootstrap"`
-	DiskID      string                  `json:"installation_disk_id"`
-	ToFormat    commaList               `json:"disks_to_be_formatted"`
-	Spared      commaList               `json:"skip_formatting_disks"`
-	Fencing     plan.Secret             `json:"fencing_credentials"`
-	Inventory   embedded[api.Inventory] `json:"inventory"`
-	Validations validations             `json:"validations_info"`
-	Stages      []string                `json:"progress_stages"`
-	Progress    struct {
+	ID            string                  `json:"id"`
+	Status        string                  `json:"status"`
+	StatusInfo    string                  `json:"status_info"`
+	Hostname      string                  `json:"requested_hostname"`
+	Role          plan.Role               `json:"role"`
+	Bootstrap     bool                    `json:"bootstrap"`
+	DiskID        string                  `json:"installation_disk_id"`
+	ToFormat      commaList               `json:"disks_to_be_formatted"`
+	Spared        commaList               `json:"skip_formatting_disks"`
+	InstallerArgs embedded[[]string]      `json:"installer_args"`
+	Fencing       plan.Secret             `json:"fencing_credentials"`
+	Inventory     embedded[api.Inventory] `json:"inventory"`
+	Validations   validations             `json:"validations_info"`
+	Stages        []string                `json:"progress_stages"`
+	Progress      struct {
 		Stage   string `json:"current_stage"`
 		Info    string `json:"progress_info"`
 		Percent int    `json:"installation_percentage"`

@@ -13,6 +13,7 @@ import (
 	"agentgen/internal/atomicfile"
 	"agentgen/internal/backend"
 	"agentgen/internal/plan"
+	"agentgen/internal/redact"
 )
 
 // worker runs the engine's agent on one host.
@@ -34,7 +35,7 @@ func NewWorker(p *plan.Plan, stateDir string) backend.Worker {
 
 func newWorker(p *plan.Plan, stateDir string, sys *system) *worker {
 	return &worker{
-		puller: puller{sys: sys, plan: p, board: &board{hide: secretHider(p)}},
+		puller: puller{sys: sys, plan: p, board: &board{hide: redact.New(p)}},
 		marker: filepath.Join(stateDir, "engine-agent.v1"),
 		wake:   make(chan struct{}, 1),
 	}
