@@ -51,7 +51,7 @@ func (b *builder) convert(y *yaml.Node, depth int) built {
 	if y.Kind == yaml.AliasNode {
 		return b.alias(y, out.node, depth)
 	}
-	before, weight := b.expanded, 1+len(y.Value)/bytesPerNode
+	before, anchors, weight := b.expanded, len(b.anchors), 1+len(y.Value)/bytesPerNode
 	b.written += weight
 	b.expanded += weight
 	b.checkTag(y, out.node.Pos)
@@ -70,6 +70,7 @@ func (b *builder) convert(y *yaml.Node, depth int) built {
 		}
 		b.anchors[y] = out
 	}
+	out.node.Anchors = len(b.anchors) > anchors
 	return out
 }
 
@@ -92,7 +93,7 @@ func (b *builder) alias(y *yaml.Node, n *Node, depth int) built {
 	}
 	at := n.Pos
 	*n = *target.node
-	n.Pos = at
+	n.Pos, n.Anchors = at, false
 	return built{n, target.size, target.height}
 }
 

@@ -9,6 +9,9 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
+// specialText is what some YAML readers take for a date, a base-60 number, infinity or a merge key.
+var specialText = regexp.MustCompile(`^(?:\d{4}-\d\d?-\d|[-+]?\d+(?::[0-5]?\d)+$|[-+]?\.(?i:inf|nan)$|<<$|=$)`)
+
 var floatText = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
 
 // Value returns n as nil, bool, int64, uint64, float64, string, []any or map[string]any. Unquoted scalars get the types
@@ -107,7 +110,7 @@ func scalarToYAML(text string, isString bool) *yaml.Node {
 		y.Style = yaml.DoubleQuotedStyle
 	case strings.Contains(text, "\n"):
 		y.Style = yaml.LiteralStyle
-	case isString && (!staysString || isNull(text) || text == "<<" || text[0] == '.' && len(text) <= len(".inf")):
+	case isString && (!staysString || isNull(text) || (text[0] < 'A' && specialText.MatchString(text))):
 		y.Style = yaml.DoubleQuotedStyle
 	}
 	return y

@@ -22,8 +22,10 @@ type Node struct {
 	Text string
 	// Quoted is set for a Scalar that YAML always reads as a string: a quoted or block one.
 	Quoted bool
-	Items  []*Node
-	Pairs  []Pair
+	// Anchors is set when the value, or a part of it, defines an anchor.
+	Anchors bool
+	Items   []*Node
+	Pairs   []Pair
 }
 
 // Pair is one entry of a Mapping.

@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+
+	"agentgen/internal/cluster"
+	"agentgen/pkg/diag"
+)
+
+// releaseRepository is where OpenShift's releases are published.
+const releaseRepository = "quay.io/openshift-release-dev/ocp-release"
+
+// releaseFlag stands for the file name in the position of a release that came from the command line.
+const releaseFlag = "--release"
+
+var (
+	releaseVersion = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(?:-(?:rc|ec|fc)\.\d+)?)(?:-(x86_64|aarch64|ppc64le|s390x|multi))?$`)
+	minorVersion   = regexp.MustCompile(`^v?\d+\.\d+$`)
+)
+
+// release settles Cluster.Release, which so far holds the ClusterImageSet's. The flag outranks agentgen.yaml, then
+// comes the environment, then the ClusterImageSet.
+func (l *loader) release() {
+	var variable cluster.Value[string]
+	if text := strings.TrimSpace(os.Getenv(releaseVariable)); text != "" {
+		variable = cluster.At(text, diag.Pos{File: "$" + releaseVariable})
+	}
+	chosen := cluster.Value[string]{Pos: l.c.Pos}
+	for _, candidate := range []cluster.Value[string]{l.c.Settings.Release, variable, l.c.Release} {
+		switch {
+		case chosen.State == cluster.Absent && candidate.OK():
+			chosen = l.releaseSpec(candidate)
+		case chosen.State == cluster.Absent:
+			chosen.State = candidate.State
+		case chosen.OK() && candidate.OK() && candidate.V != chosen.V && chosen.Pos.File != releaseFlag:
+			l.findings.Warnf(candidate.Pos, "release-overridden", "the release %s is not used: %s outranks it", clip(candidate.V), chosen.V).
+				WithValue(clip(candidate.V)).Also(chosen.Pos, "this one is used").Fix("make them agree, or remove one")
+		}
+	}
+	l.c.Release = chosen
+}
+
+// releaseSpec turns a version into the pull spec for the cluster's architecture, and checks any other text as a pull spec.
+func (l *loader) releaseSpec(v cluster.Value[string]) cluster.Value[string] {
+	if m := releaseVersion.FindStringSubmatch(v.V); m != nil {
+		arch := cmp.Or(l.c.Architecture(), "x86_64")
+		if workers := l.c.Workers.Architecture; workers.OK() && workers.V != arch {
+			arch = "multi"
+		}
+		v.V = releaseRepository + ":" + m[1] + "-" + cmp.Or(m[2], arch)
+		return v
+	}
+	if isPullSpec(v.V) {
+		return v
+	}
+	fix := "give a version such as 4.21.0, or registry/repository with a :tag or an @sha256: digest, and no scheme"
+	if minorVersion.MatchString(v.V) {
+		fix = "give the whole version, such as " + v.V + ".0"
+	}
+	l.findings.Errorf(v.Pos, "invalid-release", "the release %q is neither a version nor a pull spec", clip(v.V)).WithValue(clip(v.V)).Fix("%s", fix)
+	return invalid[string](v.Pos)
+}
+
+func isPullSpec(text string) bool {
+	_, err := name.ParseReference(text, name.StrictValidation)
+	return err == nil && !strings.Contains(text, "://")
+}
+
+func (f field) pullSpec() cluster.Value[string] {
+	return parsed(f, func(text string) (string, bool) { return text, isPullSpec(text) },
+		f.mustBe("a pull spec", "write registry/repository with a :tag or an @sha256: digest, and no scheme"))
+}

@@ -1,0 +1,176 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentgen/internal/cluster"
+	"agentgen/pkg/yamltree"
+)
+
+// agentAnnotation, on a generated InfraEnv, is an AgentConfig of what the ZTP kinds have no field for: hostnames, roles,
+// disk hints and the rendezvous address. Whatever agent-config.yaml gives outranks it.
+const agentAnnotation = "agentgen/agent-config"
+
+// readZTPHosts sets the cluster's hosts: agent-config's, each joined with its NMStateConfig, then the other NMStateConfigs.
+func (z *ztp) readZTPHosts() agentConfig {
+	agent := z.readAgentConfig(z.one(z.set, kindAgent))
+	if saved := z.infraEnv.annotation(agentAnnotation); saved.given() {
+		agent = z.completed(agent, saved)
+	}
+	hosts := agent.hosts
+	byMAC := map[string]int{}
+	for i, h := range hosts {
+		for _, nic := range h.Interfaces {
+			byMAC[nic.MAC.V] = i
+		}
+	}
+	joined := map[int]bool{}
+	for _, config := range z.readNMStateConfigs() {
+		at := slices.IndexFunc(config.Interfaces, func(nic cluster.Interface) bool {
+			i, listed := byMAC[nic.MAC.V]
+			return nic.MAC.OK() && listed && !joined[i]
+		})
+		if at < 0 {
+			hosts = append(hosts, config)
+			continue
+		}
+		i := byMAC[config.Interfaces[at].MAC.V]
+		joined[i] = true
+		z.join(&hosts[i], config)
+	}
+	z.c.Hosts = hosts
+	z.recoverBMCs()
+	return agent
+}
+
+// completed fills the gaps of agent from the annotation.
+func (z *ztp) completed(agent agentConfig, annotation field) agentConfig {
+	saved := z.decodeAgentConfig(annotation.embedded())
+	agent.rendezvousIP = first(agent.rendezvousIP, saved.rendezvousIP)
+	agent.minimal = first(agent.minimal, saved.minimal)
+	agent.bootArtifactsBaseURL = first(agent.bootArtifactsBaseURL, saved.bootArtifactsBaseURL)
+	if len(agent.hosts) == 0 {
+		agent.hosts = saved.hosts
+	}
+	return agent
+}
+
+// recoverBMCs gives each host that has no BMC the one that the install-config overrides record for it.
+func (z *ztp) recoverBMCs() {
+	items, _ := z.platformHosts.items()
+	byMAC := map[string]*cluster.BMC{}
+	for _, item := range items {
+		o := item.openObject("bootMACAddress bmc")
+		byMAC[o.get("bootMACAddress").mac().V] = o.get("bmc").bmc()
+	}
+	recovered := 0
+	for i := range z.c.Hosts {
+		h := &z.c.Hosts[i]
+		for _, nic := range h.Interfaces {
+			if bmc := byMAC[nic.MAC.V]; bmc != nil && h.BMC == nil {
+				h.BMC = bmc
+				recovered++
+			}
+		}
+	}
+	// When the overrides are the only source they stay as written, for they may list other hosts too.
+	z.keepBMCs = recovered > 0 && recovered == countBMCs(z.c.Hosts)
+}
+
+func countBMCs(hosts []cluster.Host) (n int) {
+	for i := range hosts {
+		if hosts[i].BMC != nil {
+			n++
+		}
+	}
+	return n
+}
+
+// join gives an agent-config host the network of its NMStateConfig.
+func (z *ztp) join(h *cluster.Host, config cluster.Host) {
+	if h.NetworkDoc != nil && config.NetworkDoc != nil && !bytes.Equal(h.NetworkDoc.JSON(), config.NetworkDoc.JSON()) {
+		z.findings.Errorf(h.NetworkDoc.Pos, "conflicting-values", "this networkConfig differs from the NMStateConfig %s of the same host, so it is unclear which counts", config.Object).
+			Also(config.NetworkDoc.Pos, "the NMStateConfig").Fix("make them agree, or remove one of them")
+	}
+	h.Object, h.Incomplete = config.Object, h.Incomplete || config.Incomplete
+	if config.Network == nil {
+		return
+	}
+	h.Network, h.NetworkDoc = config.Network, config.NetworkDoc
+	// The NMStateConfig's names are the ones that its document uses.
+	for _, nic := range h.Interfaces {
+		if !slices.ContainsFunc(config.Interfaces, func(other cluster.Interface) bool { return other.MAC.V == nic.MAC.V }) {
+			config.Interfaces = append(config.Interfaces, nic)
+		}
+	}
+	h.Interfaces = config.Interfaces
+}
+
+func (z *ztp) readNMStateConfigs() []cluster.Host {
+	docs := z.set.byKind[kindNMState]
+	if len(docs) > MaxHosts {
+		z.tooManyHosts(docs[MaxHosts].Pos, len(docs))
+		return nil
+	}
+	selector := z.selector.labels()
+	var hosts []cluster.Host
+	for i, doc := range docs {
+		r := z.resource(kindNMState, doc, "spec")
+		spec := r.top.get("spec").object("interfaces config")
+		h := cluster.Host{Pos: r.name.Pos, Object: clip(r.name.V), Incomplete: spec.doubtful || r.top.doubtful}
+		if h.Object == "" {
+			h.Object = fmt.Sprintf("NMStateConfig %d", i+1)
+		}
+		readInterfaces(&h, spec.get("interfaces"))
+		z.readNetwork(&h, spec.get("config"))
+		z.checkLabels(r, h.Object, selector)
+		// One warning is enough for a run of them in one namespace.
+		if i == 0 || textAt(docs[i-1], "metadata", "namespace") != r.namespace.V {
+			z.checkNamespace(r)
+		}
+		hosts = append(hosts, h)
+	}
+	return hosts
+}
+
+func (f field) labels() map[string]string {
+	labels := map[string]string{}
+	keys, values := f.entries()
+	for i, key := range keys {
+		labels[key] = values[i].text().V
+	}
+	return labels
+}
+
+// checkLabels refuses an NMStateConfig that the InfraEnv does not select: it is likely to be another site's.
+func (z *ztp) checkLabels(r *resource, name string, selector map[string]string) {
+	labels := r.labels.labels()
+	if len(selector) == 0 || r.labels.broken || maps.Equal(labels, selector) {
+		return
+	}
+	report, problem := z.findings.Warnf, "has more labels than the InfraEnv selects on, which openshift-install refuses"
+	for key, want := range selector {
+		if got, ok := labels[key]; !ok || got != want {
+			report, problem = z.findings.Errorf, "is not selected by the InfraEnv"
+		}
+	}
+	at := r.labels.pos
+	if r.labels.given() && r.labels.node.Kind == yamltree.Mapping {
+		at = r.labels.node.Pos
+	}
+	report(at, "label-mismatch", "the NMStateConfig %s %s: it has %s and the selector is %s", name, problem, labelText(labels), labelText(selector)).
+		WithValue(labelText(labels)).Also(z.selector.pos, "the selector").
+		Fix("set its labels to %s, or remove it if it belongs to another cluster", labelText(selector))
+}
+
+func labelText(labels map[string]string) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		parts = append(parts, key+": "+labels[key])
+	}
+	return "{" + clip(strings.Join(parts, ", ")) + "}"
+}
