@@ -26,6 +26,8 @@ type Options struct {
 	// Fallback lists addresses (IP, or IP:port) to dial when the server's name does not lead to it. The certificate
 	// must still be valid for that name.
 	Fallback []string
+	// FallbackOnly dials the Fallback addresses, if there are any, without ever looking up the name.
+	FallbackOnly bool
 	// Stderr receives what a credential plugin prints. When it is nil, that goes into the error instead.
 	Stderr io.Writer
 }
@@ -69,6 +71,9 @@ func open(paths []string, o Options) (*Client, error) {
 		return nil, err
 	}
 	c.routes, err = newRoutes(server, cluster, c.creds, o.Fallback)
+	if o.FallbackOnly && len(c.routes) > 1 {
+		c.routes = c.routes[1:]
+	}
 	return c, err
 }
 

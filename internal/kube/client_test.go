@@ -157,6 +157,18 @@ func TestFallbackVerifiesTheName(t *testing.T) {
 	}
 }
 
+func TestFallbackOnlySkipsTheName(t *testing.T) {
+	_, cluster := serve(t, echoToken)
+	path := write(t, t.TempDir(), "config", kubeapi.Kubeconfig(t, cluster, nil))
+	c, err := kube.Open(kube.Options{Kubeconfig: path, Fallback: []string{daemon.FreeAddress(t)}, FallbackOnly: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := c.GetPath(t.Context(), "/", nil); !kube.IsUnreachable(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWriteIsNotRepeated(t *testing.T) {
 	var requests atomic.Int32
 	s, cluster := serve(t, func(http.ResponseWriter, *http.Request) {
