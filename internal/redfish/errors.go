@@ -1,0 +1,87 @@
+package redfish
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/stmcginnis/gofish/common"
+)
+
+const maxMessage = 500
+
+// statusOf returns the HTTP status of a BMC's refusal, and zero for any other error.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*common.Error](err); ok {
+		return refusal.HTTPReturnedStatusCode
+	}
+	return 0
+}
+
+func hasStatus(err error, statuses ...int) bool { return slices.Contains(statuses, statusOf(err)) }
+
+// mentions reports whether a BMC's refusal holds one of the words, in a message, an id or a property's name.
+func mentions(err error, words ...string) bool {
+	refusal, ok := errors.AsType[*common.Error](err)
+	return ok && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(refusal.Error(), word) })
+}
+
+// explain words an error for the operator, with what to do about it.
+func (t Target) explain(ctx context.Context, err error, limit time.Duration) string {
+	text := err.Error()
+	if refusal, ok := errors.AsType[*common.Error](err); ok {
+		text = strings.Replace(text, refusal.Error(), describe(refusal), 1)
+	}
+	certificate, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	switch {
+	case hasStatus(err, http.StatusUnauthorized):
+		text = fmt.Sprintf("the BMC refused the password of the user %q: check bmc.username and bmc.password", t.Username)
+	case untrusted:
+		text = fmt.Sprintf("the BMC's certificate is not trusted (%v): give its CA with --bmc-ca, or set bmc.disableCertificateVerification: true", certificate.Err)
+	case errors.Is(ctx.Err(), context.DeadlineExceeded) && statusOf(err) == 0:
+		text = fmt.Sprintf("the BMC had not finished after %s: if it is only slow, raise --timeout", limit)
+	case ctx.Err() != nil && statusOf(err) == 0:
+		text = "interrupted"
+	case isNetwork && network.Op == "dial":
+		text = fmt.Sprintf("cannot reach %s (%v): check bmc.address, and this machine's route to it", t.Address.Host, network.Err)
+	case errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(tls.RecordHeaderError)):
+		text = "the BMC does not speak TLS on that port: end the address's scheme with +http"
+	}
+	return t.clean(text)
+}
+
+func describe(refusal *common.Error) string {
+	var words []string
+	for _, info := range refusal.ExtendedInfos {
+		if info.Message != "" {
+			words = append(words, info.Message)
+		} else {
+			words = append(words, info.MessageID)
+		}
+	}
+	if len(words) == 0 {
+		words = []string{refusal.Message}
+	}
+	status := refusal.HTTPReturnedStatusCode
+	return fmt.Sprintf("the BMC answered %d %s: %s", status, http.StatusText(status), strings.Join(words, " "))
+}
+
+// clean makes a BMC's words fit to print: one short line, without the password if the BMC echoed it.
+func (t Target) clean(text string) string {
+	if t.Password != "" && !strings.Contains("bmc.username and bmc.password", string(t.Password)) {
+		text = strings.ReplaceAll(text, string(t.Password), "[redacted]")
+	}
+	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
+	if len(runes) > maxMessage {
+		return string(runes[:maxMessage]) + "..."
+	}
+	return string(runes)
+}

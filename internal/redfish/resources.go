@@ -1,0 +1,125 @@
+package redfish
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	schema "github.com/stmcginnis/gofish/redfish"
+)
+
+type object = map[string]any
+
+type link struct {
+	Path string `json:"@odata.id"`
+}
+
+type collection struct{ Members []link }
+
+type action struct {
+	Target     string
+	ResetTypes []schema.ResetType `json:"ResetType@Redfish.AllowableValues"`
+}
+
+type system struct {
+	path                string
+	Manufacturer, Model string
+	PowerState          schema.PowerState
+	Boot                bootSettings
+	VirtualMedia        link
+	Links               struct{ ManagedBy []link }
+	Settings            struct{ SettingsObject link } `json:"@Redfish.Settings"`
+	Actions             struct {
+		Reset action `json:"#ComputerSystem.Reset"`
+	}
+}
+
+type bootSettings struct {
+	Target  *schema.BootSourceOverrideTarget  `json:"BootSourceOverrideTarget"`
+	Targets []schema.BootSourceOverrideTarget `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
+	Mode    schema.BootSourceOverrideMode     `json:"BootSourceOverrideMode"`
+}
+
+type manager struct {
+	ID           string `json:"Id"`
+	VirtualMedia link
+	Actions      struct{ Oem map[string]action }
+}
+
+type task struct {
+	TaskState  schema.TaskState
+	TaskStatus string
+	Messages   []struct{ Message string }
+}
+
+// outcome says whether the task has ended, given the HTTP status that came with it.
+func (t task) outcome(status int) (done bool, err error) {
+	switch t.TaskState {
+	case "":
+		return status != http.StatusAccepted, nil
+	case schema.CompletedTaskState:
+		if t.TaskStatus != "Critical" {
+			return true, nil
+		}
+	case schema.ExceptionTaskState, schema.KilledTaskState, schema.CancelledTaskState:
+	default:
+		return false, nil
+	}
+	var words []string
+	for _, m := range t.Messages {
+		words = append(words, m.Message)
+	}
+	return true, fmt.Errorf("the BMC's task failed: %s", strings.Join(words, " "))
+}
+
+// findSystem reads the system that the address names, or the BMC's only one.
+func (s *session) findSystem(ctx context.Context) (system, error) {
+	path := s.Address.System
+	if path != "" {
+		found, err := get[system](ctx, s, path)
+		if found.path = path; !hasStatus(err, http.StatusNotFound) {
+			return found, err
+		}
+	}
+	systems, err := get[collection](ctx, s, "/redfish/v1/Systems")
+	if err != nil {
+		return system{}, err
+	}
+	var paths []string
+	for _, member := range systems.Members {
+		paths = append(paths, member.Path)
+	}
+	switch {
+	case path != "":
+		return system{}, fmt.Errorf("the BMC has no %s: end bmc.address with one of %v", path, paths)
+	case len(paths) != 1:
+		return system{}, fmt.Errorf("the BMC has %d systems: end bmc.address with one of %v", len(paths), paths)
+	}
+	found, err := get[system](ctx, s, paths[0])
+	found.path = paths[0]
+	return found, err
+}
+
+// findManagers reads the system's own managers. If it names none, a BMC's only manager must be the one.
+func (s *session) findManagers(ctx context.Context, sys system) ([]manager, error) {
+	links := sys.Links.ManagedBy
+	if len(links) == 0 {
+		all, err := get[collection](ctx, s, "/redfish/v1/Managers")
+		if err != nil && !hasStatus(err, http.StatusNotFound) {
+			return nil, err
+		}
+		if len(all.Members) == 1 {
+			links = all.Members
+		}
+	}
+	var managers []manager
+	for _, l := range links {
+		m, err := get[manager](ctx, s, l.Path)
+		if err != nil {
+			return nil, err
+		}
+		managers = append(managers, m)
+	}
+	return managers, nil
+}
