@@ -8,7 +8,6 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/plan"
-	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
 
@@ -62,12 +61,9 @@ func NamespaceObject() Object {
 // and with those of the operator's objects that the user does not ship. It is meant for a cluster without errors.
 func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 	out := slices.Clone(c.Manifests)
-	network := networkKind.object("cluster", Object{})
 	own := find(c, networkKind)
-	if own >= 0 {
-		network, _ = out[own].Doc.Value().(Object)
-	}
-	if err := w.overlayWith(c, new(diag.List)).mergeInto(network); err != nil {
+	network, err := w.networkObject(c)
+	if err != nil {
 		return nil, err
 	}
 	o := w.Operator

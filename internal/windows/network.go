@@ -1,8 +1,9 @@
 package windows
 
 import (
-	"errors"
 	"fmt"
+
+	"sigs.k8s.io/yaml"
 
 	"agentgen/internal/cluster"
 	"agentgen/pkg/diag"
@@ -95,22 +96,38 @@ func checkNetworkManifests(c *cluster.Cluster, findings *diag.List) {
 	}
 }
 
-// mergeInto sets the overlay in a Network object, and leaves the rest as it is.
-func (o Overlay) mergeInto(network Object) error {
-	for _, key := range ovnPath {
-		if network[key] == nil {
-			network[key] = Object{}
+// networkObject returns the user's Network object, or a new one, with the overlay set and the rest as it was.
+func (w *Config) networkObject(c *cluster.Cluster) (Object, error) {
+	network := networkKind.object("cluster", Object{})
+	if i := find(c, networkKind); i >= 0 {
+		network = nil
+		if err := yaml.Unmarshal([]byte(c.Manifests[i].Content), &network); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Manifests[i].Name, err)
 		}
-		next, ok := network[key].(Object)
-		if !ok {
-			return errors.New("the Network manifest's " + key + " is not a mapping")
-		}
-		network = next
 	}
+	o := w.overlayWith(c, new(diag.List))
+	ovn := mappingAt(network, ovnPath...)
 	overlay := Object{"hybridClusterNetwork": []Object{{"cidr": o.CIDR.V.String(), "hostPrefix": o.HostPrefix.V}}}
 	if o.VXLANPort.V != defaultVXLANPort {
 		overlay["hybridOverlayVXLANPort"] = o.VXLANPort.V
 	}
-	network[overlayKey] = overlay
-	return nil
+	ovn[overlayKey] = overlay
+	// install-config's join subnet belongs in this same object, of which the cluster keeps only one.
+	if join := c.Network.JoinSubnet; join.State == cluster.Given && mappingAt(ovn, "ipv4")["internalJoinSubnet"] == nil {
+		mappingAt(ovn, "ipv4")["internalJoinSubnet"] = join.V.String()
+	}
+	return network, nil
+}
+
+// mappingAt returns the mapping at path, making it if needed.
+func mappingAt(object Object, path ...string) Object {
+	for _, key := range path {
+		next, ok := object[key].(Object)
+		if !ok {
+			next = Object{}
+			object[key] = next
+		}
+		object = next
+	}
+	return object
 }

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/windows"
+	"agentgen/internal/windows/probe"
+)
+
+func init() { register("windows", newWindowsCheck) }
+
+func newWindowsCheck(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [HOST...]",
+		Short: "Try each Windows host as the operator will",
+		Long:  "Try each Windows host as the operator will: its A and PTR records, SSH with the key, its name and version, and api-int.",
+	}
+	w := newWindowsCommand(a, cmd, windows.OpenShift, windows.OpenCenter)
+	var o probe.Options
+	cmd.Flags().StringVar(&o.DNSServer, "dns-server", "", "ask this `IP[:PORT]` instead of the workstation's resolver")
+	cmd.Flags().Uint16Var(&o.SSHPort, "ssh-port", 22, "for a forwarded port; the operator always uses 22")
+	cmd.Flags().DurationVar(&o.Timeout, "timeout", time.Minute, "how long one host may take")
+	format := formatFlag(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if ip, err := netip.ParseAddr(o.DNSServer); err == nil {
+			o.DNSServer = netip.AddrPortFrom(ip, 53).String()
+		} else if _, err := netip.ParseAddrPort(o.DNSServer); err != nil && o.DNSServer != "" {
+			return usageErrorf("--dns-server %q: give an IP address, with a port if it is not 53", o.DNSServer)
+		}
+		if o.Timeout <= 0 {
+			return usageErrorf("--timeout must be more than zero")
+		}
+		if err := w.loadSection(cmd); err != nil {
+			return err
+		}
+		hosts, err := w.hosts(names)
+		if err != nil {
+			return err
+		}
+		if err := w.completeProbe(cmd, &o); err != nil {
+			return err
+		}
+		reports := probe.Run(cmd.Context(), hosts, o)
+		return cmp.Or(cmd.Context().Err(), printProbes(cmd.OutOrStdout(), *format, reports))
+	}
+	return cmd
+}
+
+// completeProbe adds the key, and what the OpenShift manifests say of the cluster.
+func (w *windowsCommand) completeProbe(cmd *cobra.Command, o *probe.Options) (err error) {
+	if o.Target = w.Target(); o.Target == windows.OpenShift {
+		if w.loadCluster(cmd) != nil {
+			w.log.Warn("trying the hosts all the same")
+		}
+		c := w.cluster
+		if !c.Name.OK() || !c.BaseDomain.OK() {
+			return withExit(exitInvalidInput, errors.New("api-int needs the cluster's name and base domain: give --dir the directory with its manifests, or use --target opencenter"))
+		}
+		o.Domain, o.MachineNetworks = c.Name.V+"."+c.BaseDomain.V, c.Network.Machine.Values()
+		o.APIVIPs = slices.DeleteFunc(c.Platform.APIVIPs.Values(), netip.Addr.Is6)
+	}
+	o.Key, err = w.config.ReadKey()
+	return err
+}
+
+func printProbes(out io.Writer, format string, reports []probe.Report) error {
+	failed := 0
+	for _, r := range reports {
+		if !r.OK {
+			failed++
+		}
+		if format == "text" {
+			fmt.Fprint(out, r)
+		}
+	}
+	if format == "json" {
+		if err := writeJSON(out, map[string]any{"ok": failed == 0, "hosts": reports}); err != nil {
+			return err
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %s cannot join yet", failed, plural(len(reports), "host"))
+	}
+	return nil
+}

@@ -1,0 +1,16 @@
+# Two Windows workers, which join once the Linux nodes are installed. See docs/windows.md.
+version: 1
+release: 4.20.0
+windows:
+  overlay:
+    cidr: 10.132.0.0/14
+    hostPrefix: 23
+  hosts:
+    - name: win01
+      address: 192.0.2.41
+      user: Administrator
+      version: 2022
+    - name: win02
+      address: win02.example.com
+      user: ocpadmin
+      version: 2025
