@@ -1,0 +1,23 @@
+// Command embednode compiles agentgen-node for each architecture, to where the build tag embednode finds it.
+// Run it from the top of the checkout.
+package main
+
+import (
+	"context"
+	"log"
+
+	"agentgen/internal/atomicfile"
+	"agentgen/internal/nodebin"
+)
+
+func main() {
+	for architecture, name := range map[string]string{"x86_64": "amd64.gz", "aarch64": "arm64.gz"} {
+		node, err := nodebin.Compile(context.Background(), ".", architecture)
+		if err == nil {
+			err = atomicfile.WriteFile("internal/nodebin/embedded/"+name, node, 0o644)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+}
