@@ -4,12 +4,15 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"agentgen/internal/testenv"
+	"agentgen/test/isotest"
 )
 
 func TestMain(m *testing.M) {
@@ -40,13 +43,28 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 
 func TestScripts(t *testing.T) {
 	root := testenv.Root(t)
+	// The scripts share the compiled node, and Go's caches to compile it from.
+	nodes := t.TempDir()
+	goEnv, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	goCache, modCache, _ := strings.Cut(strings.TrimSpace(string(goEnv)), "\n")
+	bases := map[string]string{"BASE_ISO": isotest.File(t, isotest.Options{}), "ARM_ISO": isotest.File(t, isotest.Options{Arch: "aarch64"})}
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/script",
 		Cmds: scriptCommands,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
-			env.Setenv("AGENTGEN_CACHE_DIR", env.WorkDir+"/.cache")
-			return nil
+			env.Setenv("GOCACHE", goCache)
+			env.Setenv("GOMODCACHE", modCache)
+			env.Setenv("GOPROXY", "off")
+			for name, path := range bases {
+				env.Setenv(name, path)
+			}
+			cache := filepath.Join(env.WorkDir, ".cache")
+			env.Setenv("AGENTGEN_CACHE_DIR", cache)
+			return errors.Join(os.Mkdir(cache, 0o755), os.Symlink(nodes, filepath.Join(cache, "node-v1")))
 		},
 	})
 }

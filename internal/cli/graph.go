@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"bytes"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/atomicfile"
+	"agentgen/internal/build"
+)
+
+func init() {
+	register("", newGraph)
+	register("agent", newGraph)
+}
+
+func newGraph(*app) *cobra.Command {
+	cmd := &cobra.Command{Use: "graph", Short: "Print the asset graph behind an image", Args: cobra.NoArgs}
+	format := formatFlag(cmd, "dot", "mermaid", "json")
+	file := cmd.Flags().String("output-file", "", "write the graph to this file")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var out bytes.Buffer
+		switch graph := build.Graph(); *format {
+		case "dot":
+			out.WriteString(graph.DOT())
+		case "mermaid":
+			out.WriteString(graph.Mermaid())
+		default:
+			if err := writeJSON(&out, map[string]any{"assets": graph}); err != nil {
+				return err
+			}
+		}
+		if *file != "" {
+			return atomicfile.WriteFile(*file, out.Bytes(), 0o644)
+		}
+		_, err := out.WriteTo(cmd.OutOrStdout())
+		return err
+	}
+	return cmd
+}
