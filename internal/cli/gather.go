@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/atomicfile"
+	"agentgen/internal/plan"
+	"agentgen/internal/redact"
+)
+
+func init() { register("", newGather) }
+
+func newGather(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "gather",
+		Short: "Collect journals, checks, events and engine logs into one archive, secrets removed",
+		Args:  cobra.NoArgs,
+	}
+	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
+	output := cmd.Flags().String("output", "", "where to write the archive (default DIR/output/gather-TIME.tar.gz)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		f, err := site.follower(cmd, a.dir)
+		if err != nil {
+			return err
+		}
+		path := cmp.Or(*output, filepath.Join(a.dir, "output", time.Now().UTC().Format("gather-20060102-150405.tar.gz")))
+		err = atomicfile.Write(path, 0o600, func(file *os.File) error {
+			gaps, err := f.Gather(cmd.Context(), file, site.redactor())
+			for _, gap := range gaps {
+				a.log.Warnf("not gathered: %s", gap)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return listOutputs(cmd.OutOrStdout(), *format, []string{path})
+	}
+	return cmd
+}
+
+// redactor knows the secrets in the manifests and in auth/.
+func (s *site) redactor() *redact.Redactor {
+	p := s.cluster.Plan()
+	if s.auth == nil {
+		return redact.New(p)
+	}
+	p.Auth = s.auth.ForPlan(plan.ModeOpenShift)
+	own := []plan.Secret{s.auth.Token}
+	if s.auth.OpenShift != nil {
+		own = append(own, s.auth.OpenShift.Password)
+	}
+	return redact.New(p, own...)
+}

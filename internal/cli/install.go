@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/api"
+	"agentgen/internal/follow"
+)
+
+func init() { register("", newInstall) }
+
+func newInstall(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Start the install, as the page's Install button does",
+		Long: `List every disk that will be erased, ask, and start the install.
+
+Changes to hosts are made first, and stay even if the install does not start. HOST is a hostname or a MAC.`,
+		Example: "  agentgen install\n  agentgen install --disk cp-2=/dev/sdb --hostname 52:54:00:00:00:04=worker-1 --include worker-1",
+		Args:    cobra.NoArgs,
+	}
+	site, flags := siteFlags(cmd), cmd.Flags()
+	var edits follow.Edits
+	flags.StringArrayVar(&edits.Hostnames, "hostname", nil, "rename a host: HOST=NAME")
+	flags.StringArrayVar(&edits.Roles, "role", nil, "set a host's role: HOST=master|arbiter|worker")
+	flags.StringArrayVar(&edits.Disks, "disk", nil, "choose a host's installation disk: HOST=/dev/NAME")
+	flags.StringArrayVar(&edits.Include, "include", nil, "install a HOST that nobody listed")
+	yes := flags.BoolP("yes", "y", false, "do not ask")
+	dryRun := flags.Bool("dry-run", false, "stop after listing the disks")
+	cancel := flags.Bool("cancel", false, "call off the install that is under way")
+	cmd.MarkFlagsMutuallyExclusive("cancel", "dry-run")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := site.open(cmd, a.dir); err != nil {
+			return err
+		}
+		client, err := site.service()
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		if *cancel {
+			if err := confirm(cmd, *yes, "Call off the install? Disks may be left half written."); err != nil {
+				return err
+			}
+			return client.Cancel(cmd.Context())
+		}
+		overview, err := edits.Apply(cmd.Context(), client)
+		if err != nil {
+			return err
+		}
+		if !overview.CanInstall {
+			status := follow.Status{Service: overview}
+			return fmt.Errorf("the install cannot start now\n  %s", strings.Join(append([]string{overview.Message}, status.Obstacles()...), "\n  "))
+		}
+		hosts := slices.DeleteFunc(slices.Clone(overview.Hosts), func(h api.HostSummary) bool { return !h.Included })
+		fmt.Fprintf(cmd.OutOrStdout(), "Installing erases the disk named here on each host:\n\n%s\n", follow.HostTable(hosts))
+		if *dryRun {
+			return nil
+		}
+		if err := confirm(cmd, *yes, "Erase "+plural(len(hosts), "disk")+"?"); err != nil {
+			return err
+		}
+		if err := client.Install(cmd.Context(), overview); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The install has started. Follow it with 'agentgen wait-for install-complete'.")
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/follow"
+)
+
+func init() { register("", newStatus) }
+
+func newStatus(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the hosts, what blocks the install, and how far it has come",
+		Args:  cobra.NoArgs,
+	}
+	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
+	watch := cmd.Flags().Bool("watch", false, "print each change until the install ends; as JSON, one object a line")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		f, err := site.follower(cmd, a.dir)
+		if err != nil {
+			return err
+		}
+		if *watch {
+			return watchStatus(cmd, a.dir, f, *format)
+		}
+		status := f.Look(cmd.Context())
+		if *format == "json" {
+			err = writeJSON(cmd.OutOrStdout(), status)
+		} else {
+			err = status.WriteText(cmd.OutOrStdout())
+		}
+		if status.Stage == follow.Unreachable {
+			return errors.Join(follow.ErrUnreachable, err)
+		}
+		return err
+	}
+	return cmd
+}
+
+func watchStatus(cmd *cobra.Command, dir string, f *follow.Follower, format string) error {
+	out := cmd.OutOrStdout()
+	var news follow.News
+	status, err := f.Wait(cmd.Context(), follow.Installed, func(s follow.Status) {
+		lines := news.Lines(s)
+		if format != "json" {
+			printNews(func(line string, args ...any) { fmt.Fprintf(out, line+"\n", args...) }, lines)
+		} else if len(lines) > 0 {
+			_ = json.NewEncoder(out).Encode(s)
+		}
+	})
+	if err != nil || format == "json" {
+		return waitError(status, err)
+	}
+	return printOutcome(out, dir, status)
+}
