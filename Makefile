@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+STAMP := -X agentgen/internal/version.stamp=$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+# hack/install-tools.sh puts conda-forge's programs here.
+export AGENTGEN_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentgen-dev/conda
+WITH_TOOLS := PATH="$$PATH:$(AGENTGEN_TOOLS)/bin"
+
+.PHONY: build node test test-lab lint demo bench dist clean
+
+build: node
+	CGO_ENABLED=0 go build -tags embednode -ldflags '-s -w $(STAMP)' -o bin/ ./cmd/agentgen
+
+node:
+	CGO_ENABLED=0 go run -ldflags '$(STAMP)' ./hack/embednode
+
+# Needs only Go.
+test:
+	go test ./...
+
+# One package at a time, so that guests do not starve each other.
+test-lab:
+	go test -race ./internal/api ./internal/state ./internal/server ./internal/node ./internal/backend/... ./pkg/asset
+	$(WITH_TOOLS) go test -tags lab -run '^TestLab' -p 1 -count 1 -timeout 60m $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+lint: node_modules
+	go mod tidy -diff
+	go vet -tags lab ./...
+	$(WITH_TOOLS) golangci-lint run
+	git grep -lE '^#!.*[/ ](ba)?sh$$' | grep -vE '\.(go|md|txtar)$$' | xargs shellcheck -x
+	npx --no-install tsc --checkJs
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
+
+demo:
+	hack/demo.sh
+
+bench: build
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+
+dist: node
+	go run ./hack/dist -version '$(VERSION)' -out dist $(PLATFORMS)
+
+clean:
+	rm -rf bin dist internal/nodebin/embedded
