@@ -25,6 +25,12 @@ type route struct {
 // routeTable is every route, with who may use it.
 func (s *Server) routeTable() []route {
 	return []route{
+		{"GET /{$}", anyone, s.home},
+		{"GET /static/{file}", anyone, static},
+		{"GET /ui/phase", anyone, s.phase},
+		{"GET /ui/stream", operator, s.stream},
+		{"GET /ui/review", operator, s.review},
+		{"GET /ui/hosts/{host}", operator, s.hostDetail},
 		{"POST " + sessionPath, anyone, s.signIn},
 		{"DELETE " + sessionPath, operator, s.signOut},
 

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,6 +20,7 @@ import (
 	"agentgen/internal/backend"
 	"agentgen/internal/plan"
 	"agentgen/internal/redact"
+	"agentgen/internal/server/page"
 	"agentgen/internal/state"
 )
 
@@ -59,6 +61,9 @@ type Server struct {
 	sessions *sessions
 	pairing  *pairing
 	journals *journals
+	pages    *page.Renderer
+	// streams counts the open pages.
+	streams atomic.Int32
 	// wake asks for a step of the back end without delay.
 	wake chan struct{}
 
@@ -87,6 +92,9 @@ func New(cfg Config) (*Server, error) {
 		redactor: redact.New(cfg.Plan), pairing: &pairing{show: cfg.OnPairingCode}, wake: make(chan struct{}, 1),
 	}
 	if s.store, err = openStore(cfg.StateDir, auth); err != nil {
+		return nil, err
+	}
+	if s.pages, err = page.NewRenderer(cfg.Plan); err != nil {
 		return nil, err
 	}
 	s.state = s.store.loadState(cfg.Plan, time.Now())

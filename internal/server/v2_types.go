@@ -9,6 +9,7 @@ import (
 
 	"agentgen/internal/api"
 	"agentgen/internal/plan"
+	"agentgen/internal/server/page"
 	"agentgen/internal/state"
 )
 
@@ -125,7 +126,7 @@ func statusInfo(h *state.HostDetail) string {
 	if i := slices.IndexFunc(h.Failing, func(c api.Check) bool { return !c.Advisory || !h.Included }); i >= 0 {
 		return h.Failing[i].Message
 	}
-	return cmp.Or(h.Detail, h.Stage, statusLabel(h.Status))
+	return cmp.Or(h.Detail, h.Stage, page.StatusLook(h.Status).Label)
 }
 
 func v2Event(v *state.View, e api.LogEvent) object {

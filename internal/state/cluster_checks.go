@@ -55,7 +55,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 	}
 	c := api.Check{
 		ID: missingCheckID, Category: categoryCluster, Status: api.Pending,
-		Message: fmt.Sprintf("Missing %s: %s.", count(len(names), "listed host"), some(names, 6)),
+		Message: fmt.Sprintf("Missing %s: %s.", Count(len(names), "listed host"), some(names, 6)),
 		Tried:   "Looked for the listed MACs in every report.",
 		Fix:     "Boot each from the image. If it is running, its console says why it cannot reach the rendezvous host.",
 	}
@@ -70,7 +70,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 
 func (s *State) countCheck(l *layout) api.Check {
 	have, want := len(l.members), s.plan.Cluster.ExpectedHosts()
-	c := passed("expected-hosts", categoryCluster, fmt.Sprintf("The cluster needs %s and has %d.", count(want, "host"), have))
+	c := passed("expected-hosts", categoryCluster, fmt.Sprintf("The cluster needs %s and has %d.", Count(want, "host"), have))
 	const tried = "Counted the included hosts."
 	switch {
 	case have < want && have < len(l.places):
@@ -95,7 +95,7 @@ func (s *State) rolesCheck(l *layout) api.Check {
 		noun string
 	}{{plan.Master, "control plane host"}, {plan.Arbiter, "arbiter"}} {
 		if have[r.role] != want[r.role] {
-			return fail(c, fmt.Sprintf("The cluster needs %s and has %d.", count(want[r.role], r.noun), have[r.role]),
+			return fail(c, fmt.Sprintf("The cluster needs %s and has %d.", Count(want[r.role], r.noun), have[r.role]),
 				"Counted the roles of the included hosts.", "Change the roles in the host table.")
 		}
 	}

@@ -41,8 +41,8 @@ func (s *State) record(now time.Time, e api.LogEvent) {
 
 func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
 
-// count gives "1 host" or "3 hosts".
-func count(n int, noun string) string {
+// Count gives "1 host" or "3 hosts".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -61,7 +61,7 @@ func (s *State) Install(id, revision string, now time.Time) error {
 	}
 	s.Attempt = &attempt{ID: id, StartedAt: now, Targets: targets, Phase: api.PhasePreparing}
 	s.rearranged()
-	s.event(now, severityInfo, "", "The install was started on %s.", count(len(targets), "host"))
+	s.event(now, severityInfo, "", "The install was started on %s.", Count(len(targets), "host"))
 	return nil
 }
 

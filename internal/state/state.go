@@ -131,7 +131,7 @@ func (h *host) installed() bool { return h.Backend.Status == statusInstalled }
 func New(p *plan.Plan, now time.Time) *State {
 	s := &State{Timing: Timing{}.OrDefault(), plan: p, byID: map[string]*host{}}
 	s.Saved = Saved{CreatedAt: now, APIVIPs: p.Cluster.APIVIPs, IngressVIPs: p.Cluster.IngressVIPs}
-	s.event(now, severityInfo, "", "The service started, and expects %s.", count(p.Cluster.ExpectedHosts(), "host"))
+	s.event(now, severityInfo, "", "The service started, and expects %s.", Count(p.Cluster.ExpectedHosts(), "host"))
 	return s
 }
 

@@ -106,12 +106,12 @@ func (s *State) viewPhase(v *View, l *layout) {
 			v.Message = "The install is being cancelled."
 		}
 	case v.CanInstall:
-		v.Phase, v.Message = api.PhaseReady, fmt.Sprintf("%s can be installed.", count(len(l.members), "host"))
+		v.Phase, v.Message = api.PhaseReady, fmt.Sprintf("%s can be installed.", Count(len(l.members), "host"))
 	case s.status.Phase == api.PhaseFailed:
 		v.Phase, v.Message = api.PhaseFailed, cmp.Or(s.status.Message, phaseMessages[api.PhaseFailed])
 	default:
 		v.Phase = api.PhaseDiscovering
-		v.Message = fmt.Sprintf("%d of %s reported.", min(len(l.members), v.ExpectedHosts), count(v.ExpectedHosts, "host"))
+		v.Message = fmt.Sprintf("%d of %s reported.", min(len(l.members), v.ExpectedHosts), Count(v.ExpectedHosts, "host"))
 		if s.plan.Mode != plan.ModeOS && s.status.Message != "" && s.status.Phase != api.PhaseReady {
 			v.Message += " " + s.status.Message
 		}

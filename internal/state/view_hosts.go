@@ -27,11 +27,11 @@ type HostDetail struct {
 	Inventory api.Inventory
 	// DiskFaults says for each of Inventory.Disks why it cannot be chosen, or nothing.
 	DiskFaults []string
-	// Checks are all of the host's; EngineChecks are those among them that the back end made.
-	Checks, EngineChecks []api.Check
-	Stages               []string
-	FirstSeen            time.Time
-	Editable             bool
+	// Checks are all of the host's: OwnChecks, and then the back end's EngineChecks.
+	Checks, OwnChecks, EngineChecks []api.Check
+	Stages                          []string
+	FirstSeen                       time.Time
+	Editable                        bool
 	// Spared is set when an earlier attempt installed the host, so that a retry leaves it alone.
 	Spared bool
 	// Lost is set when the host is silent and should not be.
@@ -79,7 +79,7 @@ func (s *State) detail(l *layout, p *place, judged *verdict) HostDetail {
 			Listed: p.Listed > 0, Included: p.included, Connected: !p.silent, InstalledOn: p.InstalledOn,
 			Disk: p.disk, Stage: b.Stage, Percent: b.Percent, Detail: b.Detail,
 		},
-		Inventory: p.Inventory, EngineChecks: b.Checks, Stages: b.Stages, FirstSeen: p.FirstSeen,
+		Inventory: p.Inventory, Stages: b.Stages, FirstSeen: p.FirstSeen,
 		Editable: !s.locked() && !p.installed(), Spared: !s.locked() && p.installed(), Lost: p.silent && !p.rebooting(),
 	}
 	for _, addr := range p.addresses {
@@ -88,38 +88,37 @@ func (s *State) detail(l *layout, p *place, judged *verdict) HostDetail {
 	for _, disk := range p.Inventory.Disks {
 		d.DiskFaults = append(d.DiskFaults, s.diskFault(disk, p.role))
 	}
-	d.Checks = s.judgeHost(l, p, judged)
+	d.OwnChecks, d.EngineChecks = s.judgeHost(l, p, judged)
+	d.Checks = slices.Concat(d.OwnChecks, d.EngineChecks)
 	d.Failing = failing(d.Checks)
 	d.Status = s.hostStatus(p, d.Checks)
 	return d
 }
 
 // judgeHost returns the checks that matter to a host at this point, and counts them in the verdict.
-func (s *State) judgeHost(l *layout, p *place, judged *verdict) []api.Check {
+func (s *State) judgeHost(l *layout, p *place, judged *verdict) (own, engine []api.Check) {
 	switch {
 	case s.locked() && p.included && p.silent && !p.rebooting():
 		c := s.connectedCheck(p)
 		c.Advisory = true
-		return judged.require(fromService, []api.Check{c}, p.name)
+		return judged.require(fromService, []api.Check{c}, p.name), nil
 	case s.locked() || p.installed():
-		checks := slices.Concat(p.Work.Checks, p.Backend.Checks)
 		if s.locked() && !p.rebooting() {
-			judged.require(fromWorker, failing(checks), p.name)
+			judged.require(fromWorker, failing(slices.Concat(p.Work.Checks, p.Backend.Checks)), p.name)
 		}
-		return checks
+		return p.Work.Checks, p.Backend.Checks
 	case !p.included:
-		return slices.Concat(judged.require(fromService, s.requirements(l, p), p.name), p.checks)
+		return slices.Concat(judged.require(fromService, s.requirements(l, p), p.name), p.checks), nil
 	case p.silent:
 		// Its other results are stale, and would only hide this one.
-		return judged.require(fromHost, []api.Check{s.connectedCheck(p)}, p.name)
+		return judged.require(fromHost, []api.Check{s.connectedCheck(p)}, p.name), nil
 	}
 	return slices.Concat(
 		judged.advise(fromHost, p.checks, p.name),
 		judged.require(fromService, s.requirements(l, p), p.name),
 		judged.advise(fromService, s.advice(l, p), p.name),
 		judged.advise(fromWorker, p.Work.Checks, p.name),
-		judged.advise(fromBackendHost, p.Backend.Checks, p.name),
-	)
+	), judged.advise(fromBackendHost, p.Backend.Checks, p.name)
 }
 
 func (s *State) hostStatus(p *place, checks []api.Check) string {

@@ -1,0 +1,70 @@
+// The main page.
+
+import { byID, messageOf, request, sessionPath, takeToken } from "./common.js";
+import { install, openDetail, openReview, updateDialogs } from "./dialogs.js";
+import { enableEditing, hostOf, patchHost, toast } from "./edit.js";
+import { follow } from "./live.js";
+
+/** @type {HTMLDialogElement} */
+const cancelDialog = byID("cancel");
+/** @type {HTMLInputElement} */
+const filter = byID("filter");
+/** @type {HTMLInputElement} */
+const attention = byID("attention");
+
+/**
+ * What a click does, by the element's data-action.
+ * @type {Record<string, (element: Element) => unknown>}
+ */
+const actions = {
+  detail: (element) => openDetail(hostOf(element)),
+  include: (element) => patchHost(element, { included: true }),
+  exclude: (element) => patchHost(element, { included: false }),
+  review: openReview,
+  install,
+  cancel: () => cancelDialog.showModal(),
+  close: (element) => element.closest("dialog")?.close(),
+  logs: () => toast("Collecting the hosts' journals. The download starts when they are in."),
+  "confirm-cancel": () => {
+    cancelDialog.close();
+    return request("POST", `${document.body.dataset.clusterPath}/actions/cancel?exclude-hosts=true`);
+  },
+  "sign-out": async () => {
+    await request("DELETE", sessionPath);
+    location.reload();
+  },
+};
+
+/** Hides the rows that the filters leave out, but never the one that is being edited. */
+function applyFilters() {
+  const text = filter.value.trim().toLowerCase();
+  const rows = [...byID("rows").querySelectorAll("tr")];
+  for (const row of rows) {
+    const matches = row.dataset.search?.includes(text) && (!attention.checked || "attention" in row.dataset);
+    const hidden = !matches && !row.contains(document.activeElement);
+    if (row.hidden !== hidden) row.hidden = hidden;
+  }
+  byID("no-rows").hidden = rows.some((row) => !row.hidden);
+  byID("no-rows").textContent = rows.length ? "No host matches." : "No host has reported yet.";
+}
+
+document.addEventListener("click", async ({ target }) => {
+  if (target === byID("detail")) return actions.close(byID("detail"));
+  const element = target instanceof Element && target.closest("[data-action]");
+  try {
+    if (element) await actions[element.getAttribute("data-action") ?? ""](element);
+  } catch (error) {
+    toast(messageOf(error), "bad");
+  }
+});
+filter.addEventListener("input", applyFilters);
+attention.addEventListener("change", applyFilters);
+addEventListener("hashchange", takeToken);
+
+takeToken();
+enableEditing();
+applyFilters();
+follow((update) => {
+  applyFilters();
+  updateDialogs(update);
+});
