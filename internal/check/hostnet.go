@@ -1,0 +1,231 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"agentgen/internal/cluster"
+	"agentgen/pkg/nmstate"
+	"agentgen/pkg/yamltree"
+)
+
+const (
+	mainTable  = 254
+	defaultMTU = 1500
+)
+
+// kernelName matches the names that the engine accepts without an entry in the MAC map.
+var kernelName = regexp.MustCompile(`^en[PsvxXbucaipod]`)
+
+// hostNet checks one host's networkConfig.
+type hostNet struct {
+	*checker
+	host    *cluster.Host
+	mapped  map[string]cluster.Interface
+	defined map[string]nmstate.Interface
+	// mapWhole is set when a name that is not in mapped is really missing from the MAC map.
+	mapWhole bool
+}
+
+func (k *checker) hostNetwork(h *cluster.Host) {
+	if h.Network == nil {
+		return
+	}
+	n := hostNet{checker: k, host: h, mapped: macMapOf(h), defined: map[string]nmstate.Interface{}}
+	n.mapWhole = !h.Incomplete && len(h.Interfaces) > 0 && len(n.mapped) == len(h.Interfaces) &&
+		!slices.ContainsFunc(h.Interfaces, func(nic cluster.Interface) bool { return !nic.Name.OK() })
+	for _, i := range h.Network.Interfaces {
+		if i.Type != "ovs-bridge" {
+			n.defined[i.Name] = i
+		}
+	}
+	for _, i := range h.Network.Interfaces {
+		n.inMACMap(i)
+		n.parent(i)
+	}
+	if h.Network.Incomplete {
+		return
+	}
+	if n.gateways() && !k.outside[h.Index] {
+		n.subnets()
+	}
+	n.defaultRoutes()
+	n.nameServers()
+}
+
+func (n hostNet) inMACMap(i nmstate.Interface) {
+	if _, ok := n.mapped[i.Name]; ok || i.Type != "ethernet" || i.MatchByMAC || kernelName.MatchString(i.Name) || !n.mapWhole {
+		return
+	}
+	// The engine checks listed interfaces and a bond's ports. Another controller's port may be the kernel's name for it.
+	sure := !i.Implied || n.defined[i.Controller].Type == "bond"
+	if i.Implied && n.host.Network.Incomplete {
+		return
+	}
+	n.reportf(sure, i.Pos, "unmapped-interface", "interface %q of %s is not in the host's MAC map, so no NIC gets that name", i.Name, n.host.Label()).
+		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", join(slices.Sorted(maps.Keys(n.mapped)))).
+		Fix("add %s with its macAddress to the host's interfaces, or use a name from that list", i.Name)
+}
+
+func (n hostNet) parent(i nmstate.Interface) {
+	ref := i.Parent
+	parent, defined := n.defined[ref.Text]
+	_, mapped := n.mapped[ref.Text]
+	warn := func(problem, fix string) {
+		n.Warnf(ref.Pos, "vlan-parent", "%q lies on %q, which %s", i.Name, ref.Text, problem).WithValue(ref.Text).Also(parent.Pos, "the parent").Fix("%s", fix)
+	}
+	switch {
+	case ref.Text == "" || i.Down:
+		return
+	case !defined && !mapped:
+		n.undefinedParent(i)
+		return
+	case parent.Down:
+		warn("is down", "set the parent's state to up, with ipv4 and ipv6 off")
+	case n.defined[parent.Controller].Type == "bond":
+		warn("is a port of the bond "+parent.Controller, "write \"base-iface: "+parent.Controller+"\"")
+	case parent.MatchByMAC && !mapped && !kernelName.MatchString(ref.Text):
+		warn("is found by its MAC and never gets that name", "add the name to the host's MAC map")
+	}
+	if i.Type == "vlan" && i.MTU > cmp.Or(parent.MTU, defaultMTU) && !n.host.Network.Incomplete {
+		f := n.reportf(parent.MTU != 0, i.MTUPos, "vlan-mtu", "the MTU of %q is %d, above the %d of its parent %q", i.Name, i.MTU, cmp.Or(parent.MTU, defaultMTU), ref.Text).
+			WithValue(strconv.Itoa(i.MTU)).Fix("set \"mtu: %d\" on %s too", i.MTU, ref.Text)
+		if parent.MTU != 0 {
+			f.Also(parent.MTUPos, "the parent's MTU")
+		}
+	}
+}
+
+func (n hostNet) undefinedParent(i nmstate.Interface) {
+	if !n.mapWhole || n.host.Network.Incomplete {
+		return
+	}
+	known := slices.Concat(slices.Collect(maps.Keys(n.defined)), slices.Collect(maps.Keys(n.mapped)))
+	slices.Sort(known)
+	known = slices.DeleteFunc(slices.Compact(known), func(name string) bool { return name == i.Name })
+	fix := "name one of: " + join(known)
+	if near := yamltree.Suggest(i.Parent.Text, known); near != "" {
+		fix = "did you mean " + strconv.Quote(near) + "?"
+	}
+	n.reportf(i.Type == "vlan", i.Parent.Pos, "vlan-parent", "base-iface %q of %q is an interface that %s neither defines nor maps", i.Parent.Text, i.Name, n.host.Label()).
+		WithValue(i.Parent.Text).Fix("%s", fix)
+}
+
+// gateways checks that each next hop can be reached, and reports whether all can.
+func (n hostNet) gateways() bool {
+	before := len(n.List)
+	onLink := map[string][]netip.Prefix{}
+	for _, r := range n.host.Network.Routes {
+		if !r.NextHop.IsValid() || r.NextHop.IsUnspecified() {
+			onLink[r.Interface.Text] = append(onLink[r.Interface.Text], r.Destination)
+		}
+	}
+	type hop struct {
+		addr netip.Addr
+		via  string
+	}
+	seen := map[hop]bool{}
+	for _, r := range n.host.Network.Routes {
+		key := hop{r.NextHop, r.Interface.Text}
+		if _, direct := holding(onLink[key.via], r.NextHop); r.NextHop.IsValid() && !r.NextHop.IsUnspecified() && !direct && !seen[key] {
+			seen[key] = true
+			n.gateway(r)
+		}
+	}
+	return len(n.List) == before
+}
+
+func (n hostNet) gateway(r nmstate.Route) {
+	gateway := r.NextHop
+	ip := ipOf(n.defined[r.Interface.Text], gateway.Is6())
+	if ip.Dynamic || len(ip.Addresses) == 0 || gateway.Is6() && gateway.IsLinkLocalUnicast() {
+		return
+	}
+	var subnets []netip.Prefix
+	for _, a := range ip.Addresses {
+		switch {
+		case a.Prefix.Addr() == gateway:
+			n.reportf(r.Destination.Bits() == 0, r.NextHopPos, "gateway", "the gateway %s is the address of %s itself", gateway, n.host.Label()).
+				WithValue(gateway.String()).Also(a.Pos, "the host's address").Fix("write the router's address")
+			return
+		case a.Prefix.Contains(gateway):
+			n.usableAddress("the gateway", r.NextHopPos, netip.PrefixFrom(gateway, a.Prefix.Bits()))
+			return
+		}
+		subnets = append(subnets, a.Prefix.Masked())
+	}
+	// When the host is outside the machine network and its gateway inside, it is the host's address that is wrong.
+	if _, inside := holding(n.machineNetworksFor(gateway), gateway); inside && n.outside[n.host.Index] {
+		return
+	}
+	n.Errorf(r.NextHopPos, "gateway", "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), join(subnets)).
+		WithValue(gateway.String()).Also(ip.Addresses[0].Pos, "the interface's address").Fix("write the router's address on that subnet, or correct the prefix length")
+}
+
+// subnets compares the host's subnets with the cluster's networks.
+func (n hostNet) subnets() {
+	for _, a := range n.host.Network.Addresses() {
+		addr := a.Prefix.Addr()
+		if machine, inside := holding(n.machineNetworksFor(addr), addr); inside {
+			if a.Prefix.Bits() != machine.Bits() && !a.Prefix.IsSingleIP() && n.clusterManagedVIPs() && !n.machineIsDerived() {
+				n.Warnf(a.Pos, "prefix-length", "%s has %s, but machineNetwork is %s", n.host.Label(), a.Prefix, machine).WithValue(a.Prefix.String()).
+					Also(n.Network.Machine.Pos, "the machine network").Fix("use the subnet's true prefix length in both")
+			}
+			continue
+		}
+		for _, list := range n.networkLists()[1:] {
+			if internal, inside := holding(list.Values(), addr); inside && len(n.machineNetworksFor(addr)) > 0 {
+				n.Warnf(a.Pos, "network-overlap", "the address %s of %s lies in %s %s, so pods cannot reach that subnet", addr, n.host.Label(), list.name, internal).
+					WithValue(addr.String()).Also(list.Pos, "%s", list.name).Fix("move %s to a range that the site does not use", list.name)
+			}
+		}
+	}
+}
+
+func (n hostNet) defaultRoutes() {
+	type rank struct {
+		is6    bool
+		metric int64
+	}
+	defaults := map[rank]nmstate.Route{}
+	for _, r := range n.host.Network.Routes {
+		if r.Destination.Bits() != 0 || r.Table != mainTable || r.Interface.Text == "" || n.defined[r.Interface.Text].Down {
+			continue
+		}
+		key := rank{r.Destination.Addr().Is6(), r.Metric}
+		if first, taken := defaults[key]; taken && r.Weight == 0 && first.Interface.Text != r.Interface.Text {
+			n.Warnf(r.Pos, "default-route", "%s has default routes through both %q and %q with the same metric", n.host.Label(), first.Interface.Text, r.Interface.Text).
+				Also(first.Pos, "the other route").Fix("keep the one on the machine network, or give the other a higher metric")
+		}
+		defaults[key] = r
+	}
+	if len(defaults) == 0 && n.withoutDHCP(func(ip nmstate.IP) bool { return ip.AutoGateway }) {
+		n.Warnf(n.host.Network.Pos, "default-route", "%s has no default route, which OpenShift needs even on an isolated network", n.host.Label()).
+			Fix("add a route to 0.0.0.0/0 or ::/0 under routes.config")
+	}
+}
+
+func (n hostNet) nameServers() {
+	if len(n.host.Network.DNSServers) == 0 && n.withoutDHCP(func(ip nmstate.IP) bool { return ip.AutoDNS }) {
+		n.Warnf(n.host.Network.Pos, "no-name-server", "%s has no name server, so it can look up neither the registry nor the API", n.host.Label()).
+			Fix("add one under dns-resolver.config.server")
+	}
+}
+
+// withoutDHCP reports whether the host configures its own addresses, and no interface gets from DHCP what automatic asks about.
+func (n hostNet) withoutDHCP(automatic func(nmstate.IP) bool) bool {
+	addressed := false
+	for _, i := range n.host.Network.Interfaces {
+		for _, ip := range []nmstate.IP{i.IPv4, i.IPv6} {
+			if !i.Down && automatic(ip) {
+				return false
+			}
+			addressed = addressed || !i.Down && (ip.Dynamic || len(ip.Addresses) > 0)
+		}
+	}
+	return addressed
+}
