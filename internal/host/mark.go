@@ -36,7 +36,8 @@ func (m *Machine) InstalledOn(p *plan.Plan, disks []api.Disk) (string, error) {
 	return found, m.saveJSON(saved, marked)
 }
 
-// bearsMark looks through the boot entries in the partition that CoreOS names "boot".
+// bearsMark looks through the boot entries in the partition that CoreOS names "boot". One that has
+// CoreOS's file system and cannot be read counts as marked, which only leaves the decision to a person.
 func (m *Machine) bearsMark(disk, mark string) (found bool) {
 	for _, partition := range m.list(blockDir, disk) {
 		if !slices.Contains(strings.Split(m.text(blockDir, disk, partition, "uevent"), "\n"), "PARTNAME=boot") {
@@ -51,6 +52,7 @@ func (m *Machine) bearsMark(disk, mark string) (found bool) {
 		})
 		if err != nil {
 			slog.Warn("Cannot look for an earlier install", "error", err)
+			found = found || m.udev(m.udevKey(disk, partition)).properties["ID_FS_TYPE"] == "ext4"
 		}
 	}
 	return found

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -100,5 +101,7 @@ func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
 }
 
 func runService(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	return serve(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), StateDir: plan.StateDir}, fmt.Sprintf(":%d", plan.Port))
+	return serve(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), StateDir: plan.StateDir}, func() (net.Listener, error) {
+		return net.Listen("tcp", fmt.Sprintf(":%d", plan.Port))
+	})
 }

@@ -11,8 +11,8 @@ import (
 	"agentgen/internal/server"
 )
 
-// serve waits until the machine holds the rendezvous address, and then serves on listenOn until ctx ends.
-func serve(ctx context.Context, m *host.Machine, config server.Config, listenOn string) error {
+// serve waits until the machine holds the rendezvous address, and then listens and serves until ctx ends.
+func serve(ctx context.Context, m *host.Machine, config server.Config, listen func() (net.Listener, error)) error {
 	slog.Info("Waiting to see whether this host gets the rendezvous address", "address", config.Plan.RendezvousIP)
 	if err := m.AwaitAddress(ctx, config.Plan); err != nil {
 		return err
@@ -38,7 +38,7 @@ func serve(ctx context.Context, m *host.Machine, config server.Config, listenOn 
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", listenOn)
+	listener, err := listen()
 	if err != nil {
 		return err
 	}

@@ -183,20 +183,13 @@ func TestRunnerRepeatsAndFollowsTheMode(t *testing.T) {
 	f.segment.macs = map[string]string{"192.0.2.10": "52:54:00:00:00:77"}
 	await := func(id, want string) {
 		t.Helper()
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
-			if got, check := outcome(f.Checks(), id); got == want {
-				return
-			} else if time.Now().After(deadline) {
-				t.Fatalf("%s %s, want %s: %+v", id, got, want, check)
-			}
-		}
+		fakehost.Eventually(t, id+" "+want, func() bool {
+			got, _ := outcome(f.Checks(), id)
+			return got == want
+		})
 	}
 	await("address-unique", "pending")
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { f.Run(ctx) })
-	defer running.Wait()
-	defer cancel()
+	fakehost.Start(t, f.Run)
 	await("gateway", "advises")
 	await("dns-servers", "advises")
 	await("address-unique", "blocks")

@@ -1,0 +1,302 @@
+//go:build unix
+
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"agentgen/internal/api"
+	"agentgen/internal/backend/osinstall"
+	"agentgen/internal/host"
+	"agentgen/internal/plan"
+	"agentgen/internal/preflight"
+	"agentgen/internal/secrets"
+	"agentgen/internal/server"
+	"agentgen/internal/state"
+	"agentgen/test/fakehost"
+)
+
+const tick = 10 * time.Millisecond
+
+// installer stands in for coreos-installer. It notes its arguments, and stops halfway until the test gives it an ending.
+const installer = `#!/bin/sh
+cd "$(dirname "$0")"
+echo "$*" >>writes
+echo "Read disk 1.0 GiB/2.5 GiB (40%)" >&2
+while [ ! -s ending ]; do sleep 0.02; done
+. ./ending
+`
+
+const (
+	succeed = `echo "Read disk 2.5 GiB/2.5 GiB (100%)"; echo "Install complete."`
+	failIO  = `printf '\nError: decoding and writing image\n\nCaused by:\n    Input/output error (os error 5)\n\nError: install failed\n' >&2; exit 1`
+)
+
+// rig is the real service and three real agents, on fake machines joined by loopback.
+type rig struct {
+	t     *testing.T
+	plan  *plan.Plan
+	token plan.Secret
+	hosts []*rigHost
+
+	stopService     func()
+	operator, agent atomic.Pointer[api.Client]
+
+	mu      sync.Mutex
+	reboots []int
+}
+
+type rigHost struct {
+	*fakehost.Host
+	stopAgent func()
+	// cut loses the host's reports, and deaf only the answers.
+	cut, deaf atomic.Bool
+	answered  atomic.Int64
+}
+
+// quietNetwork has a gateway and peers that answer, and nothing else.
+type quietNetwork struct{}
+
+func (quietNetwork) Neighbours(_ context.Context, _ host.Link, from, _ netip.Addr, _ []string) ([]string, error) {
+	if from.IsValid() {
+		return []string{"52:54:00:00:00:fe"}, nil
+	}
+	return nil, nil
+}
+
+func (quietNetwork) Ping(context.Context, netip.Addr, int) (bool, error) { return true, nil }
+
+func (quietNetwork) DialContext(context.Context, string, string) (net.Conn, error) {
+	return nil, errors.New("there is no such server")
+}
+
+func newRig(t *testing.T, autoInstall bool) *rig {
+	r := &rig{t: t, plan: &plan.Plan{
+		Version: plan.Version, Mode: plan.ModeOS, AutoInstall: autoInstall, RendezvousIP: netip.MustParseAddr("192.0.2.10"),
+		Cluster: plan.Cluster{Name: "demo", BaseDomain: "example.com", ControlPlanes: 3},
+	}}
+	auth, err := secrets.Ensure(t.TempDir(), r.plan)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.plan.Auth, r.token = auth.ForPlan(plan.ModeOS), auth.Token
+	for i := range 3 {
+		r.addHost(i)
+	}
+	r.startService()
+	for i := range r.hosts {
+		r.startAgent(i)
+	}
+	return r
+}
+
+func (r *rig) addHost(i int) {
+	mac := fmt.Sprintf("52:54:00:00:00:%02x", i)
+	r.plan.Hosts = append(r.plan.Hosts, plan.Host{
+		Hostname: fmt.Sprint("node-", i), Interfaces: []plan.Interface{{Name: "eth0", MAC: mac}},
+		Keyfiles: []plan.Keyfile{{Name: "eth0.nmconnection", Content: "[connection]\ninterface-name=eth0\ntype=ethernet\n"}},
+	})
+	h := &rigHost{Host: fakehost.New(r.t)}
+	h.AddRoute(h.AddNIC("ens3", mac, fmt.Sprintf("192.0.2.%d/24", 10+i)), "0.0.0.0/0", "192.0.2.1")
+	h.AddDisk("sda", 200)
+	h.AddDisk("sdb", 200)
+	h.Write("/bin/coreos-installer", installer)
+	var writers sync.WaitGroup
+	r.t.Cleanup(func() {
+		h.Write("/bin/ending", "exit 1")
+		writers.Wait()
+	})
+	h.Program = func(name string, args ...string) ([]byte, error) {
+		switch name {
+		case "systemd-run":
+			writers.Go(func() {
+				if err := osinstall.RunJob(args[len(args)-1], io.Discard); err != nil {
+					r.t.Error(err)
+				}
+			})
+		case "systemctl":
+			h.cut.Store(true)
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.reboots = append(r.reboots, i)
+		case "journalctl":
+			return fmt.Appendf(nil, "the journal of host %d\n", i), nil
+		}
+		return nil, nil
+	}
+	r.hosts = append(r.hosts, h)
+}
+
+func (r *rig) startService() {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	for client, token := range map[*atomic.Pointer[api.Client]]plan.Secret{&r.operator: r.token, &r.agent: r.plan.Auth.HostToken} {
+		c, err := api.NewClient(listener.Addr().String(), r.plan.Auth.TLSCert, token)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		client.Store(c)
+	}
+	m := r.hosts[0].Machine
+	back := osinstall.New(m.Path("/var/service"))
+	back.Farewell = 0
+	config := server.Config{
+		Plan: r.plan, Backend: back, StateDir: m.Path("/var/service"), Timing: state.Timing{Report: 3 * tick, Silence: time.Second, Settle: tick},
+	}
+	r.stopService = fakehost.Start(r.t, func(ctx context.Context) {
+		if err := serve(ctx, m, config, func() (net.Listener, error) { return listener, nil }); err != nil && ctx.Err() == nil {
+			r.t.Error(err)
+		}
+	})
+}
+
+// killService restarts the service on its state as it was before it could shut down in good order.
+func (r *rig) killService() {
+	dir, snapshot := r.hosts[0].Path("/var/service"), ""
+	fakehost.Eventually(r.t, "a copy of the state", func() bool {
+		snapshot = r.t.TempDir()
+		return os.CopyFS(snapshot, os.DirFS(dir)) == nil
+	})
+	r.stopService()
+	if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(snapshot))); err != nil {
+		r.t.Fatal(err)
+	}
+	r.startService()
+}
+
+func (r *rig) startAgent(i int) {
+	h := r.hosts[i]
+	if err := h.PrepareNetwork(r.t.Context(), r.plan, 0); err != nil {
+		r.t.Fatal(err)
+	}
+	worker := osinstall.NewWorker(r.plan, h.Machine, h.Path(plan.StateDir))
+	worker.Installer, worker.Tick = h.Path("/bin/coreos-installer"), tick
+	agent := &Agent{Plan: r.plan, Machine: h.Machine, Tick: 5 * tick, Worker: worker, Checker: preflight.New(r.plan, h.Machine, quietNetwork{}, 5*tick)}
+	agent.Send = func(ctx context.Context, report api.Report) (api.Orders, error) {
+		lost := errors.New("connect: no route to host")
+		if h.cut.Load() {
+			return api.Orders{}, lost
+		}
+		orders, err := r.agent.Load().Report(ctx, report)
+		if err == nil {
+			h.answered.Add(1)
+		}
+		if h.deaf.Load() {
+			return api.Orders{}, lost
+		}
+		return orders, err
+	}
+	h.stopAgent = fakehost.Start(r.t, agent.Run)
+}
+
+func (r *rig) killAgent(i int) {
+	r.hosts[i].stopAgent()
+	r.startAgent(i)
+}
+
+// await returns the first overview that is as wanted.
+func (r *rig) await(what string, wanted func(*api.Overview) bool) (o *api.Overview) {
+	r.t.Helper()
+	reached := false
+	defer func() {
+		if !reached {
+			r.t.Logf("the last overview: %+v", o)
+		}
+	}()
+	fakehost.Eventually(r.t, what, func() bool {
+		var err error
+		o, err = r.operator.Load().Overview(r.t.Context())
+		return err == nil && wanted(o)
+	})
+	reached = true
+	return o
+}
+
+func (r *rig) awaitPhase(phase api.Phase) *api.Overview {
+	r.t.Helper()
+	return r.await(string(phase), func(o *api.Overview) bool { return o.Phase == phase })
+}
+
+// row returns the row of the host that has the ith address.
+func row(o *api.Overview, i int) api.HostSummary {
+	for _, h := range o.Hosts {
+		if slices.Contains(h.Addresses, fmt.Sprint("192.0.2.", 10+i)) {
+			return h
+		}
+	}
+	return api.HostSummary{}
+}
+
+func (r *rig) install() {
+	r.t.Helper()
+	r.await("an install to start", func(o *api.Overview) bool { return o.CanInstall && r.operator.Load().Install(r.t.Context(), o) == nil })
+}
+
+// settle lets every host that can exchange enough reports with the service to act on whatever is due.
+func (r *rig) settle() {
+	r.t.Helper()
+	for _, h := range r.hosts {
+		enough := h.answered.Load() + 10
+		fakehost.Eventually(r.t, "more reports", func() bool { return h.cut.Load() || h.answered.Load() >= enough })
+	}
+}
+
+// writes returns, for each host, the disk of each run of the installer.
+func (r *rig) writes() (all []string) {
+	for _, h := range r.hosts {
+		var disks []string
+		for line := range strings.Lines(h.Read("/bin/writes")) {
+			disks = append(disks, strings.TrimSpace(line[strings.LastIndex(line, "/")+1:]))
+		}
+		all = append(all, strings.Join(disks, "+"))
+	}
+	return all
+}
+
+func (r *rig) expectWrites(want ...string) {
+	r.t.Helper()
+	if got := r.writes(); !slices.Equal(got, want) {
+		r.t.Fatalf("the disks written are %q, want %q", got, want)
+	}
+}
+
+func (r *rig) rebooted() []int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.reboots)
+}
+
+func (r *rig) awaitReboots() {
+	r.t.Helper()
+	fakehost.Eventually(r.t, "three reboots", func() bool { return len(r.rebooted()) >= 3 })
+	if order := r.rebooted(); len(order) != 3 || order[2] != 0 {
+		r.t.Errorf("the hosts rebooted in the order %v", order)
+	}
+}
+
+func (r *rig) endWrites(endings ...string) {
+	for i, ending := range endings {
+		r.hosts[i].Write("/bin/ending", ending)
+	}
+}
+
+func (r *rig) awaitHalfway() {
+	r.t.Helper()
+	r.await("three writes under way", func(o *api.Overview) bool {
+		return !slices.ContainsFunc(o.Hosts, func(h api.HostSummary) bool { return !strings.Contains(h.Detail, "(40%)") })
+	})
+}
