@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/inspect"
+	"agentgen/pkg/image"
+)
+
+func init() { register("", newInspect) }
+
+func newInspect(*app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "inspect ISO",
+		Short: "Show what an image holds, with its secrets redacted",
+		Long: `Show what an image holds: its system, kernel arguments, files, cluster and hosts.
+
+It reads any CoreOS live ISO, customised or not, from a file or a USB disk. Only what is known to be harmless is shown.`,
+		Example: "  agentgen inspect output/agent.iso\n  agentgen inspect output/agent.iso --ignition",
+		Args:    cobra.ExactArgs(1),
+	}
+	format := formatFlag(cmd, "text", "json")
+	showConfig := cmd.Flags().Bool("ignition", false, "print the Ignition config, as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		contents, err := image.ReadFile(args[0])
+		if err != nil {
+			return withExit(exitInvalidInput, err)
+		}
+		invalid := func(err error) error { return withExit(exitInvalidInput, fmt.Errorf("%s: %w", args[0], err)) }
+		if *showConfig {
+			config, err := inspect.RedactedIgnition(contents.Payload.Ignition)
+			if err != nil {
+				return invalid(err)
+			}
+			return writeJSON(cmd.OutOrStdout(), config)
+		}
+		report, err := inspect.Describe(contents)
+		if err != nil {
+			return invalid(err)
+		}
+		if *format == "json" {
+			return writeJSON(cmd.OutOrStdout(), report)
+		}
+		return report.WriteText(cmd.OutOrStdout())
+	}
+	return cmd
+}

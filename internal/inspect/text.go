@@ -1,0 +1,144 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// WriteText writes the report for people.
+func (r *Report) WriteText(w io.Writer) error {
+	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	t.field("Image", r.kind())
+	t.field("System", r.VolumeID)
+	t.field("Architecture", r.Architecture)
+	t.field("Size", size(r.Size))
+	t.field("Kernel arguments", strings.Join(r.KernelArguments, " "))
+	t.field("Initramfs profiles", list(r.InitramfsProfiles))
+	if c := r.Ignition; c != nil {
+		t.field("Ignition", fmt.Sprintf("spec %s, %s", c.Version, size(int64(c.Size))))
+		t.lines("Files", c.Files)
+		t.lines("Units", c.Units)
+	}
+	if n := r.Node; n != nil {
+		t.field("agentgen-node", fmt.Sprintf("%s, %s, SHA-256 %s", n.Architecture, size(n.Size), n.SHA256))
+	}
+	if r.Plan != nil {
+		t.row()
+		r.Plan.writeCluster(t)
+		r.Plan.writeHosts(t)
+	}
+	return t.Flush()
+}
+
+func (r *Report) kind() string {
+	kind := "full live ISO"
+	if r.Minimal {
+		kind = "minimal live ISO"
+	}
+	switch {
+	case r.Plan != nil:
+		return kind + ", made by agentgen"
+	case r.Customised:
+		return kind + ", customised by another tool"
+	case r.HasMinimal:
+		return kind + ", untouched; a minimal ISO can be made from it"
+	}
+	return kind + ", untouched"
+}
+
+func (p *Plan) writeCluster(t table) {
+	c := &p.Cluster
+	start := "waits for Install"
+	if p.AutoInstall {
+		start = "erases disks with no further question"
+	}
+	t.field("Cluster", c.Name+"."+c.BaseDomain)
+	t.field("Cluster ID", c.ID)
+	t.field("Release", p.Release.Image)
+	t.field("Install", fmt.Sprintf("%s; %s", p.Mode, start))
+	t.field("Platform", c.Platform)
+	t.field("Replicas", fmt.Sprintf("%d control plane, %d arbiter, %d worker", c.ControlPlanes, c.Arbiters, c.Workers))
+	t.field("Rendezvous IP", p.RendezvousIP.String())
+	t.field("Machine networks", list(c.MachineNetworks))
+	t.field("API VIPs", list(c.APIVIPs))
+	t.field("Ingress VIPs", list(c.IngressVIPs))
+	t.field("NTP sources", list(c.NTPSources))
+	t.field("HTTP proxy", c.HTTPProxy)
+	t.field("HTTPS proxy", c.HTTPSProxy)
+	t.field("No proxy", c.NoProxy)
+	var mirrors []string
+	for _, m := range c.Mirrors {
+		mirrors = append(mirrors, m.Source+" -> "+list(m.Mirrors))
+	}
+	t.lines("Mirrors", mirrors)
+	t.field("Pull secret for", list(c.Registries))
+	if c.TrustedCAs > 0 {
+		t.field("Trusted CAs", fmt.Sprint(c.TrustedCAs))
+	}
+	t.lines("SSH keys", c.SSHKeys)
+	t.lines("Extra manifests", p.Manifests)
+}
+
+func (p *Plan) writeHosts(t table) {
+	if len(p.Hosts) == 0 {
+		return
+	}
+	t.row()
+	t.row("HOST", "ROLE", "ADDRESSES", "MACS")
+	for _, h := range p.Hosts {
+		var macs []string
+		for _, i := range h.Interfaces {
+			macs = append(macs, i.MAC)
+		}
+		t.row(cmp.Or(h.Hostname, "-"), cmp.Or(string(h.Role), "-"), cmp.Or(list(h.Addresses), "DHCP"), list(macs))
+	}
+}
+
+// table lines up rows of cells.
+type table struct{ *tabwriter.Writer }
+
+// row keeps control characters, which an ISO from elsewhere may hold, from the terminal.
+func (t table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = strings.Map(func(r rune) rune {
+			if unicode.IsPrint(r) {
+				return r
+			}
+			return unicode.ReplacementChar
+		}, cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+// field leaves an empty value out.
+func (t table) field(label, value string) {
+	if value != "" {
+		t.row(label, value)
+	}
+}
+
+func (t table) lines(label string, values []string) {
+	for _, value := range values {
+		t.row(label, value)
+		label = ""
+	}
+}
+
+func list[T any](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = fmt.Sprint(item)
+	}
+	return strings.Join(texts, ", ")
+}
+
+func size(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d bytes", bytes)
+	}
+	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+}
