@@ -3,10 +3,12 @@
 package serve
 
 import (
-	"cmp"
 	"context"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -36,8 +38,6 @@ type Config struct {
 	// TLS serves HTTPS with a self-signed certificate. CertFile and KeyFile serve it with the user's own.
 	TLS               bool
 	CertFile, KeyFile string
-	// Secret starts every path. If it is empty, it is random.
-	Secret plan.Secret
 	// Log is told who fetches what.
 	Log logrus.FieldLogger
 }
@@ -81,7 +81,7 @@ func Listen(c Config) (*Server, error) {
 		listener = tls.NewListener(listener, secure)
 	}
 	return &Server{
-		listener: listener, root: root, secret: cmp.Or(string(c.Secret), strings.ToLower(rand.Text())),
+		listener: listener, root: root, secret: strings.ToLower(rand.Text()),
 		version: rand.Text()[:12], started: time.Now(), activity: newActivity(c.Log),
 	}, nil
 }
@@ -107,6 +107,14 @@ func (c Config) rootURL() (*url.URL, error) {
 		u.Scheme = "https"
 	}
 	return u, nil
+}
+
+// DeriveSecret replaces the random secret by one that follows from key, and does not reveal it. Call it before any
+// file is offered.
+func (s *Server) DeriveSecret(key plan.Secret) {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte("agentgen serve path v1"))
+	s.secret = hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
 // Addr returns the address that the server listens on.
