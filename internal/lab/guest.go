@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"agentgen/internal/redfish"
 )
 
 // Guest is one machine. Each boot is a new QEMU process, so that it can choose its boot order afresh: a BIOS tries
@@ -21,6 +23,8 @@ type Guest struct {
 	SerialLog string
 	// DiskFiles are raw images, in the order of Disks.
 	DiskFiles []string
+	// BMC is set by Lab.StartBMC.
+	BMC *redfish.Target
 
 	lab      *Lab
 	id       string

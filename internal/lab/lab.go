@@ -1,9 +1,11 @@
 package lab
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +29,7 @@ type Lab struct {
 	// scratch holds disks and the like. sockets is apart from it because a socket's path must be short.
 	scratch, sockets string
 	listeners        []net.Listener
+	bmcs             []*http.Server
 	probing          sync.Mutex
 }
 
@@ -125,7 +128,10 @@ func (l *Lab) Close() error {
 	for _, listener := range l.listeners {
 		_ = listener.Close()
 	}
-	return errors.Join(os.RemoveAll(l.scratch), os.RemoveAll(l.sockets), l.lock.Unlock())
+	for _, server := range l.bmcs {
+		_ = server.Close()
+	}
+	return errors.Join(os.RemoveAll(filepath.Join(l.cfg.Dir, stateFile)), os.RemoveAll(l.scratch), os.RemoveAll(l.sockets), l.lock.Unlock())
 }
 
 func (l *Lab) socket(name string) string { return filepath.Join(l.sockets, name) }
@@ -147,4 +153,17 @@ func (l *Lab) listen(name string, serve func(net.Conn)) (string, error) {
 		}
 	}()
 	return l.socket(name), nil
+}
+
+// PowerOn starts every guest. It stops early, with no error, when ctx is cancelled.
+func (l *Lab) PowerOn(ctx context.Context) error {
+	for _, g := range l.Guests {
+		if ctx.Err() != nil {
+			break
+		}
+		if err := g.PowerOn(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -51,3 +51,8 @@ func ParseAddress(text string) (Address, error) {
 func (a Address) endpoint() string { return a.Scheme + "://" + a.Host }
 
 func (a Address) String() string { return a.endpoint() + a.System }
+
+// Spelling is the address as OpenShift's documentation writes it.
+func (a Address) Spelling() string {
+	return strings.Replace("redfish-virtualmedia+"+a.String(), "+https:", ":", 1)
+}

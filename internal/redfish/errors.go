@@ -39,6 +39,7 @@ func (t Target) explain(ctx context.Context, err error, limit time.Duration) str
 	if refusal, ok := errors.AsType[*common.Error](err); ok {
 		text = strings.Replace(text, refusal.Error(), describe(refusal), 1)
 	}
+	text = t.clean(text)
 	certificate, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	network, isNetwork := errors.AsType[*net.OpError](err)
 	switch {
@@ -55,7 +56,7 @@ func (t Target) explain(ctx context.Context, err error, limit time.Duration) str
 	case errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, new(tls.RecordHeaderError)):
 		text = "the BMC does not speak TLS on that port: end the address's scheme with +http"
 	}
-	return t.clean(text)
+	return text
 }
 
 func describe(refusal *common.Error) string {
@@ -76,7 +77,7 @@ func describe(refusal *common.Error) string {
 
 // clean makes a BMC's words fit to print: one short line, without the password if the BMC echoed it.
 func (t Target) clean(text string) string {
-	if t.Password != "" && !strings.Contains("bmc.username and bmc.password", string(t.Password)) {
+	if t.Password != "" {
 		text = strings.ReplaceAll(text, string(t.Password), "[redacted]")
 	}
 	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))

@@ -1,0 +1,67 @@
+package lab
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"agentgen/internal/lab/bmc"
+	"agentgen/internal/plan"
+	"agentgen/internal/redfish"
+)
+
+// StartBMCs gives each guest a BMC on loopback. If a host's own entry, among given, names a loopback port, its BMC
+// listens there and takes its credentials. Every other gets a free port and a new password.
+func (l *Lab) StartBMCs(given []redfish.Target) error {
+	certificate, err := selfSigned()
+	if err != nil {
+		return err
+	}
+	for _, g := range l.Guests {
+		target := redfish.Target{
+			Host: g.Name, Address: redfish.Address{Scheme: "https", Host: "127.0.0.1:0"},
+			Username: "admin", Password: plan.Secret(rand.Text()),
+		}
+		if i := slices.IndexFunc(given, func(t redfish.Target) bool { return t.Host == g.Name && t.Problem == nil }); i >= 0 && bmc.IsLoopback(given[i].Address.Host) {
+			target = given[i]
+		}
+		listener, err := net.Listen("tcp", target.Address.Host)
+		if err != nil {
+			return fmt.Errorf("the BMC of %s: %w", g.Name, err)
+		}
+		target.Address.Host, target.Address.System = listener.Addr().String(), cmp.Or(target.Address.System, bmc.DefaultSystem)
+		if target.Insecure = target.Address.Scheme == "https"; target.Insecure {
+			listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+		}
+		server := &http.Server{ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0), Handler: bmc.New(bmc.Config{
+			Machine: g, Username: target.Username, Password: target.Password, System: target.Address.System, MediaFile: g.scratchFile("medium.iso"),
+		})}
+		g.BMC, l.bmcs = &target, append(l.bmcs, server)
+		go func() { _ = server.Serve(listener) }()
+	}
+	return nil
+}
+
+func selfSigned() (tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	template := &x509.Certificate{
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:   time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0),
+	}
+	template.Subject.CommonName = "agentgen lab BMC"
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+}

@@ -1,0 +1,84 @@
+//go:build lab
+
+// Package boot boots images made by the real agentgen in the lab, on the stand-in live ISO.
+package boot
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"agentgen/internal/testenv"
+)
+
+// patience is how long any one wait may take. A boot takes a twentieth of it on a quiet machine.
+const patience = 10 * time.Minute
+
+// scratch holds what all the tests share.
+var scratch string
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "agentgen-boot"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(scratch)
+	m.Run()
+}
+
+// tools are made once, by the first test that needs them.
+type tools struct{ agentgen, node, standin string }
+
+var makeTools = sync.OnceValues(func() (tools, error) {
+	made := tools{agentgen: filepath.Join(scratch, "agentgen"), node: filepath.Join(scratch, "agentgen-node")}
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", scratch, "../../cmd/agentgen", "../../cmd/agentgen-node")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return made, fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	standin := exec.Command("../../hack/standin/build.sh")
+	standin.Stderr = os.Stderr
+	out, err := standin.Output()
+	made.standin = strings.TrimSpace(string(out))
+	return made, err
+})
+
+func toolsFor(t *testing.T) tools {
+	t.Helper()
+	testenv.Program(t, "qemu-system-x86_64")
+	made, err := makeTools()
+	must(t, err)
+	return made
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually polls until try succeeds, and fails with its last error. AGENTGEN_TEST_PATIENCE, such as 2m, shortens the wait.
+func eventually(t *testing.T, what string, try func() error) {
+	t.Helper()
+	limit := patience
+	if d, err := time.ParseDuration(os.Getenv("AGENTGEN_TEST_PATIENCE")); err == nil {
+		limit = d
+	}
+	for start := time.Now(); ; time.Sleep(time.Second) {
+		err := try()
+		if err == nil {
+			t.Logf("%s: after %s", what, time.Since(start).Round(time.Second))
+			return
+		}
+		if time.Since(start) > limit {
+			t.Fatalf("%s: not within %s: %v", what, limit, err)
+		}
+	}
+}
