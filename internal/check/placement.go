@@ -19,10 +19,10 @@ func (k *checker) clusterManagedVIPs() bool {
 func (k *checker) placement() {
 	k.machine = slices.DeleteFunc(slices.Clone(k.machine), k.unusedMachineNetwork)
 	k.vips()
-	k.rendezvous()
 	for i := range k.Hosts {
 		k.hostInMachineNetworks(&k.Hosts[i])
 	}
+	k.rendezvous()
 }
 
 // machineNetworksFor returns the usable machine networks of an address's family.
@@ -51,7 +51,7 @@ func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
 		return false
 	}
 	var placed []cluster.Value[netip.Addr]
-	if k.RendezvousIP.OK() {
+	if owner, held := k.holders[k.RendezvousIP.V]; k.RendezvousIP.OK() && (!held || allStatic(owner.host, n.V.Addr().Is6()) == sure) {
 		placed = append(placed, k.RendezvousIP)
 	}
 	if k.clusterManagedVIPs() {
@@ -152,14 +152,11 @@ func (k *checker) rendezvousNetwork() {
 	switch {
 	case inside && !held:
 		k.usableAddress("rendezvousIP", ip.Pos, netip.PrefixFrom(ip.V, network.Bits()))
-	case inside || k.machineIsDerived() || !k.measurable(ip.V):
+	case inside || k.machineIsDerived() || !k.measurable(ip.V) || held && k.outside[owner.host.Index]:
 	default:
-		// A derived address may be on a second NIC; the host's own check decides whether it is in the network at all.
-		k.reportf(ip.State == cluster.Given, ip.Pos, "outside-machine-network", "rendezvousIP %s is outside machineNetwork %s", ip.V, join(k.Network.Machine.Values())).
+		// On a host that is in the machine network too, the address is only unusual.
+		k.reportf(!held, ip.Pos, "outside-machine-network", "rendezvousIP %s is outside machineNetwork %s", ip.V, join(k.Network.Machine.Values())).
 			WithValue(ip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("use a control-plane host's address in the machine network")
-		if held && ip.State == cluster.Given {
-			k.outside[owner.host.Index] = true
-		}
 	}
 }
 
@@ -170,7 +167,7 @@ func (k *checker) measurable(a netip.Addr) bool {
 
 func (k *checker) hostInMachineNetworks(h *cluster.Host) {
 	everyNetwork := k.clusterManagedVIPs() || k.singleNode()
-	if h.Network == nil || k.outside[h.Index] || !everyNetwork && k.holders[k.RendezvousIP.V].host != h {
+	if h.Network == nil || !everyNetwork && k.holders[k.RendezvousIP.V].host != h {
 		return
 	}
 	addresses := h.Network.Addresses()

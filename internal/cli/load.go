@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/check"
 	"agentgen/internal/cluster"
 	"agentgen/internal/manifest"
 	"agentgen/internal/windows"
@@ -14,6 +15,7 @@ import (
 // load reads and checks the directory. The cluster is never nil, and the findings are ready to show.
 func (a *app) load(ctx context.Context, flags manifest.Flags) (*cluster.Cluster, diag.List) {
 	c, findings := manifest.Load(ctx, a.dir, flags)
+	findings = append(findings, check.Run(c)...)
 	findings = append(findings, windows.Apply(c)...)
 	return c, manifest.Annotate(c, findings)
 }

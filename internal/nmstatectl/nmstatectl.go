@@ -25,6 +25,20 @@ const (
 // ownSections are the types whose settings some releases of nmstate leave out of the keyfile, without a word.
 var ownSections = []string{"hsr", "ipvlan", "macsec"}
 
+// Parse is nmstate.Parse with Decode's fallback. It also takes the document out of an NMStateConfig.
+func Parse(ctx context.Context, file string, data []byte) (*nmstate.Config, diag.List) {
+	docs, findings := yamltree.Parse(file, data)
+	if len(docs) != 1 || findings.HasErrors() {
+		return nmstate.Parse(file, data)
+	}
+	doc := docs[0]
+	if inner := doc.Get("spec").Get("config"); inner != nil && doc.Get("kind") != nil {
+		doc = inner
+	}
+	config, more := Decode(ctx, doc)
+	return config, append(findings, more...)
+}
+
 // Decode is nmstate.Decode, except that a document whose only errors are unsupported settings is rendered by nmstatectl.
 func Decode(ctx context.Context, doc *yamltree.Node) (*nmstate.Config, diag.List) {
 	config, findings := nmstate.Decode(doc)

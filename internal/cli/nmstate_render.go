@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/atomicfile"
+	"agentgen/internal/cluster"
+	"agentgen/internal/manifest"
+	"agentgen/internal/nmstatectl"
+	"agentgen/internal/plan"
+	"agentgen/pkg/yamltree"
+)
+
+func init() { register("nmstate", newNMStateRender) }
+
+func newNMStateRender(*app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "render FILE --output-dir DIR",
+		Short: "Turn one NMState document into NetworkManager keyfiles",
+		Long: "Turn one NMState document, bare or in an NMStateConfig, into DIR/*.nmconnection.\n" +
+			"FILE may be - for standard input. Nothing is written when the document has an error.",
+		Args: cobra.ExactArgs(1),
+	}
+	dir := cmd.Flags().String("output-dir", "", "where the keyfiles go")
+	format := formatFlag(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *dir == "" {
+			return usageErrorf("--output-dir is needed: name a directory for the keyfiles")
+		}
+		file := args[0]
+		data, err := readDocument(file, cmd.InOrStdin())
+		if err != nil {
+			return withExit(exitInvalidInput, err)
+		}
+		config, findings := nmstatectl.Parse(cmd.Context(), file, data)
+		source := &cluster.Cluster{Sources: map[string]plan.Secret{file: plan.Secret(yamltree.DecodeText(data))}}
+		if err := reportFindings(cmd.ErrOrStderr(), manifest.Annotate(source, findings)); err != nil {
+			return err
+		}
+		var paths []string
+		for _, k := range config.Keyfiles {
+			// NetworkManager ignores a keyfile that others can read.
+			paths = append(paths, filepath.Join(*dir, k.Name))
+			if err := atomicfile.WriteFile(paths[len(paths)-1], []byte(k.Content), 0o600); err != nil {
+				return err
+			}
+		}
+		return listOutputs(cmd.OutOrStdout(), *format, paths)
+	}
+	return cmd
+}
+
+// readDocument reads a file, or standard input for "-". It stops just past the size that the parser refuses.
+func readDocument(file string, in io.Reader) ([]byte, error) {
+	if file != "-" {
+		f, err := os.Open(file)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		in = f
+	}
+	return io.ReadAll(io.LimitReader(in, yamltree.MaxBytes+1))
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/manifest"
+	"agentgen/internal/plan"
+	"agentgen/pkg/diag"
+)
+
+func init() { register("", newValidate) }
+
+// validation is what "validate --format json" prints.
+type validation struct {
+	Valid    bool      `json:"valid"`
+	Errors   int       `json:"errors"`
+	Warnings int       `json:"warnings"`
+	Findings diag.List `json:"findings"`
+}
+
+func newValidate(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate",
+		Short: "Find the mistakes in a cluster's files",
+		Long: "Find the mistakes in a cluster's files, all in one run. Nothing is written.\n" +
+			"The exit code is 3 when there is an error; warnings alone leave it 0.",
+		Args: cobra.NoArgs,
+	}
+	format := formatFlag(cmd, "text", "json")
+	flags := readingFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		_, findings := a.load(cmd.Context(), flags())
+		if err := printValidation(cmd.OutOrStdout(), *format, findings); err != nil {
+			return err
+		}
+		return verdict(findings)
+	}
+	return cmd
+}
+
+func printValidation(w io.Writer, format string, findings diag.List) error {
+	v := validation{!findings.HasErrors(), findings.Count(diag.Error), findings.Count(diag.Warning), append(diag.List{}, findings...)}
+	if format == "json" {
+		return writeJSON(w, v)
+	}
+	summary := ""
+	switch {
+	case v.Valid && v.Warnings == 0:
+		summary = "The input is valid.\n"
+	case v.Valid:
+		summary = fmt.Sprintf("The input is valid, with %s.\n", plural(v.Warnings, "warning"))
+	}
+	_, err := io.WriteString(w, findings.String()+summary)
+	return err
+}
+
+// readingFlags adds the flags that change what a directory means. The result gives their values.
+func readingFlags(cmd *cobra.Command) func() manifest.Flags {
+	release := cmd.Flags().String("release", "", "the OpenShift release to check against: a version such as 4.21.0, or a pull spec")
+	mode := &choice{allowed: []string{string(plan.ModeOpenShift), string(plan.ModeOS)}}
+	cmd.Flags().Var(mode, "install-mode", "as for \"create image\"")
+	return func() manifest.Flags { return manifest.Flags{Release: *release, Mode: plan.Mode(mode.value)} }
+}
