@@ -23,7 +23,7 @@ import (
 const ProfileDir = "/etc/NetworkManager/system-connections"
 
 const (
-	appliedPath  = runDir + "/network.json"
+	appliedPath = runDir + "/network.json"
 	// udevPoll covers the moment when udev finishes with a NIC, which netlink does not announce.
 	udevPoll = 100 * time.Millisecond
 )
