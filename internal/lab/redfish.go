@@ -32,7 +32,7 @@ func (l *Lab) StartBMCs(given []redfish.Target) error {
 			Host: g.Name, Address: redfish.Address{Scheme: "https", Host: "127.0.0.1:0"},
 			Username: "admin", Password: plan.Secret(rand.Text()),
 		}
-		if i := slices.IndexFunc(given, func(t redfish.Target) bool { return t.Host == g.Name && t.Problem == nil }); i >= 0 && bmc.IsLoopback(given[i].Address.Host) {
+		if i := slices.IndexFunc(given, func(t redfish.Target) bool { return t.Host == g.Name && t.Problem == nil }); i >= 0 && redfish.IsLoopback(given[i].Address.Host) {
 			target = given[i]
 		}
 		listener, err := net.Listen("tcp", target.Address.Host)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"agentgen/internal/atomicfile"
-	"agentgen/internal/lab/bmc"
 	"agentgen/internal/plan"
 	"agentgen/internal/redfish"
 )
@@ -88,7 +87,7 @@ func (s *State) Targets() ([]redfish.Target, error) {
 			return nil, errors.New("the running lab has no BMCs: start it with 'agentgen lab --redfish'")
 		}
 		address, err := redfish.ParseAddress(g.BMC.Address)
-		if err != nil || !bmc.IsLoopback(address.Host) {
+		if err != nil || !redfish.IsLoopback(address.Host) {
 			return nil, fmt.Errorf("%s gives %s no BMC on loopback: start the lab again", stateFile, g.Name)
 		}
 		targets = append(targets, redfish.Target{Host: g.Name, Address: address, Username: g.BMC.Username, Password: g.BMC.Password, Insecure: true})

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"fmt"
 	"path"
 	"strings"
 	"sync"
@@ -61,6 +62,23 @@ type Result struct {
 	Warning string   `json:"warning,omitempty"`
 }
 
+// Summary words the result in one line, which starts with success if all went well.
+func (r Result) Summary(success string) string {
+	parts := []string{success}
+	if !r.OK {
+		parts = []string{"FAILED: " + r.Error}
+	} else if r.Power != "" {
+		parts[0] += fmt.Sprintf(" (%s, found powered %s)", cmp.Or(r.Model, "unknown model"), strings.ToLower(r.Power))
+	}
+	if len(r.Ejected) > 0 {
+		parts = append(parts, "ejected "+strings.Join(r.Ejected, ", "))
+	}
+	if r.Warning != "" {
+		parts = append(parts, r.Warning)
+	}
+	return strings.Join(parts, "; ")
+}
+
 // Boot inserts the image, boots from it once and powers on, for all targets in parallel. The results are in their
 // order. One that fails does not stop the others, and every session is closed, even after ctx is cancelled.
 func Boot(ctx context.Context, targets []Target, opts Options) []Result {
@@ -89,7 +107,7 @@ type job struct {
 
 func bootOne(ctx context.Context, target Target, opts Options) Result {
 	if target.Problem != nil {
-		return Result{Host: target.Host, Error: target.Problem.Error()}
+		return Preview([]Target{target})[0]
 	}
 	ctx, cancel := context.WithTimeout(ctx, opts.Timeout)
 	defer cancel()

@@ -1,8 +1,10 @@
 package redfish
 
 import (
-	"errors"
 	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -33,17 +35,50 @@ func Targets(c *cluster.Cluster) (targets []Target, without []string) {
 
 // Select keeps the named targets, or all of them when names is empty.
 func Select(targets []Target, names []string) ([]Target, error) {
-	if len(targets) == 0 {
-		return nil, errors.New("no host has a bmc entry: give each its bmc.address, bmc.username and bmc.password")
-	}
 	var known []string
 	for _, t := range targets {
 		known = append(known, t.Host)
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("--host %q: the hosts that have a BMC are %s", name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("%q is not one of the hosts that have a BMC: %s", name, strings.Join(known, ", "))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(targets), func(t Target) bool { return len(names) > 0 && !slices.Contains(names, t.Host) }), nil
+}
+
+// Preview gives the results that can be known without contacting any BMC.
+func Preview(targets []Target) []Result {
+	var results []Result
+	for _, t := range targets {
+		if t.Problem != nil {
+			results = append(results, Result{Host: t.Host, Error: t.Problem.Error()})
+		} else {
+			results = append(results, Result{Host: t.Host, BMC: t.Address.String(), OK: true})
+		}
+	}
+	return results
+}
+
+// CheckReach refuses an image on this machine's loopback for a BMC that is elsewhere.
+func CheckReach(targets []Target, imageURL string) error {
+	image, err := url.Parse(imageURL)
+	if err != nil || !IsLoopback(image.Host) {
+		return nil
+	}
+	for _, t := range targets {
+		if t.Problem == nil && !IsLoopback(t.Address.Host) {
+			return fmt.Errorf("the BMC of %s cannot fetch the image from %s: use this machine's address on the BMCs' network", t.Host, image.Host)
+		}
+	}
+	return nil
+}
+
+// IsLoopback reports whether a host, with or without a port, is this machine's loopback. It asks no name server.
+func IsLoopback(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	addr, _ := netip.ParseAddr(strings.Trim(host, "[]"))
+	return host == "localhost" || addr.IsLoopback()
 }

@@ -8,11 +8,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 
 	"agentgen/internal/atomicfile"
+	"agentgen/internal/redfish"
 )
 
 const (
@@ -25,19 +25,12 @@ var imageClient = &http.Client{Transport: &http.Transport{
 	TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 	DisableKeepAlives: true,
 	DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-		if !IsLoopback(address) {
+		if !redfish.IsLoopback(address) {
 			return nil, errors.New("the lab is sealed, and its BMCs fetch only from 127.0.0.1")
 		}
 		return new(net.Dialer).DialContext(ctx, network, address)
 	},
 }}
-
-// IsLoopback reports whether a host:port names this machine's loopback, without asking any name server.
-func IsLoopback(address string) bool {
-	host, _, err := net.SplitHostPort(address)
-	addr, _ := netip.ParseAddr(host)
-	return err == nil && (host == "localhost" || addr.IsLoopback())
-}
 
 func (b *BMC) drive() object {
 	b.mu.Lock()
