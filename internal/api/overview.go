@@ -25,8 +25,9 @@ func ClusterPath(id string) string { return V2Path + "/clusters/" + url.PathEsca
 type HostPatch struct {
 	Hostname *string    `json:"hostname,omitempty"`
 	Role     *plan.Role `json:"role,omitempty"`
-	DiskID   *string    `json:"disk_id,omitempty"`
-	Included *bool      `json:"included,omitempty"`
+	// DiskID may also be any of the disk's paths.
+	DiskID   *string `json:"disk_id,omitempty"`
+	Included *bool   `json:"included,omitempty"`
 }
 
 // Phase is how far the install has come.

@@ -80,6 +80,16 @@ func findDisk(disks []api.Disk, id string) *api.Disk {
 	return nil
 }
 
+// diskID returns the ID of the disk that has name as its ID or as one of its paths, or else name.
+func diskID(disks []api.Disk, name string) string {
+	if name != "" && findDisk(disks, name) == nil {
+		if matches := api.MatchDisks(plan.DiskHints{DeviceName: name}, disks); len(matches) > 0 {
+			return matches[0].ID
+		}
+	}
+	return name
+}
+
 func (s *State) disksSeen(disks []api.Disk, role plan.Role) string {
 	if len(disks) == 0 {
 		return "The host has no disks."

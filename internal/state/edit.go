@@ -29,6 +29,9 @@ func (s *State) PatchHost(id string, patch api.HostPatch, now time.Time) error {
 	if p.installed() {
 		return refuse(ErrConflict, "%s is installed, so it cannot be changed.", p.name)
 	}
+	if patch.DiskID != nil {
+		patch.DiskID = new(diskID(p.Inventory.Disks, *patch.DiskID))
+	}
 	if err := cmp.Or(checkName(patch.Hostname), s.checkRole(p, patch.Role), s.checkDisk(p, patch), checkInclusion(p, patch.Included)); err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func (s *State) checkDisk(p *place, patch api.HostPatch) error {
 	}
 	d := findDisk(p.Inventory.Disks, *patch.DiskID)
 	if d == nil {
-		return refuse(ErrConflict, "%s has no disk with the ID %.200q. %s", p.name, *patch.DiskID, s.disksSeen(p.Inventory.Disks, role))
+		return refuse(ErrConflict, "%s has no disk %.200q. %s", p.name, *patch.DiskID, s.disksSeen(p.Inventory.Disks, role))
 	}
 	if fault := s.diskFault(*d, role); fault != "" {
 		return refuse(ErrConflict, "%s of %s cannot be used: %s.", d, p.name, fault)
