@@ -29,7 +29,7 @@ func parseLogins(secret plan.Secret) (logins, error) {
 		if _, rest, isURL := strings.Cut(key, "://"); isURL {
 			scope, _, _ = strings.Cut(rest, "/")
 		}
-		if rest, ok := cutSource(scope, "docker.io"); ok {
+		if rest, ok := CutSource(scope, "docker.io"); ok {
 			scope = name.DefaultRegistry + rest
 		}
 		if all[scope] == nil || key == scope {

@@ -20,14 +20,14 @@ type location struct {
 func locations(spec string, mirrors []plan.Mirror, asHost bool) ([]location, error) {
 	longest := ""
 	for _, m := range mirrors {
-		if _, ok := cutSource(spec, m.Source); ok && moreExact(m.Source, longest) {
+		if _, ok := CutSource(spec, m.Source); ok && moreExact(m.Source, longest) {
 			longest = m.Source
 		}
 	}
 	var specs, insecure []string
 	blocked := false
 	for _, m := range mirrors {
-		rest, ok := cutSource(spec, m.Source)
+		rest, ok := CutSource(spec, m.Source)
 		if !ok || m.Source != longest {
 			continue
 		}
@@ -71,8 +71,8 @@ func parseLocation(spec string, insecure bool) (location, error) {
 	return location{ref, insecure}, nil
 }
 
-// cutSource returns what follows a mirror's source in spec. A source is a registry, a repository, or *.DOMAIN.
-func cutSource(spec, source string) (rest string, ok bool) {
+// CutSource returns what follows a mirror's source in spec. A source is a registry, a repository, or *.DOMAIN.
+func CutSource(spec, source string) (rest string, ok bool) {
 	if domain, wild := strings.CutPrefix(source, "*"); wild {
 		host, _, _ := strings.Cut(spec, "/")
 		return spec[len(host):], strings.HasSuffix(host, domain)
