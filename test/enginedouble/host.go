@@ -27,7 +27,7 @@ type host struct {
 
 	// images is the outcome of the preparation's pulls, and ordered is set once the install order has gone out.
 	images           string
-	ordered          bool
+	ordered, shown   bool
 	stage, stageInfo string
 }
 
@@ -77,6 +77,7 @@ func (s *Service) renderHosts() []object {
 
 func (s *Service) renderHost(h *host) object {
 	c := s.boundCluster()
+	h.shown = h.status == "preparing-failed"
 	out := object{
 		"id": h.id, "kind": "Host", "status": h.status, "status_info": h.info, "role": h.role, "requested_hostname": h.name(),
 		"progress_stages": h.stages(c), "validations_info": asJSON(s.validateHost(c, h)),

@@ -141,6 +141,8 @@ func (s *Service) refreshHost(c *cluster, h *host) {
 		return
 	}
 	switch blocking := s.validateHost(c, h).blocking(); {
+	case h.status == "preparing-failed" && !h.shown:
+		// The real monitor takes seconds to move on, in which a caller sees the failure.
 	case time.Since(h.heard) > silenceLimit:
 		s.setHost(h, "disconnected", "Host has stopped communicating with the installation service")
 	case h.inventory == nil:
@@ -164,7 +166,7 @@ func (s *Service) install(r *request) answer {
 	c.failure = ""
 	s.setCluster(c, preparing, "Preparing cluster for installation")
 	for _, h := range s.hosts {
-		h.images = ""
+		h.images, h.shown = "", false
 		s.setHost(h, preparing, "Host is preparing for installation")
 	}
 	return answer{http.StatusAccepted, s.render(c, true)}

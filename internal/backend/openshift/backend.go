@@ -35,6 +35,8 @@ type reconciler struct {
 	seenEvents map[event]bool
 	eventsRead time.Time
 	nextCall   time.Time
+	// hostTrouble is what hosts have failed with since the last install call.
+	hostTrouble []string
 	// reported is the attempt whose outcome a Status has carried. Only after that may the phase be ready again.
 	reported  string
 	lastHosts map[string]backend.HostStatus

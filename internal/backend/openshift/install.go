@@ -53,6 +53,7 @@ func (s *step) lost() {
 // follow brings the record up to date with what the engine has made of an install call.
 func (s *step) follow(ctx context.Context) {
 	c, a := s.cluster, &s.record.Attempt
+	s.noteHostTrouble()
 	if c != nil && !c.editable() && c.Status != statusPreparing {
 		s.record.Started, s.record.Percent = true, c.Progress.Percent
 		s.record.Handover = s.record.Handover || s.handingOver()
@@ -96,17 +97,27 @@ func (s *step) preparationFailed(cause string) {
 
 // failure gathers what the engine says went wrong, with the cluster and with each host.
 func (s *step) failure() string {
-	causes := []string{s.cluster.StatusInfo}
+	cause := s.cluster.StatusInfo
 	if p := s.cluster.Preparation; p.Status == "failed" && p.Reason != "" && !s.record.Started {
-		causes[0] = p.Reason
+		cause = p.Reason
 	}
+	causes := append([]string{strings.TrimRight(cause, ". ")}, s.hostTrouble...)
+	return clip(s.board.hide.String(strings.Join(causes, "; "))) + "."
+}
+
+// noteHostTrouble keeps what hosts have failed with. By the time that the cluster gives up a preparation,
+// the host at fault may look well again.
+func (s *step) noteHostTrouble() {
+	var trouble []string
 	for _, ours := range s.in.Hosts {
 		theirs := s.matched[ours.ID]
 		if theirs != nil && slices.Contains([]string{statusError, statusDisconnected, "preparing-failed", "insufficient"}, theirs.Status) {
-			causes = append(causes, ours.Hostname+": "+theirs.StatusInfo)
+			trouble = append(trouble, ours.Hostname+": "+strings.TrimRight(theirs.StatusInfo, ". "))
 		}
 	}
-	return clip(s.board.hide.String(strings.TrimRight(strings.Join(causes, "; "), ". "))) + "."
+	if len(trouble) > 0 {
+		s.hostTrouble = trouble
+	}
 }
 
 // install makes the install call, when one is wanted and all that this Step has read allows it.
@@ -119,7 +130,7 @@ func (s *step) install(ctx context.Context) {
 		s.preparationFailed(fmt.Sprintf("The engine did not accept the manifest %v.", err))
 		return
 	}
-	a.Called = true
+	a.Called, s.hostTrouble = true, nil
 	if err := s.save(); err != nil {
 		a.Called = false
 		s.add(failed(checkInstall, fmt.Sprintf("The install waits, because its start cannot be recorded: %v.", err), "Free some space on the rendezvous host."))
