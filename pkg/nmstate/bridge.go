@@ -2,15 +2,15 @@ package nmstate
 
 import (
 	"cmp"
-	"net"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 var bridgeOptions = []setting{
-	{"group-addr", "group-address", macAsBytes},
-	{"hash-max", "multicast-hash-max", uint32Text},
+	{"group-addr", "group-address", groupAddress},
+	{"hash-max", "multicast-hash-max", powerOfTwo(1, 1<<31)},
 	{"mac-ageing-time", "ageing-time", uint32Text},
 	{"multicast-last-member-count", "", uint32Text},
 	{"multicast-last-member-interval", "", uint64Text},
@@ -42,14 +42,25 @@ var bridgePortOptions = []setting{
 	{"stp-priority", "priority", between(0, 63)},
 }
 
-// macAsBytes writes a MAC in the keyfile's form for a list of bytes.
-func macAsBytes(v value) string {
-	mac, _ := net.ParseMAC(v.mac())
-	var octets []string
-	for _, b := range mac {
-		octets = append(octets, strconv.Itoa(int(b)))
+// groupAddress is written with colons. nmstate writes it as a list of bytes, which NetworkManager refuses.
+func groupAddress(v value) string {
+	mac := v.mac()
+	if last, linkLocal := strings.CutPrefix(mac, "01:80:C2:00:00:0"); mac != "" && (!linkLocal || strings.Contains("123", last)) {
+		v.invalid(codeInvalidAddress, "is not a bridge group address").Fix("write 01:80:C2:00:00:00, or end it in 04 to 0F")
 	}
-	return strings.Join(octets, ";")
+	return mac
+}
+
+func forwardMask(v value) string {
+	const neverForwarded = 0b111
+	mask, ok := v.number(0, math.MaxUint16)
+	if !ok {
+		return ""
+	}
+	if mask&neverForwarded != 0 {
+		v.invalid(codeInvalidValue, "asks to forward STP, pause or LACP frames").Fix("clear the lowest three bits")
+	}
+	return itoa(mask)
 }
 
 func readBridge(i *iface, o *object) {
@@ -67,8 +78,8 @@ func readBridge(i *iface, o *object) {
 	options.copyTo(s, bridgeOptions)
 	options.skip("gc-timer", "hello-timer")
 	// "nmstatectl show" prints the mask under both its names.
-	mask, short := uint16Text(options.get("group-forward-mask")), options.get("group-fwd-mask")
-	shortMask := uint16Text(short)
+	mask, short := forwardMask(options.get("group-forward-mask")), options.get("group-fwd-mask")
+	shortMask := forwardMask(short)
 	if mask != "" && shortMask != "" && mask != shortMask {
 		short.invalid(codeConflict, "differs from group-forward-mask, which is the same setting").Fix("keep one of them")
 	}
@@ -152,6 +163,9 @@ func readTrunkTag(o *object) vlanRange {
 		r.first, _ = span.need("min").number(0, maxVLAN)
 		r.last, _ = last.number(r.first, maxVLAN)
 		span.close()
+		if id := o.get("id"); id.isSet() {
+			id.invalid(codeConflict, "shares its item with id-range").Fix("give each an item of its own")
+		}
 	} else {
 		r.first, _ = o.need("id").number(0, maxVLAN)
 		r.last = r.first

@@ -9,8 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const corpusDir = "../../testdata/nmstate-corpus"
-
 // refusals gives, for each case that nmstate refuses, the code and the text that show the same reason.
 var refusals = map[string][2]string{
 	"reject-autoconf-without-dhcp": {codeAutoconf, "autoconf"},
@@ -29,16 +27,17 @@ var refusals = map[string][2]string{
 	"reject-v4-address-under-ipv6": {codeInvalidAddress, "ipv6 block"},
 }
 
-// corpus returns each case's input by name.
+// corpus returns each case's input by directory: the shared corpus, and this package's cases for the rarer options.
 func corpus(t testing.TB) map[string][]byte {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(corpusDir, "*", "input.yaml"))
+	paths, _ := filepath.Glob("../../testdata/nmstate-corpus/*/input.yaml")
+	own, _ := filepath.Glob("testdata/options/*/input.yaml")
 	if len(paths) < 64 {
 		t.Fatalf("found %d cases, want at least 64", len(paths))
 	}
 	inputs := map[string][]byte{}
-	for _, path := range paths {
-		inputs[filepath.Base(filepath.Dir(path))] = readFile(t, path)
+	for _, path := range append(paths, own...) {
+		inputs[filepath.Dir(path)] = readFile(t, path)
 	}
 	return inputs
 }
@@ -80,10 +79,11 @@ func parseKeyfiles(files []Keyfile) map[string]profile {
 }
 
 func TestCorpus(t *testing.T) {
-	for name, input := range corpus(t) {
+	for dir, input := range corpus(t) {
+		name := filepath.Base(dir)
 		t.Run(name, func(t *testing.T) {
 			config, findings := Parse("input.yaml", input)
-			want := expectedFiles(t, filepath.Join(corpusDir, name))
+			want := expectedFiles(t, dir)
 			if diff := cmp.Diff(parseKeyfiles(want), parseKeyfiles(config.Keyfiles)); diff != "" {
 				t.Errorf("keyfiles (-nmstate +ours):\n%s\n%s", diff, findings)
 			}

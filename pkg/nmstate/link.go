@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"agentgen/pkg/yamltree"
 )
 
 // readLink reads the settings below IP that any type of interface may have.
@@ -87,10 +89,27 @@ func (i *iface) read8021X(o *object) {
 		{"password", "", password},
 		{"phase2-auth", "", words("pap", "chap", "mschap", "mschapv2", "gtc", "otp", "md5", "tls")},
 	})
-	for _, v := range o.need("eap-methods").list() {
-		s["eap"] += v.oneOf("tls", "peap", "ttls", "md5", "pwd", "fast", "leap", "external") + ";"
+	methods := o.need("eap-methods")
+	if methods.isSet() && methods.node.Kind == yamltree.Sequence && len(methods.node.Items) == 0 {
+		o.missing = append(o.missing, "an item in eap-methods")
+	}
+	for _, v := range methods.list() {
+		method := v.oneOf(slices.Sorted(maps.Keys(eapNeeds))...)
+		s["eap"] += method + ";"
+		for _, key := range eapNeeds[method] {
+			o.need(key)
+		}
 	}
 	o.close()
+}
+
+// eapNeeds gives the keys without which NetworkManager refuses each EAP method.
+var eapNeeds = map[string][]string{
+	"tls":  {"client-cert", "private-key"},
+	"peap": {"identity", "phase2-auth"},
+	"ttls": {"identity", "phase2-auth"},
+	"leap": {"identity"}, "md5": {"identity"}, "pwd": {"identity"},
+	"fast": nil, "external": nil,
 }
 
 // password reads a secret. "nmstatectl show" prints a marker in its place, which would never authenticate.

@@ -53,7 +53,7 @@ func (o *object) need(key string, aliases ...string) value {
 	if v.isSet() && v.node.Kind == yamltree.Scalar && v.node.Text == "" {
 		v.node = nil
 	}
-	if o.isSet() && !v.isSet() {
+	if o.isSet() && !v.isSet() && !slices.Contains(o.missing, key) {
 		o.missing = append(o.missing, key)
 	}
 	return v

@@ -1,7 +1,6 @@
 package nmstate
 
 import (
-	"math/bits"
 	"regexp"
 
 	"agentgen/pkg/yamltree"
@@ -136,17 +135,6 @@ func readDPDK(i *iface, o *object) {
 	s := i.profile.section("ovs-dpdk")
 	s.set("devargs", o.need("devargs").text())
 	s.set("n-rxq", uint32Text(o.get("rx-queue", "n_rxq")))
-	o.copyTo(s, []setting{{"n_rxq_desc", "n-rxq-desc", queueSize}, {"n_txq_desc", "n-txq-desc", queueSize}})
+	o.copyTo(s, []setting{{"n_rxq_desc", "n-rxq-desc", powerOfTwo(0, 4096)}, {"n_txq_desc", "n-txq-desc", powerOfTwo(0, 4096)}})
 	o.close()
-}
-
-func queueSize(v value) string {
-	n, ok := v.number(0, 4096)
-	if !ok {
-		return ""
-	}
-	if bits.OnesCount64(uint64(n)) > 1 {
-		v.invalid(codeInvalidValue, "is not a power of two").Fix("write 512, 1024, 2048 or the like")
-	}
-	return itoa(n)
 }

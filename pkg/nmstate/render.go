@@ -47,7 +47,11 @@ func (d *decoder) profiles() []profile {
 func (i *iface) complete() profile {
 	p, t := i.profile, ifaceTypes[i.Type]
 	suffix := map[string]string{typeOVSBridge: "-br", typeOVSInterface: "-if"}[i.Type]
-	c := p.identify(cmp.Or(i.profileName.Text, i.Name+suffix), i.Name, i.uuidType(), t.nmType, !i.Down)
+	uuidType := i.Type
+	if i.Type == typeVeth {
+		uuidType = typeEthernet
+	}
+	c := p.identify(cmp.Or(i.profileName.Text, i.Name+suffix), i.Name, uuidType, t.nmType, !i.Down)
 	if t.controller {
 		c["autoconnect-slaves"] = "1"
 	}

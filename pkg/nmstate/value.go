@@ -221,6 +221,19 @@ var (
 	uint64Text = between(0, math.MaxInt64)
 )
 
+func powerOfTwo(least, most int64) reader {
+	return func(v value) string {
+		n, ok := v.number(least, most)
+		if !ok {
+			return ""
+		}
+		if n&(n-1) != 0 {
+			v.invalid(codeInvalidValue, "is not a power of two").Fix("write 512, 1024, 2048 or the like")
+		}
+		return itoa(n)
+	}
+}
+
 func words(known ...string) reader { return func(v value) string { return v.oneOf(known...) } }
 
 // numbered reads one of known, or its index, which is the kernel's number for it.

@@ -2,6 +2,7 @@ package nmstate
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -72,15 +73,19 @@ func readVRF(i *iface, o *object) {
 func readInfiniBand(i *iface, o *object) {
 	const wholePort = 0xffff
 	s := i.profile.section("infiniband")
-	s.set("transport-mode", o.need("mode").oneOf("datagram", "connected"))
+	s.set("transport-mode", cmp.Or(o.need("mode").oneOf("datagram", "connected"), "datagram"))
 	i.readParent(s, o.get("base-iface"))
 	pkey := o.get("pkey")
 	key, ok := pkey.number(0, wholePort)
 	if ok && key != wholePort {
 		s["p-key"] = itoa(key)
 	}
-	if o.close() && ok == pkey.isSet() && (s["p-key"] == "") != (s["parent"] == "") {
+	switch name := fmt.Sprintf("%s.%04x", s["parent"], key); {
+	case !o.close() || ok != pkey.isSet():
+	case (s["p-key"] == "") != (s["parent"] == ""):
 		i.conflict(o.node.Pos, "has only one of base-iface and pkey", "a partition needs both, and a whole port neither")
+	case s["parent"] != "" && i.Name != name && !i.MatchByMAC:
+		i.d.badName(Ref{i.Name, i.Pos}, "is not the name that the kernel gives this partition", "name it "+name)
 	}
 }
 
@@ -91,6 +96,9 @@ func readVeth(i *iface, o *object) {
 	i.Type = typeEthernet
 	if i.vethPeer.Text != "" {
 		i.Type = typeVeth
+		if i.MatchByMAC {
+			i.conflict(i.vethPeer.Pos, "is one end of a pair, which has to be made by name", "remove \"identifier: mac-address\"")
+		}
 		i.profile.put("veth", "peer", i.vethPeer.Text)
 	}
 }
@@ -105,9 +113,4 @@ func (i *iface) vethPeerProfile() profile {
 	p := profile{"veth": {"peer": i.Name}, "ipv4": (&family{}).render(), "ipv6": (&family{is6: true, listed: true}).render()}
 	p.identify(peer, peer, typeVeth, typeVeth, !i.Down)
 	return p
-}
-
-// uuidType is the type from which nmstate derives the profile's UUID.
-func (i *iface) uuidType() string {
-	return cmp.Or(map[string]string{typeVeth: typeEthernet}[i.Type], i.Type)
 }
