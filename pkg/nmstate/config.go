@@ -58,7 +58,10 @@ type Interface struct {
 	// Controller is the bond, bridge or VRF that has this interface as a port.
 	Controller string
 	// Parent is the base-iface of a VLAN or the like.
-	Parent     Ref
+	Parent Ref
+	// VLANID is set for a VLAN, and BondMode, by its name, for a bond.
+	VLANID     int
+	BondMode   string
 	IPv4, IPv6 IP
 }
 

@@ -126,6 +126,7 @@ func (i *iface) speaks(is6 bool) bool { return i.active() && i.holdsIP() && i.fa
 
 func (i *iface) facts() Interface {
 	facts := i.Interface
+	facts.BondMode = i.profile["bond"]["mode"]
 	if i.holdsIP() {
 		facts.IPv4, facts.IPv6 = i.v4.IP, i.v6.IP
 	}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"agentgen/internal/siteplan"
+)
+
+func init() { register("", newPlan) }
+
+func newPlan(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Print what the site must provide, and which disks will be erased",
+		Long: "Print the hosts and their addresses, the DNS records, firewall ports and load balancer pools\n" +
+			"that the site must provide, and the disk that each host will lose. It holds no secret.",
+		Args: cobra.NoArgs,
+	}
+	format := formatFlag(cmd, "text", "markdown", "json")
+	flags := readingFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := a.loadValid(cmd, flags())
+		if err != nil {
+			return err
+		}
+		switch p := siteplan.New(c); *format {
+		case "json":
+			err = writeJSON(cmd.OutOrStdout(), p)
+		case "markdown":
+			_, err = io.WriteString(cmd.OutOrStdout(), p.Markdown())
+		default:
+			_, err = io.WriteString(cmd.OutOrStdout(), p.Text())
+		}
+		return err
+	}
+	return cmd
+}
