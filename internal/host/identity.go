@@ -15,9 +15,17 @@ import (
 // NICs returns the physical links that udev has finished with, whose names will not change again.
 func (m *Machine) NICs() ([]Link, error) {
 	links, err := m.Kernel.Links()
-	return slices.DeleteFunc(links, func(l Link) bool {
-		return l.Kind != KindPhysical || !m.udevDone("n"+strconv.Itoa(l.Index))
-	}), err
+	if err != nil {
+		return nil, err
+	}
+	named := map[int]bool{}
+	for _, link := range links {
+		key := "n" + strconv.Itoa(link.Index)
+		named[link.Index] = link.Kind == KindPhysical && m.udevDone(key) && !m.udev(key).busy()
+	}
+	// The first listing may be from before udev renamed a NIC.
+	links, err = m.Kernel.Links()
+	return slices.DeleteFunc(links, func(l Link) bool { return !named[l.Index] }), err
 }
 
 // Listed returns the plan's entry for the machine that has these links, or nil.

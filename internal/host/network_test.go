@@ -204,6 +204,7 @@ func TestPrepareWaitsForUdevToNameTheNIC(t *testing.T) {
 	h.EditLinks(func(links []host.Link) []host.Link {
 		return append(links, host.Link{Index: 9, Name: "eth7", Kind: host.KindPhysical, PermanentMAC: macB})
 	})
+	h.Write("/run/udev/data/n9", "E:ID_RENAMING=1\n")
 	done := make(chan error)
 	go func() { done <- h.PrepareNetwork(t.Context(), planFor(nic("eth1", "")), time.Hour) }()
 	select {

@@ -29,3 +29,8 @@ func (m *Machine) udev(device string) udevRecord {
 func (m *Machine) udevDone(device string) bool {
 	return m.exists(udevDir, device) || !m.exists(udevDir)
 }
+
+// busy reports whether the record is one that udev writes while it is still at work on the device.
+func (r udevRecord) busy() bool {
+	return r.properties["ID_RENAMING"] == "1" || r.properties["ID_PROCESSING"] == "1"
+}

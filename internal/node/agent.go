@@ -26,7 +26,7 @@ type Checker interface {
 	Run(ctx context.Context)
 	// Order hands over the latest orders. It does not block.
 	Order(orders api.Orders)
-	// Checks returns the latest results. It does not block.
+	// Checks returns the latest results, without waiting for the network.
 	Checks() []api.Check
 }
 

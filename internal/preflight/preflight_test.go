@@ -189,7 +189,7 @@ func TestRunnerRepeatsAndFollowsTheMode(t *testing.T) {
 		})
 	}
 	await("address-unique", "pending")
-	fakehost.Start(t, f.Run)
+	stop := fakehost.Start(t, f.Run)
 	await("gateway", "advises")
 	await("dns-servers", "advises")
 	await("address-unique", "blocks")
@@ -199,4 +199,8 @@ func TestRunnerRepeatsAndFollowsTheMode(t *testing.T) {
 	f.segment.mu.Unlock()
 	await("gateway", "ok")
 	await("address-unique", "ok")
+	stop()
+	f.host.Write("/etc/resolv.conf", "nameserver 192.0.2.2\n")
+	await("dns-servers", "pending")
+	await("gateway", "ok")
 }

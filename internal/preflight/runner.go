@@ -58,12 +58,20 @@ type Runner struct {
 
 	mu      sync.Mutex
 	orders  api.Orders
-	results map[string][]api.Check
+	results map[string]result
+}
+
+// result is a group's latest round.
+type result struct {
+	checks []api.Check
+	failed bool
+	// local is the site's, as it was when the round began.
+	local string
 }
 
 // New returns a Runner that looks for a change of links, routes, DNS servers or orders once in each tick.
 func New(p *plan.Plan, m *host.Machine, network Network, tick time.Duration) *Runner {
-	return &Runner{plan: p, machine: m, network: network, tick: tick, results: map[string][]api.Check{}}
+	return &Runner{plan: p, machine: m, network: network, tick: tick, results: map[string]result{}}
 }
 
 // Order hands over the peers and VIPs to try. Checks pause during an install.
@@ -73,14 +81,20 @@ func (r *Runner) Order(orders api.Orders) {
 	r.orders = orders
 }
 
-// Checks returns the latest results. A group that has yet to finish is pending.
+// Checks returns the latest results. A group that has yet to finish is pending, and so is one that failed
+// on a network that has changed since, as every host's does while it boots.
 func (r *Runner) Checks() []api.Check {
+	now, err := r.survey()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var all []api.Check
 	for _, g := range r.groups() {
-		checks, done := r.results[g.id]
-		if !done && !r.orders.Installing {
+		last, done := r.results[g.id]
+		checks := last.checks
+		if !done || last.failed && err == nil && last.local != now.local {
+			if r.orders.Installing {
+				continue
+			}
 			checks = []api.Check{{ID: g.id, Status: api.Pending, Message: "Checking " + g.subject + "."}}
 		}
 		for _, check := range checks {
@@ -103,7 +117,7 @@ func (r *Runner) Run(ctx context.Context) {
 	defer running.Wait()
 	var feeds []chan *site
 	for _, g := range r.groups() {
-		feed := make(chan *site)
+		feed := make(chan *site, 1)
 		feeds = append(feeds, feed)
 		running.Go(func() { r.repeat(ctx, g, feed) })
 		defer close(feed)
@@ -112,9 +126,10 @@ func (r *Runner) Run(ctx context.Context) {
 		if s, err := r.survey(); err == nil && !s.orders.Installing {
 			for _, feed := range feeds {
 				select {
-				case feed <- s:
-				default: // The group is busy, and gets a later survey.
+				case <-feed: // The group was busy, and this survey is out of date.
+				default:
 				}
+				feed <- s
 			}
 		}
 		select {
@@ -136,11 +151,12 @@ func (r *Runner) repeat(ctx context.Context, g group, feed <-chan *site) {
 			return
 		}
 		seen, wait = s.fingerprint, g.rest
-		if slices.ContainsFunc(checks, func(c api.Check) bool { return c.Status != api.Success }) {
+		failed := slices.ContainsFunc(checks, func(c api.Check) bool { return c.Status != api.Success })
+		if failed {
 			wait = min(g.rest, max(retryTicks, g.rest/20))
 		}
 		r.mu.Lock()
-		r.results[g.id] = checks
+		r.results[g.id] = result{checks, failed, s.local}
 		r.mu.Unlock()
 	}
 }
@@ -155,8 +171,8 @@ type site struct {
 	routes   []host.Route
 	resolver resolver
 	orders   api.Orders
-	// fingerprint changes when the outcome of a check may have.
-	fingerprint string
+	// local changes with the host's own network, and fingerprint with that or the orders.
+	local, fingerprint string
 }
 
 func (r *Runner) survey() (s *site, err error) {
@@ -171,7 +187,8 @@ func (r *Runner) survey() (s *site, err error) {
 	r.mu.Lock()
 	s.orders = r.orders
 	r.mu.Unlock()
-	s.fingerprint = fmt.Sprint(s.links, s.routes, s.resolver, s.orders.Peers, s.orders.VIPs)
+	s.local = fmt.Sprint(s.links, s.routes, s.resolver.servers, s.resolver.tcp)
+	s.fingerprint = fmt.Sprint(s.local, s.orders.Peers, s.orders.VIPs)
 	return s, nil
 }
 
