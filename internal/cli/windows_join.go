@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"agentgen/internal/follow"
 	"agentgen/internal/kube"
 	"agentgen/internal/secrets"
 	"agentgen/internal/windows"
@@ -85,10 +86,7 @@ func (j *windowsJoin) connect(cmd *cobra.Command) (*kube.Client, error) {
 	j.kube.Stderr = cmd.ErrOrStderr()
 	own := secrets.Path(j.dir, secrets.KubeconfigFile)
 	if _, err := os.Stat(own); err == nil && j.kube.Kubeconfig == "" && j.Target() == windows.OpenShift {
-		j.kube.Kubeconfig = own
-		for _, vip := range j.cluster.Platform.APIVIPs.Values() {
-			j.kube.Fallback = append(j.kube.Fallback, vip.String())
-		}
+		j.kube.Kubeconfig, j.kube.Fallback = own, follow.APIAddresses(j.cluster)
 	}
 	client, err := kube.Open(j.kube)
 	if err != nil {
