@@ -74,7 +74,7 @@ func Listen(c Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: give --listen an address of this machine and a free port", err)
 	}
-	if c.URL == "" || root.Port() == "" && root.Path == "" {
+	if c.URL == "" || root.Port() == "" && strings.Trim(root.Path, "/") == "" {
 		root.Host = net.JoinHostPort(root.Hostname(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	}
 	if secure != nil {
