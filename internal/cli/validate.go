@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/manifest"
+	"agentgen/internal/online"
 	"agentgen/internal/plan"
 	"agentgen/pkg/diag"
 )
@@ -31,8 +32,21 @@ func newValidate(a *app) *cobra.Command {
 	}
 	format := formatFlag(cmd, "text", "json")
 	flags := readingFlags(cmd)
+	goOnline := cmd.Flags().Bool("online", false, "also check the release, its registry and the cluster's DNS names from this machine")
+	dnsServer := cmd.Flags().String("dns-server", "", "with --online, the name server to ask, as ADDRESS or ADDRESS:PORT (default: this machine's)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, findings := a.load(cmd.Context(), flags())
+		if *dnsServer != "" && !*goOnline {
+			return usageErrorf("--dns-server needs --online")
+		}
+		ctx := cmd.Context()
+		c, findings := a.load(ctx, flags())
+		if *goOnline {
+			findings = append(findings, manifest.Annotate(c, online.Run(ctx, c, online.Options{DNSServer: *dnsServer}))...)
+			findings.Sort()
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := printValidation(cmd.OutOrStdout(), *format, findings); err != nil {
 			return err
 		}
