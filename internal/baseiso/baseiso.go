@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -71,6 +72,9 @@ func Get(ctx context.Context, r Request) (ISO, error) {
 func localFile(path string) (ISO, error) {
 	if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
 		path = u.Path
+		if rest := strings.TrimPrefix(path, "/"); filepath.VolumeName(rest) != "" {
+			path = rest // file:///C:/live.iso
+		}
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return ISO{}, fmt.Errorf("the base ISO %s does not exist: give --base-iso the path of a CoreOS live ISO", path)
