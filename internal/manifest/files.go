@@ -36,10 +36,13 @@ func ReadFile(path string) ([]byte, error) {
 
 // read returns a file's content, and keeps its text for excerpts.
 func (l *loader) read(path string) ([]byte, bool) {
-	data, err := ReadFile(path)
-	if err != nil {
-		l.unreadable(path, err)
-		return nil, false
+	data, isDraft := l.drafts[path]
+	if !isDraft {
+		var err error
+		if data, err = ReadFile(path); err != nil {
+			l.unreadable(path, err)
+			return nil, false
+		}
 	}
 	if len(data) > yamltree.MaxBytes {
 		l.findings.Errorf(diag.Pos{File: path}, "file-too-large", "the file is larger than %d MiB", yamltree.MaxBytes>>20).
@@ -148,7 +151,7 @@ func (l *loader) find(stem string) string {
 		lower := strings.ToLower(name)
 		switch {
 		case lower != stem+".yaml" && lower != stem+".yml":
-			if squash(lower) == squash(stem) {
+			if squash(lower) == squash(stem) && strings.Contains(name, ".") {
 				nearMisses = append(nearMisses, name)
 			}
 		case found == "":

@@ -23,6 +23,8 @@ type Flags struct {
 	Minimal, AutoInstall                 *bool
 	// InstallConfigOnly reads install-config.yaml even when there are ZTP manifests too.
 	InstallConfigOnly bool
+	// Drafts are read as if they stood at the top of the directory, so that they can be checked before they are written.
+	Drafts []File
 }
 
 // loader holds one run of Load.
@@ -32,6 +34,8 @@ type loader struct {
 	findings diag.List
 	// top lists the directory.
 	top []string
+	// drafts holds Flags.Drafts by path.
+	drafts map[string][]byte
 	// misplaced holds the keys that were reported in the wrong place, so that their absence from the right one is not.
 	misplaced map[string]bool
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
@@ -46,11 +50,18 @@ type loader struct {
 	provisioning []provisioningSetting
 }
 
-func newLoader(ctx context.Context, dir string, flags Flags) *loader {
-	l := &loader{ctx: ctx, misplaced: map[string]bool{}, c: &cluster.Cluster{
+func bareLoader(dir string) *loader {
+	return &loader{misplaced: map[string]bool{}, c: &cluster.Cluster{
 		Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, Sources: map[string]plan.Secret{},
 	}}
-	l.top = l.list(".")
+}
+
+func newLoader(ctx context.Context, dir string, flags Flags) *loader {
+	l := bareLoader(dir)
+	l.ctx, l.top, l.drafts = ctx, l.list("."), map[string][]byte{}
+	for _, draft := range flags.Drafts {
+		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
+	}
 	l.settings(flags)
 	return l
 }

@@ -91,7 +91,7 @@ func (l *loader) mirrorFolder() {
 			mirrors := l.readRegistries(path)
 			if len(l.c.Mirrors) == 0 {
 				l.c.Mirrors = mirrors
-			} else if !slices.EqualFunc(mirrors, l.c.Mirrors, func(a, b cluster.Mirror) bool { return reflect.DeepEqual(a.Mirror, b.Mirror) }) {
+			} else if !sameMirrors(mirrors, l.c.Mirrors) {
 				l.ignoreFile(path, "install-config.yaml lists other mirrors", "remove it, or remove the mirrors from install-config.yaml")
 			}
 		case caBundleFile:
@@ -102,6 +102,10 @@ func (l *loader) mirrorFolder() {
 			l.ignoreFile(path, "mirror/ holds only "+registriesFile+" and "+caBundleFile, "rename it, or move it away")
 		}
 	}
+}
+
+func sameMirrors(a, b []cluster.Mirror) bool {
+	return slices.EqualFunc(a, b, func(x, y cluster.Mirror) bool { return reflect.DeepEqual(x.Mirror, y.Mirror) })
 }
 
 func (l *loader) addTrust(pem string, at diag.Pos) {

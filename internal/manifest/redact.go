@@ -19,22 +19,25 @@ var (
 	// misspeltSecrets are the secret keys that are recognised when misspelt.
 	misspeltSecrets = []string{"password", "pullSecret", ".dockerconfigjson", "sshKey"}
 	// guardedKeys open the blocks that hold credentials. Inside one, only the values of openKeys are shown.
-	guardedKeys = []string{"bmc", "vcenters", "vsphere", "credentials", "prismcentral", "802.1x", "ieee8021x", "macsec", "libreswan", "data", "stringdata"}
+	guardedKeys = []string{"bmc", "vcenters", "credentials", "prismcentral", "802.1x", "ieee8021x", "macsec", "libreswan", "data", "stringdata"}
 	openKeys    = strings.Fields(`address server user username port hostname macaddress disablecertificateverification
-		certificateverification datacenters datacenter endpoint apivips apivip ingressvips ingressvip name type identity eap-methods
-		vcenter folder region zone topology`)
+		certificateverification datacenters endpoint identity eap-methods`)
 
 	// anyKey matches a word and the separator after it, anywhere in a line.
 	anyKey = regexp.MustCompile(`([\w.-]+)[\\"'“”‘’]*[\s\p{Zs}]*[:=]`)
+	// opensBlock matches what follows a key whose value is a list or a mapping.
+	opensBlock = regexp.MustCompile(`^[\s\p{Zs}]*(?:[\[{&*#]|$)`)
 	// anchorOrAlias matches &name and *name.
 	anchorOrAlias = regexp.MustCompile(`[&*][\w-]+`)
 	// bareSecret matches a secret's name with no colon after it, in a comment or a broken line.
-	bareSecret = regexp.MustCompile(`(?i)(?:^[\s-]*|#.*?)\b(?:pass\w*|pwd?|pull[-_ ]?secret|token)\b`)
+	bareSecret = regexp.MustCompile(`(?i)(?:^[\s-]*|[{,]\s*|#.*?)\b(?:pass\w*|pwd?|pull[-_ ]?secret|token)\b`)
 
 	// urlUser and bareUser match the user and password before a host, with and without a scheme.
 	urlUser  = regexp.MustCompile(`(\w:/+)[^\s:/]*:.*@`)
 	bareUser = regexp.MustCompile(`(^|[\s"'=])[^\s:/"'=]+:(?:[^\s/]|/[^\s/])\S*@`)
-	digestAt = strings.NewReplacer("@sha256:", "\x00sha256:")
+	// proxyUser matches whatever precedes the host of a proxy, however the URL is broken.
+	proxyUser = regexp.MustCompile(`(?i)(proxy["']?\s*:\s*["']?(?:https?://)?).*@`)
+	digestAt  = strings.NewReplacer("@sha256:", "\x00sha256:")
 
 	privateKey = regexp.MustCompile(`(?s)(-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY ?-+).+`)
 	// encodedRun matches text long enough to be a line of a key, if it also mixes cases and digits.
@@ -63,7 +66,12 @@ func cutKeys(text string, guarded bool) string {
 		// A colon with no space after it, as in a URL or a MAC, does not end a key.
 		ended := rest == "" || strings.ContainsAny(rest[:1], " \t\"'\\{[") || rest[0] > unicode.MaxASCII
 		inHost := !ended && m[2] > 0 && text[m[2]-1] == '/'
-		if !inHost && isSecretKey(key) || guarded && ended && !isGuardedKey(key) && !slices.Contains(openKeys, strings.ToLower(key)) {
+		hidden := guarded && !slices.Contains(openKeys, strings.ToLower(key))
+		if isGuardedKey(key) {
+			// Credentials may be written as one value where a block was wanted.
+			hidden = !opensBlock.MatchString(rest)
+		}
+		if !inHost && isSecretKey(key) || ended && hidden {
 			if strings.Trim(rest, " \t|>+-") == "" {
 				return text
 			}
@@ -78,6 +86,7 @@ func cutKeys(text string, guarded bool) string {
 func scrub(text string) string {
 	if strings.Contains(text, "@") {
 		text = digestAt.Replace(text)
+		text = proxyUser.ReplaceAllString(text, "${1}"+redactedText+"@")
 		text = urlUser.ReplaceAllString(text, "${1}"+redactedText+"@")
 		text = bareUser.ReplaceAllString(text, "${1}"+redactedText+"@")
 		text = strings.ReplaceAll(text, "\x00sha256:", "@sha256:")

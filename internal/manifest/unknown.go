@@ -54,7 +54,7 @@ var homes = map[string]string{
 
 // unknown reports a key that the object does not have, and remembers which known key it may stand for.
 func (o *object) unknown(p *yamltree.Pair) {
-	findings, key := &o.l.findings, yamltree.QuoteKey(p.Key)
+	findings, key := &o.l.findings, o.showKey(p)
 	message := "unknown key " + key
 	if o.path != "" {
 		message += " in " + o.path
@@ -94,4 +94,15 @@ func (o *object) unknown(p *yamltree.Pair) {
 	if meant != "" {
 		o.misspelt[o.index(meant)] = true
 	}
+}
+
+// showKey quotes an unknown key, unless a stray comma or a missing colon may have made it out of a password.
+func (o *object) showKey(p *yamltree.Pair) string {
+	if word, _, cut := strings.Cut(p.Key, " "); cut && isSecretKey(word) {
+		return yamltree.QuoteKey(word + " ...")
+	}
+	if p.Value.IsNull() && o.index("password") >= 0 {
+		return yamltree.QuoteKey("...")
+	}
+	return yamltree.QuoteKey(p.Key)
 }

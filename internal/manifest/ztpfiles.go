@@ -84,7 +84,7 @@ func (l *loader) chooseManifests(installConfig string) *manifestSet {
 }
 
 func (l *loader) bothForms(set *manifestSet, installConfig string) {
-	at, folder := diag.Pos{File: installConfig}, set.folder+"/"
+	at, folder := diag.Pos{File: installConfig, Line: 1, Column: 1}, set.folder+"/"
 	for _, install := range set.byKind[kindInstall] {
 		data, _ := ReadFile(installConfig)
 		if digest := textAt(install, "metadata", "annotations", sourceAnnotation); digest != "" && digest != sourceDigest(data) {

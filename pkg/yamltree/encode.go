@@ -71,14 +71,8 @@ func (n *Node) JSON() []byte {
 // YAML writes n as one block-style document with no anchors or comments. Keys keep their order and scalars their text,
 // so Parse reads the same tree back. It fails only for text that is not UTF-8, which Parse never gives.
 func (n *Node) YAML() (string, error) {
-	var b strings.Builder
-	enc := yaml.NewEncoder(&b)
-	enc.SetIndent(2)
-	if err := enc.Encode(n.toYAML()); err != nil {
-		return "", err
-	}
-	err := enc.Close()
-	return b.String(), err
+	text, err := yaml.Dump(n.toYAML(), yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	return string(text), err
 }
 
 func (n *Node) toYAML() *yaml.Node {

@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/manifest"
+	"agentgen/internal/scaffold"
+	"agentgen/pkg/diag"
+)
+
+func init() { register("", newInit) }
+
+// initCommand is one run of init.
+type initCommand struct {
+	*app
+	cmd       *cobra.Command
+	options   scaffold.Options
+	questions []scaffold.Question
+	// answers holds each flag as typed. They are parsed late, because the flag package would echo a misplaced secret.
+	answers map[string]*[]string
+	sheet   string
+}
+
+func newInit(a *app) *cobra.Command {
+	c := &initCommand{app: a, answers: map[string]*[]string{}, cmd: &cobra.Command{
+		Use:   "init",
+		Short: "Start a cluster's directory, from flags, questions or a sheet of hosts",
+		Long: `Write a commented install-config.yaml, agent-config.yaml and agentgen.yaml. On a terminal, init asks for what the
+flags leave open. It checks the result first, writes nothing if that has an error, and never replaces a file.
+
+With --hosts, the hosts come from a CSV file whose columns are headed hostname, role, MACs, address, gateway, DNS, VLAN,
+bond mode and disk. If install-config.yaml is already there, or --hosts is all you give, only agent-config.yaml is written.`,
+		Example: `  agentgen init --dir prod1 --name prod1 --base-domain example.com --release 4.21.0 --hosts hosts.csv \
+    --api-vip 192.0.2.5 --ingress-vip 192.0.2.6 --pull-secret pull-secret.json --ssh-key ~/.ssh/id_ed25519.pub`,
+		Args: cobra.NoArgs,
+	}}
+	c.questions = c.options.Questions()
+	flags := c.cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&c.sheet, "hosts", "", "a CSV `file` with a row for each host")
+	for _, q := range c.questions {
+		c.answers[q.Flag] = new([]string)
+		flags.Var(answerFlag{c.answers[q.Flag], q.Type}, q.Flag, q.Help)
+	}
+	format := formatFlag(c.cmd, "text", "json")
+	c.cmd.RunE = func(*cobra.Command, []string) error {
+		if err := c.gather(); err != nil {
+			return err
+		}
+		return c.write(*format)
+	}
+	return c.cmd
+}
+
+// answerFlag collects a flag's values as text.
+type answerFlag struct {
+	values *[]string
+	kind   string
+}
+
+func (f answerFlag) String() string { return "" }
+func (f answerFlag) Type() string   { return f.kind }
+
+func (f answerFlag) Set(value string) error {
+	*f.values = append(*f.values, value)
+	return nil
+}
+
+// gather fills in the options from the directory, the flags, the sheet and the terminal.
+func (c *initCommand) gather() error {
+	answered := c.cmd.Flags().Changed
+	for _, q := range c.questions {
+		for _, answer := range *c.answers[q.Flag] {
+			if err := q.Set(answer); err != nil {
+				return usageErrorf("--%s: %v", q.Flag, err)
+			}
+		}
+	}
+	interactive := term.IsTerminal(int(os.Stdin.Fd()))
+	if err := c.chooseFiles(interactive); err != nil {
+		return err
+	}
+	if c.sheet != "" {
+		if err := c.readSheet(c.sheet); err != nil {
+			return err
+		}
+	}
+	missing := scaffold.Missing(c.questions, answered)
+	if len(missing) == 0 {
+		return nil
+	}
+	if !interactive {
+		return usageErrorf("there is no terminal to ask on: give %s", strings.Join(missing, ", "))
+	}
+	interview := scaffold.NewInterview(os.Stdin, c.cmd.ErrOrStderr())
+	if c.sheet == "" {
+		if err := interview.One(c.cmd.Context(), "a CSV file of hosts; without one, all use DHCP", false, c.readSheet); err != nil {
+			return err
+		}
+	}
+	return interview.Ask(c.cmd.Context(), c.questions, answered)
+}
+
+// chooseFiles decides which files to write, and refuses if one of those is there.
+func (c *initCommand) chooseFiles(interactive bool) error {
+	o := &c.options
+	if path := manifest.Existing(c.dir, "agent-config"); path != "" {
+		return manifest.ExistsError(path)
+	}
+	describesCluster := slices.ContainsFunc([]string{
+		"name", "base-domain", "architecture", "control-planes", "workers", "api-vip", "ingress-vip", "pull-secret", "ssh-key",
+	}, c.cmd.Flags().Changed)
+	if existing, _ := manifest.Load(c.cmd.Context(), c.dir, manifest.Flags{}); existing.Form != "" {
+		if c.sheet == "" || describesCluster {
+			return manifest.ExistsError(existing.Pos.File)
+		}
+		o.HostsOnly, o.Name = true, existing.Name.V
+		if existing.Network.Machine.State == cluster.Given {
+			o.MachineNetworks = append(o.MachineNetworks, existing.Network.Machine.Values()...)
+		}
+	}
+	o.HostsOnly = o.HostsOnly || c.sheet != "" && !describesCluster && !interactive
+	settings := manifest.Existing(c.dir, "agentgen")
+	if settings != "" && o.Release != "" {
+		return manifest.ExistsError(settings)
+	}
+	o.NoSettings = settings != "" || o.HostsOnly && o.Release == ""
+	return nil
+}
+
+func (c *initCommand) readSheet(path string) error {
+	data, err := scaffold.ReadFile(path)
+	if err != nil {
+		return withExit(exitInvalidInput, fmt.Errorf("%s: %w", path, err))
+	}
+	hosts, findings := scaffold.ReadSheet(path, data)
+	if err := c.report(findings); err != nil {
+		return err
+	}
+	c.options.Hosts = hosts
+	return nil
+}
+
+// report prints findings about the sheet, with no source lines.
+func (c *initCommand) report(findings diag.List) error {
+	return reportFindings(c.cmd.ErrOrStderr(), manifest.Annotate(&cluster.Cluster{}, findings))
+}
+
+func (c *initCommand) write(format string) error {
+	draft, findings := scaffold.New(c.options)
+	if err := c.report(findings); err != nil {
+		return err
+	}
+	result, findings := c.load(c.cmd.Context(), manifest.Flags{Drafts: draft.Files})
+	if err := reportFindings(c.cmd.ErrOrStderr(), draft.Trace(c.dir, findings)); err != nil {
+		return fmt.Errorf("%w, so nothing was written", err)
+	}
+	paths, err := manifest.WriteNew(c.dir, draft.Files)
+	if err != nil {
+		return err
+	}
+	if err := listOutputs(c.cmd.OutOrStdout(), format, paths); err != nil {
+		return err
+	}
+	switch {
+	case result.Form == "":
+		c.log.Info("The directory still needs an install-config.yaml. Given --name and --base-domain, init writes both files.")
+	case !c.options.HostsOnly && c.options.PullSecret == "":
+		c.log.Warnf("paste your pull secret into %s, then run: agentgen validate --dir %s", paths[0], c.dir)
+	default:
+		c.log.Infof("Next: agentgen plan --dir %[1]s, then agentgen create image --dir %[1]s", c.dir)
+	}
+	return nil
+}
