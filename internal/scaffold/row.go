@@ -84,6 +84,10 @@ func (r row) all(col column) []cell {
 func (r row) words(col column, separators string) []cell {
 	var found []cell
 	for _, c := range r.all(col) {
+		if mangledMAC.MatchString(c.text) {
+			found = append(found, c)
+			continue
+		}
 		if spacedMAC.MatchString(c.text) {
 			c.text = strings.ReplaceAll(c.text, " ", ":")
 		}
