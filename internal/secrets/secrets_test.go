@@ -183,3 +183,17 @@ func TestRotatePasswordSurvivesALostAnswer(t *testing.T) {
 		t.Error("the next image would carry the old password")
 	}
 }
+
+// Files in testdata are never edited: each has the shape that a release wrote.
+func TestReleasedAuthOpensWhole(t *testing.T) {
+	released, dir := filepath.Join("testdata", "v1"), t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(released)); err != nil {
+		t.Fatal(err)
+	}
+	if err := mustEnsure(t, dir, plan.ModeOpenShift).save(dir); err != nil {
+		t.Fatal(err)
+	}
+	if got := read(t, Path(dir, StoreFile)); got != read(t, Path(released, StoreFile)) {
+		t.Errorf("it opens as\n%s", got)
+	}
+}
