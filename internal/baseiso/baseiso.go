@@ -64,7 +64,7 @@ func Get(ctx context.Context, r Request) (ISO, error) {
 		iso, err = r.fromRelease(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("cannot get the base ISO: %w\nWith the %s live ISO on this machine, --base-iso FILE needs no network", err, r.Cluster.Architecture)
+		err = fmt.Errorf("%w\nWith the %s live ISO on this machine, --base-iso FILE needs no network", err, r.Cluster.Architecture)
 	}
 	return iso, err
 }
@@ -86,7 +86,7 @@ func localFile(path string) (ISO, error) {
 func (r Request) fromURL(ctx context.Context, address string) (ISO, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return ISO{}, errors.New("its address is neither a file nor an http or https URL")
+		return ISO{}, errors.New("the base ISO is neither a file nor an http or https URL")
 	}
 	var want string
 	if query := u.Query(); query.Has("sha256") {
