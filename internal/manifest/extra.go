@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,6 +20,12 @@ const extraFolder = "openshift"
 // maxManifestBytes is the most that assisted-service takes in one manifest.
 const maxManifestBytes = 1 << 20
 
+var (
+	kindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+	// objectName is loose, since each kind has its own rule.
+	objectName = regexp.MustCompile(`^[!-.0-~]+$`)
+)
+
 // extraManifests reads openshift/. Each document is written out again, so that the cluster gets clean YAML however
 // the file was saved.
 func (l *loader) extraManifests() {
@@ -33,7 +40,10 @@ func (l *loader) extraManifests() {
 			l.findings.Errorf(diag.Pos{File: path}, "invalid-manifest", "the installer refuses the name %q, which has a space or a leading dot", name).
 				WithValue(name).Fix("rename the file")
 		}
-		docs, _ := l.documents(path)
+		docs, whole := l.documents(path)
+		if whole && len(docs) == 0 {
+			l.ignoreFile(path, "it is empty", "put its manifests back, or remove it")
+		}
 		for i, doc := range docs {
 			if content, ok := l.extraManifest(doc, seen); ok {
 				l.c.Manifests = append(l.c.Manifests, cluster.Manifest{
@@ -54,8 +64,9 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 		l.findings.Errorf(doc.Pos, "invalid-manifest", "an extra manifest needs apiVersion, kind and metadata.name").Fix("%s", fix)
 		return "", false
 	}
+	l.checkIdentifier(doc, "kind", kind, kindName)
 	if !name.IsNull() {
-		l.root(doc).child("metadata.name", name, name.Pos).text()
+		l.checkIdentifier(doc, "metadata.name", name, objectName)
 		group, _, _ := strings.Cut(doc.Get("apiVersion").Text, "/")
 		id := strings.Join([]string{group, kind.Text, textAt(doc, "metadata", "namespace"), name.Text}, "/")
 		if other, ok := seen[id]; ok {
@@ -72,6 +83,13 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 		return "", false
 	}
 	return plan.Secret(text), true
+}
+
+func (l *loader) checkIdentifier(doc *yamltree.Node, path string, n *yamltree.Node, valid *regexp.Regexp) {
+	if v := l.root(doc).child(path, n, n.Pos).text(); v.OK() && !valid.MatchString(v.V) {
+		l.findings.Errorf(v.Pos, "invalid-manifest", "%q cannot be an object's %s", clip(v.V), path).
+			WithValue(clip(v.V)).Fix("spell it as the API does, in ASCII and with no spaces")
+	}
 }
 
 // withoutServerState drops what "oc get -o yaml" adds, since an object that has it cannot be created. A status is kept

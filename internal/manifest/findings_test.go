@@ -99,6 +99,8 @@ func TestRulesOfBothForms(t *testing.T) {
 		{"error[invalid-manifest]", "Butane", add(extraFile, "variant: openshift\nmetadata: {name: a}\n"), add(extraFile, "---\n"+configMap+"---\n")},
 		varying("error[invalid-manifest]", "1 MiB", adding(extraFile, configMap+"data: {a: %s}\n"), strings.Repeat("x", 1<<20), strings.Repeat("x", 1<<19)),
 		{"warning[duplicate-manifest]", "motd", add(extraFile, configMap+"---\n"+configMap), add(extraFile, configMap+"---\n"+strings.Replace(configMap, "ConfigMap", "Secret", 1))},
+		varying("error[invalid-manifest]", "my motd", adding(extraFile, strings.Replace(configMap, "motd", "'%s'", 1)), "my motd", "system:motd"),
+		{"warning[ignored-file]", "empty", add(extraFile, "---\n"), add(extraFile, configMap)},
 		{"warning[ignored-file]", "nested", add("openshift/nested/a.yaml", configMap), add("openshift/.gitkeep", "")},
 
 		varying("error[invalid-mirror]", "registries.conf:4:12", adding(confFile, conf), `location = "https://m.example.com"`, `location = "m.example.com:8443/a"`),
@@ -179,6 +181,7 @@ func TestRulesOfZTP(t *testing.T) {
 			all(swap("kind: Secret\n"+secret, ""), add("cluster-manifests/pull-secret.yaml", secret))},
 		{"error[duplicate-manifest]", "ClusterImageSet", add(ztpFile, imageSet+imageSet), add(ztpFile, imageSet)},
 		varying("error[invalid-value]", "did you mean NMStateConfig", replacing("kind: NMStateConfig"), "kind: NMStateConfg", "kind: NmStateConfig"),
+		varying("error[invalid-value]", "looks like", replacing("kind: NMStateConfig"), "kind: Network", "kind: 'NMStateConfig'"),
 		varying("error[invalid-value]", "not base64", replacing(secret), "data: {.dockerconfigjson: '{}'}", "data: {.dockerconfigjson: e30=}"),
 		varying("error[invalid-value]", "not a JSON object", withOverrides, `{"fips":true`, `{"fips":true}`),
 		varying("error[unknown-key]", `did you mean "fips"`, withOverrides, `{"fisp":true}`, `{"FIPS":true}`),

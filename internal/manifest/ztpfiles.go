@@ -146,6 +146,10 @@ func (l *loader) classify(set *manifestSet, doc *yamltree.Node, stem string) {
 	case meant != "" && max(len(kind), len(meant))-min(len(kind), len(meant)) <= 2:
 		set.broken = true
 		l.findings.Errorf(at, "invalid-value", "unknown kind %q; did you mean %s?", kind, meant).WithValue(kind).Fix("write kind: %s", meant)
+	case lookup(doc, "spec", "interfaces") != nil && lookup(doc, "spec", "config") != nil:
+		set.broken = true
+		l.findings.Errorf(at, "invalid-value", "this looks like an NMStateConfig, but its kind is %q", clip(kind)).
+			WithValue(clip(kind)).Fix("write kind: %s", kindNMState)
 	default:
 		l.ignoreDocument(at, "its kind is not one of "+wordList(ztpKinds))
 	}

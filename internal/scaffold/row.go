@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"regexp"
@@ -30,6 +31,8 @@ type Host struct {
 	// Hint names the root device hint that Disk is the value of.
 	Hint string
 	Disk cluster.Value[string]
+	// vlanBlank is set when the row says nothing of a VLAN, not even that there is none.
+	vlanBlank bool
 }
 
 // Address is a static address. Bits is zero while its prefix length is unknown.
@@ -37,6 +40,8 @@ type Address struct {
 	cluster.Value[netip.Addr]
 	Bits int
 }
+
+func (a Address) subnet() netip.Prefix { return netip.PrefixFrom(a.V, a.Bits).Masked() }
 
 var (
 	roles = map[string]plan.Role{
@@ -50,7 +55,10 @@ var (
 	// blanks are the ways in which people write that a cell does not apply.
 	blanks = []string{"", "-", "--", "n/a", "na", "none", "no", "null"}
 
-	wholeNumber = regexp.MustCompile(`^(?i:vlan)?\s*(\d{1,5}|\d{1,2}[,. ']\d{3})(?:[.,]0{1,2})?$`)
+	// grouped is a number with a separator of thousands, as in 9,000.
+	grouped = regexp.MustCompile(`^(\d{1,2})[,. '](\d{3})((?:[.,]0+)?)$`)
+	// formatted is a number as a cell's format may show it: 300, 300.00 or 3,00E+02.
+	formatted = regexp.MustCompile(`^\d+(?:[.,]0+)?$|^\d(?:[.,]\d+)?e\+?\d+$`)
 	// mangledMAC is an all-digit MAC that a spreadsheet took for a number.
 	mangledMAC = regexp.MustCompile(`^\d(?:[.,]\d+)?[eE]\+\d+$|^\d{8,11}$`)
 	spacedMAC  = regexp.MustCompile(`^(?:[0-9A-Fa-f]{2} ){5}[0-9A-Fa-f]{2}$`)
@@ -152,6 +160,7 @@ func (r row) host() Host {
 		}
 	}
 	h.VLAN = r.number(colVLAN, 4094, "0", "native", "untagged", "access")
+	h.vlanBlank = len(r.all(colVLAN)) == 0
 	h.MTU = r.number(colMTU, 65535, "default")
 	for _, c := range r.all(colBond) {
 		h.Bond = r.bond(c)
@@ -242,10 +251,8 @@ func (r row) addresses() []Address {
 // prefixLength reads 24, /24, 255.255.255.0 or 192.0.2.0/24.
 func (r row) prefixLength(c cell, of netip.Addr) int {
 	text := c.text[strings.LastIndexByte(c.text, '/')+1:]
-	bits := 0
-	if m := wholeNumber.FindStringSubmatch(text); m != nil {
-		bits, _ = strconv.Atoi(m[1])
-	} else if mask, err := netip.ParseAddr(text); err == nil && mask.Is4() && of.Is4() {
+	bits := wholeNumber(text)
+	if mask, err := netip.ParseAddr(text); err == nil && mask.Is4() && of.Is4() {
 		bits, _ = net.IPMask(mask.AsSlice()).Size()
 	}
 	if bits < 1 || bits > of.BitLen() {
@@ -261,14 +268,22 @@ func (r row) number(col column, most int, unset ...string) cluster.Value[int] {
 		if slices.Contains(unset, strings.ToLower(c.text)) {
 			continue
 		}
-		if m := wholeNumber.FindStringSubmatch(c.text); m != nil {
-			if n, _ := strconv.Atoi(lettersAndDigits(m[1])); n >= 1 && n <= most {
-				return cluster.At(n, c.pos)
-			}
+		if n := wholeNumber(c.text); n >= 1 && n <= most {
+			return cluster.At(n, c.pos)
 		}
 		r.bad(c, "a valid "+string(col), fmt.Sprintf("write one number from 1 to %d, or leave the cell empty", most))
 	}
 	return cluster.Value[int]{}
+}
+
+// wholeNumber reads a small number however the spreadsheet formats it, or returns 0.
+func wholeNumber(text string) int {
+	text = grouped.ReplaceAllString(strings.TrimSpace(strings.TrimPrefix(strings.ToLower(text), "vlan")), "$1$2$3")
+	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if err != nil || !formatted.MatchString(text) || n > math.MaxInt32 || n != math.Trunc(n) {
+		return 0
+	}
+	return int(n)
 }
 
 func (r row) bond(c cell) cluster.Value[string] {

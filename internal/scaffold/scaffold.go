@@ -46,6 +46,7 @@ type Draft struct {
 // New drafts the files. Its findings are about what the sheet and the options leave undecided.
 func New(o Options) (*Draft, diag.List) {
 	findings := o.completeHosts()
+	findings = append(findings, o.blankVLANs()...)
 	d := &Draft{origins: map[string][]diag.Pos{}}
 	if !o.HostsOnly {
 		d.add("install-config.yaml", o.installConfig())
@@ -131,6 +132,24 @@ func (o *Options) completeHosts() (findings diag.List) {
 	return findings
 }
 
+// blankVLANs warns of a host with no VLAN in a subnet that others reach through one. A merged cell is saved like that.
+func (o *Options) blankVLANs() (findings diag.List) {
+	tagged := map[netip.Prefix]cluster.Value[int]{}
+	for _, h := range o.Hosts {
+		if len(h.Addresses) == 0 {
+			continue
+		}
+		subnet := h.Addresses[0].subnet()
+		if vlan := tagged[subnet]; h.vlanBlank && vlan.OK() {
+			findings.Warnf(h.Pos, "conflicting-values", "this host has no VLAN, though %s is VLAN %d for a host above", subnet, vlan.V).
+				Also(vlan.Pos, "that host's VLAN").Fix(`fill it in, or write "native" if this host's port is untagged`)
+		} else if h.VLAN.OK() {
+			tagged[subnet] = h.VLAN
+		}
+	}
+	return findings
+}
+
 func fromFlag(name string, addrs []netip.Addr) []cluster.Value[netip.Addr] {
 	var values []cluster.Value[netip.Addr]
 	for _, a := range addrs {
@@ -184,7 +203,7 @@ func (o *Options) machineNetworks() []cluster.Value[netip.Prefix] {
 	if leader := o.leader(); leader != nil && len(networks) == 0 {
 		for _, a := range leader.Addresses {
 			if !slices.ContainsFunc(networks, func(n cluster.Value[netip.Prefix]) bool { return n.V.Addr().Is4() == a.V.Is4() }) {
-				networks = append(networks, cluster.At(netip.PrefixFrom(a.V, a.Bits).Masked(), a.Pos))
+				networks = append(networks, cluster.At(a.subnet(), a.Pos))
 			}
 		}
 	}

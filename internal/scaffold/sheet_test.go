@@ -53,7 +53,8 @@ func TestSheetsAsTheyAreSaved(t *testing.T) {
 		"lines in a cell": replace("52:54:00:aa:00:01 52:54:00:aa:00:02", "\"52:54:00:aa:00:01\n52:54:00:aa:00:02\""),
 		"other spellings": replace("52:54:00:aa:02:01", "5254.00AA.0201", "52:54:00:aa:03:01", `="525400AA0301"`, "master-0,master", "MASTER-0,Control plane",
 			"802.3ad", "LACP", "active-backup", "mode 1", "/dev/sda", "sda", ",300,", ",300.0,", "/24", "/255.255.255.0", ":01,,,,,,", ":01,DHCP,-,n/a,native,none,"),
-		"merged cells": replace(" 52:54:00:aa:00:02", "", "/dev/sda\n", "/dev/sda\n,,52:54:00:aa:00:02,,,,,,\n"),
+		"number format": replace(",300,", `,"3,00E+02",`),
+		"merged cells":  replace(" 52:54:00:aa:00:02", "", "/dev/sda\n", "/dev/sda\n,,52:54:00:aa:00:02,,,,,,\n"),
 	} {
 		if got, findings := convert(sheet); got != want || findings != "" {
 			t.Errorf("%s: %s%s", name, findings, cmp.Diff(want, got))
@@ -97,6 +98,7 @@ func TestSheetFindings(t *testing.T) {
 		head + "a,,@,,,,,\"19 inch\nb,,@\n":            "takes in the rows below",
 		head + "a,,@ 525400000002,10.0.0.1/24":         "only the first NIC is configured",
 		head + strings.Repeat("a,,@\n", 5001):          "too-many-hosts",
+		head + "a,,@,10.0.0.1/24,7\nb,,@,10.0.0.2/24":  "3:1: warning[conflicting-values]",
 		"MAC,NIC\n@,a b":                               "2 interface names for 1 MACs",
 		"MAC,gateway,BMC password\n@,10.0.0.1,hunter2": "uses DHCP",
 	} {

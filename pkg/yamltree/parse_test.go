@@ -100,6 +100,7 @@ func TestFindings(t *testing.T) {
 		{"a: {{ hunter2 }}.example.com\n", "f.yaml:1:4: error[placeholder]"},
 		{"a: &x [*x]\n", "f.yaml:1:8: error[yaml-syntax]"},
 		{"a: {<<: 1}\n", "f.yaml:1:9: error[yaml-syntax]"},
+		{"```yaml\na: 1\n```\n", "code fence"},
 		{"a: 1\n<<<<<<< ours\nb: 2\n", "merge conflict"},
 		{"a: 1\n---\na: @\n---\na: 1\na: 2\n", "f.yaml:6:1: error[duplicate-key]"},
 	} {

@@ -72,7 +72,7 @@ func (b *builder) parserCause(at diag.Pos, complaint string) *diag.Diagnostic {
 	return b.findings.Errorf(at, "yaml-syntax", "%s", causes[i].cause).Fix("%s", causes[i].fix)
 }
 
-// namedCause reports a tab, a placeholder or a merge conflict at the line that failed, and says whether there was one.
+// namedCause reports what is plainly wrong with the line that failed, such as a tab, and says whether it found anything.
 func (b *builder) namedCause(lines []string, number int) bool {
 	line := lines[number-1]
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
@@ -80,6 +80,8 @@ func (b *builder) namedCause(lines []string, number int) bool {
 	case strings.Contains(indent, "\t"):
 		b.findings.Errorf(b.pos(number, strings.IndexByte(indent, '\t')+1), "yaml-tab", "a tab is used for indentation, and YAML cannot tell how wide it is").
 			Fix("replace the tabs with spaces, here and in the rest of the file")
+	case strings.HasPrefix(line, "```"):
+		b.findings.Errorf(b.pos(number, 1), "yaml-syntax", "a Markdown code fence was pasted in with the text").Fix("remove the lines that start with ```")
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="):
 		b.findings.Errorf(b.pos(number, 1), "yaml-syntax", "a merge conflict was left in").Fix("keep one side and remove the markers")
 	case strings.Contains(line, "{{") && strings.Contains(line, "}}"), strings.Contains(line, "{%"):
