@@ -44,6 +44,8 @@ network_down() {
 	[ -n "${network_manager:-}" ] || return 0
 	kill -KILL "$network_manager" 2>/dev/null || true
 	wait "$network_manager" 2>/dev/null || true
+	# Tests read which addresses the profiles gave this host.
+	ip -4 -o address | awk '$2 != "lo" { print $4 }' >/run/initramfs-addresses
 	for path in /sys/class/net/*/ifindex; do
 		link=$(basename "$(dirname "$path")")
 		[ "$link" != lo ] && [ -e "$path" ] || continue
