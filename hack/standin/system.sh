@@ -26,9 +26,11 @@ prune() (
 	cd "$root" || exit
 	mv usr/lib/dracut/modules.d/30ignition/ignition usr/libexec/ignition
 	mv usr/lib/ISOLINUX usr/lib/syslinux "$parts/"
+	# syslinux needs one code page.
+	find usr/lib/x86_64-linux-gnu/gconv -name '*.so' ! -name IBM850.so -delete
 	rm -rf usr/libexec/podman/{podman-testing,rootlessport} usr/lib/podman/netavark-dhcp-proxy-client \
 		usr/bin/{ignition-validate,perl*,apt*,dpkg*} usr/lib/{apt,dracut,udev/hwdb.*} usr/share/{ca-certificates,perl*,bash-completion,zsh} \
-		usr/lib/x86_64-linux-gnu/{gconv,perl-base,libapt*,NetworkManager/*/*} \
+		usr/lib/x86_64-linux-gnu/{perl-base,libapt*,NetworkManager/*/*} \
 		var/{lib,cache,log}/* etc/{apt,dpkg,alternatives/*.gz,cron*,init.d,rc?.d,pam.d/ch*,logcheck,ufw,sv,runit,default/ssh} \
 		etc/ssl/certs/* etc/ssh/{ssh_host_*,moduli} etc/{hostname,resolv.conf} etc/systemd/system/* etc/containers/registries.conf.d/*
 )

@@ -89,7 +89,8 @@ func cipherSuites() []uint16 {
 
 // lacksSessions reports a service that takes only Basic authentication, such as sushy-tools.
 func lacksSessions(err error) bool {
-	return hasStatus(err, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented) || mentions(err, "no target provided")
+	return hasStatus(err, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented) ||
+		err != nil && strings.Contains(err.Error(), "no target provided") // gofish found no link to Sessions.
 }
 
 func (s *session) signOut() error {
