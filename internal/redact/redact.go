@@ -24,10 +24,15 @@ const secretName = `(?:password|passwd|passphrase|psk|secret|token|auth|key-data
 var (
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----`)
 	jwt        = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
-	// Each of these keeps its first and last group.
-	urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)
-	authHeader  = regexp.MustCompile(`(?i)(authorization\\*"?: *\\*"?(?:bearer|basic) )[\w.~+/=-]+()`)
-	jsonSecret  = regexp.MustCompile(`(?i)(` + secretName + `\\*" *: *\\*")[^"\\]+(\\*")`)
+	// shapes find the secret between a pattern's two groups. The patterns are slow, so only a line with the clue is tried.
+	shapes = []struct {
+		clue    string
+		pattern *regexp.Regexp
+	}{
+		{"@", regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
+		{"authorization", regexp.MustCompile(`(?i)(authorization\\*"?: *\\*"?(?:bearer|basic) )[\w.~+/=-]+()`)},
+		{`":`, regexp.MustCompile(`(?i)(` + secretName + `\\*": *\\*")[^"\\]+(\\*")`)},
+	}
 
 	// setting finds the value of a secret's line in a keyfile or in YAML.
 	setting = regexp.MustCompile(`(?im)^[\s-]*[\w.-]*` + secretName + ` *[=:] *["']?(\S.*?)["']? *$`)
@@ -61,10 +66,18 @@ func New(p *plan.Plan, extra ...plan.Secret) *Redactor {
 func (r *Redactor) String(text string) string {
 	text = r.known.Replace(privateKey.ReplaceAllLiteralString(text, Mark))
 	text = jwt.ReplaceAllLiteralString(text, Mark)
-	for _, pattern := range []*regexp.Regexp{urlPassword, authHeader, jsonSecret} {
-		text = pattern.ReplaceAllString(text, "${1}"+Mark+"${2}")
+	var out strings.Builder
+	out.Grow(len(text))
+	for line := range strings.Lines(text) {
+		lower := strings.ToLower(line)
+		for _, shape := range shapes {
+			if strings.Contains(lower, shape.clue) {
+				line = shape.pattern.ReplaceAllString(line, "${1}"+Mark+"${2}")
+			}
+		}
+		out.WriteString(line)
 	}
-	return text
+	return out.String()
 }
 
 // Bytes is String for bytes.

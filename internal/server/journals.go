@@ -1,8 +1,11 @@
 package server
 
 import (
+	"compress/gzip"
 	"context"
 	"crypto/rand"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -117,9 +120,23 @@ func (j *journals) receive(hostID string, logs *api.Logs) error {
 	case j.arrived <- struct{}{}:
 	default:
 	}
-	return atomicfile.WriteFile(filepath.Join(j.dir, hostID), []byte(logs.Journal), 0o600)
+	// The files are compressed because a live system keeps them in memory.
+	return atomicfile.Write(filepath.Join(j.dir, hostID), 0o600, func(f *os.File) error {
+		compressed := gzip.NewWriter(f)
+		_, err := io.WriteString(compressed, logs.Journal)
+		return errors.Join(err, compressed.Close())
+	})
 }
 
 func (j *journals) read(hostID string) ([]byte, error) {
-	return os.ReadFile(filepath.Join(j.dir, hostID))
+	f, err := os.Open(filepath.Join(j.dir, hostID))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	plain, err := gzip.NewReader(f)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(plain)
 }

@@ -6,9 +6,8 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/net/netutil"
 )
 
 const (
@@ -25,10 +24,12 @@ type sniffer struct {
 	conns  chan net.Conn
 	closed chan struct{}
 	once   sync.Once
+	// open counts the connections.
+	open atomic.Int32
 }
 
 func sniff(inner net.Listener, config *tls.Config) net.Listener {
-	l := &sniffer{Listener: netutil.LimitListener(inner, maxConnections), config: config, conns: make(chan net.Conn), closed: make(chan struct{})}
+	l := &sniffer{Listener: inner, config: config, conns: make(chan net.Conn), closed: make(chan struct{})}
 	go l.run()
 	return l
 }
@@ -53,14 +54,19 @@ func (l *sniffer) run() {
 	}
 }
 
-func (l *sniffer) classify(conn net.Conn) {
+func (l *sniffer) classify(raw net.Conn) {
+	if l.open.Add(1) > maxConnections {
+		l.open.Add(-1)
+		_ = raw.Close()
+		return
+	}
 	first := make([]byte, 1)
+	var conn net.Conn = &sniffedConn{raw, first, sync.OnceFunc(func() { l.open.Add(-1) })}
 	_ = conn.SetReadDeadline(time.Now().Add(headerTimeout)) // the read reports a dead connection
-	if _, err := io.ReadFull(conn, first); err != nil {
+	if _, err := io.ReadFull(raw, first); err != nil {
 		_ = conn.Close()
 		return
 	}
-	conn = &replayConn{conn, first}
 	if first[0] == tlsHandshake {
 		conn = tls.Server(conn, l.config)
 	}
@@ -88,17 +94,31 @@ func (l *sniffer) Close() (err error) {
 	return err
 }
 
-// replayConn gives back the bytes that were read ahead.
-type replayConn struct {
+// sniffedConn gives back the bytes that were read ahead.
+type sniffedConn struct {
 	net.Conn
-	ahead []byte
+	ahead   []byte
+	release func()
 }
 
-func (c *replayConn) Read(p []byte) (int, error) {
+func (c *sniffedConn) Read(p []byte) (int, error) {
 	if len(c.ahead) == 0 {
 		return c.Conn.Read(p)
 	}
 	n := copy(p, c.ahead)
 	c.ahead = c.ahead[n:]
 	return n, nil
+}
+
+// CloseWrite lets net/http deliver its refusal of an oversized request before the connection is reset.
+func (c *sniffedConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}
+
+func (c *sniffedConn) Close() error {
+	c.release()
+	return c.Conn.Close()
 }

@@ -113,10 +113,16 @@ func (v *verdict) require(from source, checks []api.Check, hosts ...string) []ap
 // advise counts checks that the back end may overrule, and returns them as they were counted.
 func (v *verdict) advise(from source, checks []api.Check, hosts ...string) []api.Check {
 	if v.overruled {
-		checks = slices.Clone(checks)
-		for i := range checks {
-			checks[i].Advisory = checks[i].Status != api.Success
-		}
+		checks = asAdvisory(checks)
 	}
 	return v.require(from, checks, hosts...)
+}
+
+// asAdvisory returns a copy of checks in which none blocks.
+func asAdvisory(checks []api.Check) []api.Check {
+	checks = slices.Clone(checks)
+	for i := range checks {
+		checks[i].Advisory = checks[i].Status != api.Success
+	}
+	return checks
 }

@@ -72,9 +72,9 @@ func (s *State) advice(l *layout, p *place) []api.Check {
 
 func (s *State) leftOut(p *place) api.Check {
 	c := api.Check{ID: "included", Category: categoryCluster, Status: api.Failure, Advisory: true}
-	c.Message, c.Fix = "The host was left out, and will not be installed.", "Include it on the page if it belongs to this cluster."
+	c.Message, c.Fix = "The host was left out, and will not be installed.", "Include it if it belongs to this cluster."
 	if p.Edit.Included == nil {
-		c.Message = "The host is not listed and the cluster has no place free, so it will not be installed."
+		c.Message = "An unlisted host will not be installed, because the cluster has no place free."
 	}
 	return c
 }

@@ -57,7 +57,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 		ID: missingCheckID, Category: categoryCluster, Status: api.Pending,
 		Message: fmt.Sprintf("Missing %s: %s.", Count(len(names), "listed host"), some(names, 6)),
 		Tried:   "Looked for the listed MACs in every report.",
-		Fix:     "Boot each from the image. If it is running, its console says why it cannot reach the rendezvous host.",
+		Fix:     "Boot from the image. The console of a running host says why it cannot report.",
 	}
 	if slices.ContainsFunc(l.places, func(p *place) bool { return p.Listed == 0 && !p.included }) {
 		c.Fix += " If a MAC was mistyped, the host is here as unlisted: include it."

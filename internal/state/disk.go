@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,16 +48,34 @@ func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	case len(usable) > 0:
 		return &usable[0], diskChosen(usable[0], "the first that is suitable")
 	case hinted:
-		text, _ := json.Marshal(hints) // strings, a number and a boolean always encode
 		return nil, api.Check{
 			ID: hintCheckID, Category: categoryHardware, Status: api.Failure,
-			Message: fmt.Sprintf("No usable disk matches the root device hints %s. %s", text, s.disksSeen(disks, role)),
+			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", describeHints(hints), s.disksSeen(disks, role)),
 			Tried:   "Compared every hint with each of the host's disks.",
-			Fix:     "Choose a disk for this host on the page, or correct rootDeviceHints and make the image again.",
+			Fix:     "Choose a disk for this host, or correct rootDeviceHints and make the image again.",
 		}
 	}
 	return nil, diskFailure("No disk can be installed to. "+s.disksSeen(disks, role),
 		fmt.Sprintf("Attach a disk of at least %d GB, or create a volume on the RAID controller.", s.plan.MinimumFor(role).DiskGB))
+}
+
+// describeHints gives the hints that are set, under their names in the cluster's files.
+func describeHints(h plan.DiskHints) string {
+	var parts []string
+	for _, hint := range [][2]string{
+		{"deviceName", h.DeviceName}, {"hctl", h.HCTL}, {"serialNumber", h.SerialNumber}, {"wwn", h.WWN}, {"model", h.Model}, {"vendor", h.Vendor},
+	} {
+		if hint[1] != "" {
+			parts = append(parts, hint[0]+": "+hint[1])
+		}
+	}
+	if h.MinSizeGigabytes != 0 {
+		parts = append(parts, fmt.Sprint("minSizeGigabytes: ", h.MinSizeGigabytes))
+	}
+	if h.Rotational != nil {
+		parts = append(parts, fmt.Sprint("rotational: ", *h.Rotational))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (s *State) operatorsDisk(h *host, role plan.Role) (*api.Disk, api.Check) {

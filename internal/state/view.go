@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"agentgen/internal/api"
-	"agentgen/internal/plan"
 )
 
 // View is a State at one moment. Nothing changes it, so it may be read without a lock.
@@ -92,7 +91,9 @@ func (s *State) waitingForBackend() api.Check {
 		c.Message = "Waiting for the installer to take in the latest changes."
 	case s.status.Phase == api.PhaseFailed && s.Attempt == nil:
 		c.Status, c.Message = api.Failure, cmp.Or(s.status.Message, "The installer has failed.")
-	case s.Attempt == nil || s.status.Message != s.Attempt.Message:
+	case s.Attempt != nil && s.status.Message == s.Attempt.Message:
+		c.Message = "Another attempt needs the installer to be ready again."
+	default:
 		c.Message = cmp.Or(s.status.Message, c.Message)
 	}
 	return c
@@ -112,8 +113,5 @@ func (s *State) viewPhase(v *View, l *layout) {
 	default:
 		v.Phase = api.PhaseDiscovering
 		v.Message = fmt.Sprintf("%d of %s reported.", min(len(l.members), v.ExpectedHosts), Count(v.ExpectedHosts, "host"))
-		if s.plan.Mode != plan.ModeOS && s.status.Message != "" && s.status.Phase != api.PhaseReady {
-			v.Message += " " + s.status.Message
-		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"agentgen/internal/api"
-	"agentgen/internal/plan"
 )
 
 // The host statuses that the service gives, in assisted-service's words but for the last.
@@ -106,7 +105,7 @@ func (s *State) judgeHost(l *layout, p *place, judged *verdict) (own, engine []a
 		if s.locked() && !p.rebooting() {
 			judged.require(fromWorker, failing(slices.Concat(p.Work.Checks, p.Backend.Checks)), p.name)
 		}
-		return p.Work.Checks, p.Backend.Checks
+		return slices.Concat(asAdvisory(p.checks), p.Work.Checks), p.Backend.Checks
 	case !p.included:
 		return slices.Concat(judged.require(fromService, s.requirements(l, p), p.name), p.checks), nil
 	case p.silent:
@@ -138,7 +137,7 @@ func (s *State) hostStatus(p *place, checks []api.Check) string {
 		return theirs
 	case blocked(api.Failure):
 		return statusInsufficient
-	case blocked(api.Pending) || (theirs == "" && s.plan.Mode != plan.ModeOS):
+	case blocked(api.Pending) || (theirs == "" && s.status.Authoritative && s.status.Phase != api.PhaseReady):
 		return statusDiscovering
 	}
 	return statusKnown

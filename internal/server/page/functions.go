@@ -16,7 +16,8 @@ import (
 var functions = template.FuncMap{
 	"count": state.Count, "size": api.FormatSize, "memory": api.FormatMemory,
 	"checkLook": checkLook, "statusLook": StatusLook, "roleLabel": roleLabel, "stages": stages,
-	"identity": identity, "otherDisks": otherDisks, "list": list, "passed": passed, "notPassed": notPassed,
+	"identity": identity, "otherDisks": otherDisks, "list": list, "firstSentence": firstSentence,
+	"passed": passed, "notPassed": notPassed,
 	"first": func(n int, items reflect.Value) reflect.Value { return items.Slice(0, min(n, items.Len())) },
 	"after": func(n int, items reflect.Value) reflect.Value { return items.Slice(min(n, items.Len()), items.Len()) },
 	"reversed": func(events []api.LogEvent) []api.LogEvent {
@@ -33,6 +34,13 @@ func list(items reflect.Value) string {
 		texts[i] = fmt.Sprint(items.Index(i))
 	}
 	return strings.Join(texts, ", ")
+}
+
+func firstSentence(text string) string {
+	if end := strings.Index(text, ". "); end >= 0 {
+		return text[:end+1]
+	}
+	return text
 }
 
 // identity gives what tells a disk from others of its size.
