@@ -17,7 +17,7 @@ import (
 
 // Run applies every rule. Its time is linear in the number of hosts.
 func Run(c *cluster.Cluster) diag.List {
-	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}}
+	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}, sharedMACs: map[string]int{}}
 	k.hostNames()
 	k.macs()
 	k.diskHints()
@@ -58,6 +58,8 @@ type checker struct {
 	holders map[netip.Addr]holder
 	// logins are the registries and repositories in the pull secret. They are nil when it could not be read.
 	logins []string
+	// sharedMACs gives the index of the finding about each MAC that is used twice.
+	sharedMACs map[string]int
 	// outside marks, by index, the hosts reported as outside the machine network.
 	outside map[int]bool
 }

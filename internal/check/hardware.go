@@ -40,6 +40,11 @@ func (k *checker) refuseMAC(at diag.Pos, mac string) {
 }
 
 func (k *checker) duplicateMAC(first macOwner, h *cluster.Host, at diag.Pos, mac string) {
+	if n, reported := k.sharedMACs[mac]; reported {
+		k.List[n].Also(at, "%s has it too", h.Label())
+		return
+	}
+	k.sharedMACs[mac] = len(k.List)
 	who := first.host.Label() + " and " + h.Label() + " both have"
 	if first.host == h {
 		who = "two interfaces of " + h.Label() + " have"

@@ -241,10 +241,13 @@ func (k *checker) roles() {
 	}
 	switch listed, expected := len(k.Hosts), max(k.ExpectedHosts(), 0); {
 	case excess:
+	case listed > expected && k.Form == cluster.FormZTP && len(k.sharedMACs) > 0:
+		// An NMStateConfig with the wrong MAC does not join its entry in agent-config.yaml, and counts as one more host.
 	case listed > expected:
 		extra := &k.Hosts[expected]
 		k.Errorf(extra.Pos, "too-many-hosts", "%d hosts are listed, but the replicas add up to %d: %s is one too many", listed, expected, extra.Label()).
-			WithValue(extra.Label()).Also(k.Workers.Replicas.Pos, "%s", k.replicasField(plan.Worker)).Fix("remove a host, or raise %s", k.replicasField(plan.Worker))
+			WithValue(extra.Label()).Also(k.Workers.Replicas.Pos, "%s", k.replicasField(plan.Worker)).
+			Fix("remove a host, or raise %s%s", k.replicasField(plan.Worker), k.field("", "; an NMStateConfig and an agent-config.yaml entry are one host only if they share a MAC"))
 	case listed < expected && static && !k.HostsIncomplete:
 		k.Warnf(k.Workers.Replicas.Pos, "unlisted-hosts", "the install waits for %d hosts, and only %d are listed: the rest need DHCP", expected, listed).
 			Fix("list them all, or lower %s (leaving out compute means three workers)", k.replicasField(plan.Worker))
