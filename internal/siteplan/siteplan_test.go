@@ -62,7 +62,7 @@ func TestWhatEachKindOfSiteNeeds(t *testing.T) {
 		"unstable disk name": {examples + "single-node", func(c *cluster.Cluster) { c.Hosts[0].Hints.DeviceName, c.Settings.AutoInstall = "/dev/sda", true },
 			[]string{"can change between boots", "autoInstall is on"}, nil},
 		"os mode": {examples + "compact", func(c *cluster.Cluster) { c.Settings.Mode = plan.ModeOS },
-			[]string{"TCP 8080", "Disks that will be erased"}, []string{"6443", "DNS records", "quay.io"}},
+			[]string{"TCP 8080", "Disks that will be erased"}, []string{"6443", "DNS records", "all hosts quay.io"}},
 		"Windows": {examples + "windows", nil, []string{"Windows: VXLAN overlay", "required the API, for the nodes", "required Windows host"}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
