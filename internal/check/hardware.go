@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/redfish"
 	"agentgen/pkg/diag"
 )
 
@@ -164,7 +165,12 @@ func (k *checker) bmcs() {
 		}
 		address := h.BMC.Address
 		shown := withoutCredentials(address.V)
+		_, err := redfish.ParseAddress(address.V)
 		switch first := seen[address.V]; {
+		case err != nil && strings.Contains(strings.ToLower(address.V), "redfish"):
+			// Other schemes, such as ipmi, are no use to "agentgen boot" but are valid for the cluster.
+			k.Warnf(address.Pos, "bmc", "the BMC address of %s cannot be used: %v", h.Label(), err).WithValue(shown).
+				Fix("write it like redfish-virtualmedia://HOST/redfish/v1/Systems/1")
 		case first != nil:
 			k.Warnf(address.Pos, "bmc", "%s and %s have the same BMC address, %s", first.Label(), h.Label(), shown).WithValue(shown).
 				Also(first.BMC.Address.Pos, "first used here").Fix("write each host's own, or the wrong machine is rebooted")

@@ -193,6 +193,7 @@ func hostRules() []rule {
 		{"disk-hint", sound, "2.hints", "hctl: '0:2:0'", "hctl: '0:2:0:0'"},
 		{"?disk-hint", sound.with("1.hints", "wwn: '0x50a'"), "2.hints", "wwn: '0x50A'", "wwn: '0x50b'"},
 		{"?bmc", sound.with("1.bmc", bmc("a", ", password: hunter2")), "2.bmc", bmc("a", ", password: hunter2"), bmc("b", ", password: hunter2")},
+		{"?bmc", sound, "2.bmc", bmc("", ", password: hunter2"), "bmc: {address: 'ipmi://192.0.2.9', username: u, password: hunter2}"},
 		{"?bmc", sound, "2.bmc", bmc("a", ""), bmc("a", ", password: hunter2")},
 
 		{"duplicate-ip", sound, "3.ip", "10.0.1.12", "10.0.1.14"},

@@ -80,7 +80,7 @@ func readBond(i *iface, o *object) {
 	options := o.get("options").object()
 	options.copyTo(s, bondOptions)
 	s.set("balance-slb", options.get("balance-slb", "balance_slb").bit())
-	options.refuse("lacp_active", "ns_ip6_target")
+	options.delegate("lacp_active", "ns_ip6_target")
 	options.close()
 	o.close()
 	// 2 is the kernel's default, and older NetworkManagers do not know the option.

@@ -103,7 +103,7 @@ func (d *decoder) unsupported(at diag.Pos, what string) {
 func (d *decoder) readDocument(o *object) {
 	interfaces, routes, rules, dns := o.get("interfaces"), o.get("routes"), o.get("route-rules"), o.get("dns-resolver")
 	o.skip("description")
-	o.refuse("capture", "desiredState")
+	o.delegate("capture", "desiredState")
 	o.get("hostname").ignored("keyfiles carry no host name", "set hosts[].hostname in agent-config.yaml")
 	for _, key := range []string{"ovs-db", "ovn"} {
 		o.get(key).ignored("keyfiles carry no settings for the whole of Open vSwitch", "apply it after the install")

@@ -62,7 +62,7 @@ func (i *iface) readEthtool(o *object) {
 	}
 	pause.close()
 
-	o.refuse("fec")
+	o.delegate("fec")
 	o.close()
 }
 

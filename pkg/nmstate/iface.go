@@ -165,21 +165,13 @@ func (d *decoder) readInterface(o *object) {
 		i.readSettings(o, typ)
 	} else {
 		i.Type = typ.text()
-		o.known = keysOf(o)
+		o.open = true
 	}
 	o.close()
 	i.broken = d.errors > before
 	if i.Name != "" {
 		d.add(i)
 	}
-}
-
-func keysOf(o *object) []string {
-	var keys []string
-	for _, p := range o.node.Pairs {
-		keys = append(keys, p.Key)
-	}
-	return keys
 }
 
 func (i *iface) readType(v value) string {

@@ -117,7 +117,7 @@ func (f *family) read(o *object, i *iface) {
 	}
 	automatic := f.readAutomatic(o)
 	o.skip("allow-extra-address")
-	o.refuse("forwarding", "prefix-route-metric")
+	o.delegate("forwarding", "prefix-route-metric")
 	o.close()
 
 	switch {

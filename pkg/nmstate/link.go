@@ -13,7 +13,7 @@ import (
 // readLink reads the settings below IP that any type of interface may have.
 func (i *iface) readLink(o *object) {
 	o.skip("driver", "min-mtu", "max-mtu")
-	o.refuse("pci-address", "alt-names")
+	o.delegate("pci-address", "alt-names")
 	i.controllerRef = o.get("controller").ref()
 	i.ovsDB = o.get("ovs-db")
 	if description := o.get("description"); description.isSet() {

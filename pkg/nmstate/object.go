@@ -14,6 +14,8 @@ import (
 type object struct {
 	value
 	known, missing []string
+	// open marks a mapping whose other keys do not matter.
+	open bool
 	// lenient marks a mapping in which nmstate skips unknown keys, so that they are only warnings.
 	lenient bool
 	// secret marks a mapping whose stray keys may be pieces of a password.
@@ -62,8 +64,8 @@ func (o *object) need(key string, aliases ...string) value {
 // skip accepts keys that only describe a running system.
 func (o *object) skip(keys ...string) { o.known = append(o.known, keys...) }
 
-// refuse hands keys that later releases of nmstate added to nmstatectl.
-func (o *object) refuse(keys ...string) {
+// delegate hands keys that later releases of nmstate added to nmstatectl.
+func (o *object) delegate(keys ...string) {
 	for _, key := range keys {
 		o.get(key).unsupported()
 	}
@@ -88,7 +90,7 @@ func (o *object) close() bool {
 	}
 	ok := true
 	for _, p := range o.node.Pairs {
-		if !slices.Contains(o.known, p.Key) {
+		if !o.open && !slices.Contains(o.known, p.Key) {
 			o.unknown(p)
 			ok = ok && o.lenient
 		}

@@ -119,7 +119,7 @@ func (d *decoder) readRoute(o *object) *route {
 	r.Table, r.Metric = cmp.Or(r.sortTable, mainTable), max(metric, 0)
 	r.Weight, _ = weight.number(1, 256)
 	r.window, _ = o.get("cwnd").number(1, math.MaxUint32)
-	o.refuse("initcwnd", "initrwnd", "mtu", "quickack", "advmss", "vrf-name")
+	o.delegate("initcwnd", "initrwnd", "mtu", "quickack", "advmss", "vrf-name")
 	o.close()
 
 	switch {

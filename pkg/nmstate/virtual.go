@@ -32,7 +32,7 @@ func readVLAN(i *iface, o *object) {
 		flags |= looseBinding
 	}
 	s["flags"] = itoa(flags)
-	o.refuse("ingress-qos-map", "egress-qos-map")
+	o.delegate("ingress-qos-map", "egress-qos-map")
 	o.close()
 }
 
