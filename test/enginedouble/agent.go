@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -52,7 +53,8 @@ func (a *Agent) Run(ctx context.Context) {
 			continue
 		}
 		var steps struct{ Instructions []instruction }
-		if a.call(ctx, http.MethodGet, "/"+a.HostID+"/instructions", nil, &steps) == http.StatusNotFound {
+		path := fmt.Sprintf("/%s/instructions?timestamp=%d", a.HostID, time.Now().Unix())
+		if a.call(ctx, http.MethodGet, path, nil, &steps) == http.StatusNotFound {
 			return
 		}
 		for _, step := range steps.Instructions {

@@ -21,7 +21,6 @@ type cluster struct {
 	masters      int
 	status, info string
 	overrides    string
-	failure      string
 }
 
 func (c *cluster) editable() bool { return c.status == "insufficient" || c.status == "ready" }
@@ -107,9 +106,6 @@ func (s *Service) render(c *cluster, withHosts bool) object {
 	out["validations_info"] = asJSON(s.validateCluster(c))
 	if withHosts {
 		out["hosts"] = s.renderHosts()
-	}
-	if c.failure != "" && s.version >= 416 {
-		out["last-installation-preparation"] = object{"status": "failed", "reason": c.failure}
 	}
 	if !c.editable() && len(s.hosts) > 0 {
 		sum := 0

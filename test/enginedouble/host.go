@@ -17,6 +17,7 @@ import (
 type host struct {
 	id, agentImage string
 	status, info   string
+	clockKnown     bool
 	heard          time.Time
 	inventory      *api.Inventory
 

@@ -30,6 +30,15 @@ type Database struct {
 	infraEnv object
 	hosts    []*host
 	events   []object
+	// installerError fails the next preparation.
+	installerError string
+}
+
+// FailInstaller makes openshift-install fail once, when the engine next prepares.
+func (db *Database) FailInstaller(message string) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.installerError = message
 }
 
 // Stop makes every later query fail.

@@ -68,6 +68,7 @@ func (s *Service) validateHost(c *cluster, h *host) validations {
 	v.add("hardware", "compatible-agent", h.agentImage == s.env["AGENT_DOCKER_IMAGE"], "This host's agent is in the process of being upgraded to a compatible version")
 	v.add("hardware", "no-skip-installation-disk", !slices.Contains(h.spared, h.disk), "Requesting to skip the formatting of the installation disk is not allowed")
 	v.add("hardware", "no-skip-missing-disk", !missing, "One or more of the disks that you have requested to skip the formatting of are no longer present on this host")
+	v.add("network", "time-synced-between-host-and-service", h.clockKnown, "Missing host time, can't determine synchronization between host and service")
 	v.add("network", "ntp-synced", s.infraEnv["additional_ntp_sources"] != nil, "Host couldn't synchronize with any NTP server")
 	v.add("operators", "lso-requirements-satisfied", true, "")
 	return v
@@ -123,8 +124,11 @@ func (s *Service) refresh() {
 	case c.editable(), c.status == preparing && s.anyHost("known", "insufficient", "disconnected"):
 		s.setCluster(c, "insufficient", "Cluster is not ready for install")
 	case c.status == preparing && s.anyHost("preparing-failed"):
-		c.failure = "Failed to prepare the installation due to an unexpected error on a host"
-		s.setCluster(c, "ready", "Cluster ready to be installed")
+		s.setCluster(c, "ready", "Cluster failed to prepare for installation")
+	case c.status == preparing && s.installerError != "":
+		s.event(c, nil, "warning", "Failed to prepare the installation due to an unexpected error: "+s.installerError+". Please retry later")
+		s.events[len(s.events)-1]["name"], s.installerError = "prepare_installation_failed", ""
+		s.setCluster(c, "ready", "Cluster failed to prepare for installation")
 	case c.status == preparing && !s.anyHost(preparing):
 		s.setCluster(c, "installing", "Installation in progress")
 		for _, h := range s.hosts {
@@ -163,7 +167,6 @@ func (s *Service) install(r *request) answer {
 	if c.status != "ready" {
 		return refuse(http.StatusConflict, "Cluster is not ready for installation, %s validation_info=%s", c.info, asJSON(s.validateCluster(c)))
 	}
-	c.failure = ""
 	s.setCluster(c, preparing, "Preparing cluster for installation")
 	for _, h := range s.hosts {
 		h.images, h.shown = "", false

@@ -57,7 +57,7 @@ func (h *host) percent(c *cluster) int {
 
 func (s *Service) instruct(r *request) answer {
 	h := r.host
-	h.heard = time.Now()
+	h.heard, h.clockKnown = time.Now(), r.URL.Query().Has("timestamp")
 	steps := []instruction{}
 	add := func(kind, arg string) { steps = append(steps, instruction{kind + "-" + h.id[:8], kind, []string{arg}}) }
 	switch {

@@ -35,8 +35,9 @@ type reconciler struct {
 	seenEvents map[event]bool
 	eventsRead time.Time
 	nextCall   time.Time
-	// hostTrouble is what hosts have failed with since the last install call.
-	hostTrouble []string
+	// preparationError and hostTrouble are what the engine and the hosts have failed with since the last install call.
+	preparationError string
+	hostTrouble      []string
 	// reported is the attempt whose outcome a Status has carried. Only after that may the phase be ready again.
 	reported  string
 	lastHosts map[string]backend.HostStatus
@@ -123,7 +124,9 @@ func (s *step) drive(ctx context.Context) {
 		s.install(ctx)
 	}
 	s.status.Checks = append(s.status.Checks, s.engineChecks(s.cluster.Validations, s.cluster.Status != statusReady && editable)...)
-	s.readEvents(ctx)
+	if time.Since(s.eventsRead) >= s.sys.poll {
+		s.readEvents(ctx)
+	}
 }
 
 // read fetches the cluster. It leaves s.cluster nil when the engine has none.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -64,12 +65,13 @@ type engineUnderTest struct {
 	// release is the double's own, when that is not the payload's.
 	release string
 	// crash, while set, is what the service exits with.
-	crash   error
-	db      *enginedouble.Database
-	realDB  string
-	service http.Handler
-	env     map[string]string
-	calls   []call
+	crash error
+	db    *enginedouble.Database
+	// realDB is the port of the real database, and realDir the real service's directory.
+	realDB, realDir string
+	service         http.Handler
+	env             map[string]string
+	calls           []call
 	// intercept may take a request in the engine's place.
 	intercept func(w http.ResponseWriter, r *http.Request, engine http.Handler)
 }
@@ -107,16 +109,17 @@ func (e *engineUnderTest) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if service == nil || err != nil {
 		panic(http.ErrAbortHandler)
 	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	if err := e.validate(r, body); err != nil {
 		e.t.Errorf("%s %s breaks the swagger: %v", r.Method, r.URL.Path, err)
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	recorded := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		answer := httptest.NewRecorder()
 		service.ServeHTTP(answer, r)
 		if r.Method != http.MethodGet {
 			e.with(func() { e.calls = append(e.calls, call{routeOf(r.Method, r.URL.Path), r.URL.Path, body, answer.Code}) })
 		}
+		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)
 	})
@@ -137,6 +140,17 @@ func (e *engineUnderTest) sent(route string) (calls []call) {
 		}
 	})
 	return calls
+}
+
+// bodies joins those of all calls so far.
+func (e *engineUnderTest) bodies() string {
+	var all strings.Builder
+	e.with(func() {
+		for _, c := range e.calls {
+			all.Write(c.body)
+		}
+	})
+	return all.String()
 }
 
 func (e *engineUnderTest) environment() (env map[string]string) {

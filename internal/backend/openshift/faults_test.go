@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -138,19 +138,32 @@ func TestHungAgent(t *testing.T) {
 }
 
 func TestFailedPreparationIsTriedAgain(t *testing.T) {
-	s := bootedSite(t, compactPlan())
-	s.nodes[1].pullFailures.Store(1)
-	s.reach(api.PhaseReady)
-	s.clickInstall()
-	s.until("the failure", func() bool { return s.countEvents("Preparing the install failed") > 0 })
-	if s.status.Phase != api.PhasePreparing {
-		t.Errorf("after one failure:\n%s", s.page())
+	const installerError = "failed to fetch Master Machines"
+	for cause, fault := range map[string]func(s *site){
+		"container images": func(s *site) { s.nodes[1].pullFailures.Store(1) },
+		installerError: func(s *site) {
+			if realProgram == "" {
+				s.engine.db.FailInstaller(installerError)
+			} else if err := os.WriteFile(filepath.Join(s.engine.realDir, "installer-fails"), nil, 0o600); err != nil {
+				s.Fatal(err)
+			}
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			s := bootedSite(t, compactPlan())
+			s.reach(api.PhaseReady)
+			s.engine.with(func() { fault(s) })
+			s.clickInstall()
+			s.until("the failure", func() bool { return s.countEvents("Preparing the install failed") > 0 })
+			if s.status.Phase != api.PhasePreparing || !strings.Contains(s.status.Message, cause) {
+				t.Errorf("after one failure:\n%s", s.page())
+			}
+			s.checkOrders(s.finish())
+			if calls, uploads := s.installCalls(), len(s.engine.sent("POST /clusters/ID/manifests")); calls != 2 || uploads < 3 {
+				t.Errorf("%d install calls and %d uploads", calls, uploads)
+			}
+		})
 	}
-	s.checkOrders(s.finish())
-	if calls, uploads := s.installCalls(), len(s.engine.sent("POST /clusters/ID/manifests")); calls != 2 || uploads < 3 {
-		t.Errorf("%d install calls and %d uploads", calls, uploads)
-	}
-	t.Log(s.events[slices.IndexFunc(s.events, func(e api.LogEvent) bool { return strings.Contains(e.Message, "Preparing the install failed") })].Message)
 }
 
 func TestPreparationThatKeepsFailing(t *testing.T) {

@@ -67,6 +67,7 @@ func (s *step) follow(ctx context.Context) {
 	case s.in.Cancelled && s.attempting():
 		s.cancel(ctx)
 	case c != nil && c.editable() && a.Called:
+		s.readEvents(ctx)
 		s.preparationFailed(s.failure())
 	}
 }
@@ -97,10 +98,7 @@ func (s *step) preparationFailed(cause string) {
 
 // failure gathers what the engine says went wrong, with the cluster and with each host.
 func (s *step) failure() string {
-	cause := s.cluster.StatusInfo
-	if p := s.cluster.Preparation; p.Status == "failed" && p.Reason != "" && !s.record.Started {
-		cause = p.Reason
-	}
+	cause := cmp.Or(s.preparationError, s.cluster.StatusInfo)
 	causes := append([]string{strings.TrimRight(cause, ". ")}, s.hostTrouble...)
 	return clip(s.board.hide.String(strings.Join(causes, "; "))) + "."
 }
@@ -130,16 +128,23 @@ func (s *step) install(ctx context.Context) {
 		s.preparationFailed(fmt.Sprintf("The engine did not accept the manifest %v.", err))
 		return
 	}
-	a.Called, s.hostTrouble = true, nil
+	a.Called, s.hostTrouble, s.preparationError = true, nil, ""
 	if err := s.save(); err != nil {
 		a.Called = false
 		s.add(failed(checkInstall, fmt.Sprintf("The install waits, because its start cannot be recorded: %v.", err), "Free some space on the rendezvous host."))
 		return
 	}
 	err := s.client.call(ctx, http.MethodPost, s.clusterPath()+"/actions/install", nil, nil)
-	// After any other error the call may have taken effect, which the next Step finds out.
-	if r := refusalOf(err); r != nil && r.status < http.StatusInternalServerError {
+	switch r := refusalOf(err); {
+	case r == nil:
+		// Even without an answer the call may have taken effect, which the next Step finds out.
+	case r.status == http.StatusConflict:
+		// The engine was no longer ready.
+		a.Called, s.nextCall = false, time.Now().Add(s.sys.retry)
+	case r.status < http.StatusInternalServerError:
 		s.preparationFailed(fmt.Sprintf("The engine refused to install: %v.", err))
+	default:
+		s.preparationError = err.Error()
 	}
 }
 

@@ -101,7 +101,7 @@ func (e *engineUnderTest) runReal(ctx context.Context, root string, env map[stri
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &log, &log
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + port})
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	e.with(func() { e.service = proxy })
+	e.with(func() { e.service, e.realDir = proxy, dir })
 	err := cmd.Run()
 	e.t.Cleanup(func() { logErrors(e.t, log.String()) })
 	return fmt.Errorf("%s: %w", lastLines(log.String(), 2), err)
@@ -110,6 +110,9 @@ func (e *engineUnderTest) runReal(ctx context.Context, root string, env map[stri
 func logErrors(t *testing.T, log string) {
 	var errs []string
 	for line := range strings.Lines(log) {
+		if strings.Contains(line, "failed to connect to") {
+			continue // The database ends first.
+		}
 		if strings.Contains(line, "level=error") || strings.Contains(line, "level=fatal") {
 			errs = append(errs, clip(line))
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"agentgen/internal/api"
@@ -62,9 +63,6 @@ func (s *step) engineChecks(v validations, held bool) (checks []api.Check) {
 // readEvents passes on the engine's new events. They can arrive out of order, so a time alone cannot tell
 // which are new, except after a restart.
 func (s *step) readEvents(ctx context.Context) {
-	if time.Since(s.eventsRead) < s.sys.poll {
-		return
-	}
 	s.eventsRead = time.Now()
 	var events []event
 	if s.client.get(ctx, "/events?cluster_id="+s.cluster.ID, &events) != nil {
@@ -86,6 +84,10 @@ func (s *step) readEvents(ctx context.Context) {
 				Time: e.Time, Severity: e.Severity, HostID: ourIDs[e.HostID], Message: clip(s.board.hide.String(e.Message)),
 			})
 			s.record.EventsUntil = e.Time
+			// Older engines give the cause nowhere else.
+			if e.Name == "prepare_installation_failed" || e.Name == "installation_preparing_timed_out" {
+				s.preparationError = strings.TrimSuffix(e.Message, " Please retry later")
+			}
 		}
 		s.seenEvents[e] = true
 	}

@@ -41,10 +41,6 @@ type cluster struct {
 	Progress    struct {
 		Percent int `json:"total_percentage"`
 	} `json:"progress"`
-	Preparation struct {
-		Status string `json:"status"`
-		Reason string `json:"reason"`
-	} `json:"last-installation-preparation"`
 }
 
 // editable reports whether the cluster is neither preparing nor past that.
@@ -112,6 +108,7 @@ func (l *commaList) UnmarshalText(text []byte) error {
 }
 
 type event struct {
+	Name     string    `json:"name"`
 	Time     time.Time `json:"event_time"`
 	Severity string    `json:"severity"`
 	HostID   string    `json:"host_id"`

@@ -27,7 +27,11 @@ installer() {
 	if [ "$2" = manifests ]; then
 		# The signers must have come from the back end's override directory.
 		test -s tls/admin-kubeconfig-signer.key
+		if rm "$TMPDIR/installer-fails" 2>/dev/null; then
+			echo 'level=error msg=failed to fetch Master Machines' >&2 && exit 1
+		fi
 		mkdir -p manifests openshift
+		printf 'spec:\n  mastersSchedulable: false\n' >manifests/cluster-scheduler-02-config.yml
 		printf 'apiVersion: config.openshift.io/v1\nkind: Infrastructure\nspec:\n  platformSpec: {}\nstatus:\n  platformStatus: {}\n' \
 			>manifests/cluster-infrastructure-02-config.yml
 		return

@@ -1,0 +1,147 @@
+//go:build lab
+
+package boot
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"agentgen/internal/api"
+	"agentgen/internal/lab"
+	"agentgen/test/browser"
+	"agentgen/test/enginedouble"
+	"agentgen/test/registry"
+)
+
+// mirrorAddress is where the guests find the registry. The release names a source that they cannot reach.
+const mirrorAddress, releaseSource = "192.168.111.9:5000", "source.example.com"
+
+// engineSite is the demo cluster, set to install a release made of the engine double from an authenticated TLS mirror.
+func engineSite(t *testing.T, version string) (*site, *registry.Registry) {
+	t.Helper()
+	s := newSite(t, "manifests-examples/demo")
+	path := filepath.Join(t.TempDir(), "double")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "../enginedouble/program")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+	program, err := os.ReadFile(path)
+	must(t, err)
+	image := func(tag string) registry.Image {
+		return registry.Image{Entrypoint: []string{"/usr/bin/agent"}, Layers: []registry.Files{
+			{"/usr/bin/agent": program, "/etc/passwd": []byte("root:x:0:0::/:\npostgres:x:26:26::/:\n")}, {"/tag": []byte(tag)},
+		}}
+	}
+	mirror := registry.Start(t, registry.Options{Names: []string{netip.MustParseAddrPort(mirrorAddress).Addr().String()}})
+	service, agent := enginedouble.Tags[0], enginedouble.Tags[1]
+	release := mirror.PushRelease(t, registry.Release{
+		Version: version, Source: releaseSource, Unmirrored: enginedouble.Tags[2:],
+		Components: map[string]registry.Image{service: image(service), agent: image(agent)},
+	})
+	const small = "{cpus: 1, memoryMiB: 768, diskGB: 8}"
+	s.write("agentgen.yaml", fmt.Sprintf("version: 1\nrelease: %s\nminimums: {master: %s, worker: %[2]s, sno: %[2]s}\n", release.ByDigest, small))
+	config, _, _ := strings.Cut(s.read("install-config.yaml"), "pullSecret:")
+	_, sshKey, _ := strings.Cut(s.read("install-config.yaml"), "sshKey:")
+	s.write("install-config.yaml", fmt.Sprintf(
+		"%ssshKey:%spullSecret: %q\nadditionalTrustBundle: %q\nimageDigestSources: [{source: %s/openshift, mirrors: ['%s/openshift']}]\n",
+		config, sshKey, string(mirror.PullSecret(mirrorAddress)), mirror.CA, releaseSource, mirrorAddress))
+	s.write("openshift/extra.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: extra, namespace: default}\n")
+	return s, mirror
+}
+
+func (s *site) bootWithMirror(mirror *registry.Registry) *lab.Lab {
+	s.t.Helper()
+	cfg := s.labConfig()
+	cfg.Services = []lab.Service{{Guest: netip.MustParseAddrPort(mirrorAddress), Host: netip.MustParseAddrPort(mirror.Host)}}
+	return s.boot(cfg)
+}
+
+func (s *site) awaitPhase(g *lab.Guest, phase api.Phase) *api.Overview {
+	s.t.Helper()
+	return s.awaitOverview(g.Web, "the phase "+string(phase), func(o *api.Overview) error {
+		if o.Phase == api.PhaseFailed {
+			s.t.Fatalf("the install failed: %s", o.Message)
+		}
+		if o.Phase != phase {
+			return fmt.Errorf("the phase is %s", o.Phase)
+		}
+		return nil
+	})
+}
+
+// installOrders are those that the double's agent has logged on a guest.
+const installOrders = "journalctl -u agentgen-engine-agent -o cat | grep 'install order'"
+
+func TestLabEngineInstallsThreeHosts(t *testing.T) {
+	s, mirror := engineSite(t, "4.20.6")
+	s.createImage()
+	mirror.Down()
+	l := s.bootWithMirror(mirror)
+	first := l.Guests[0]
+	s.awaitOverview(first.Web, "the failed pull", func(o *api.Overview) error {
+		i := slices.IndexFunc(o.Blockers, func(b api.Blocker) bool { return b.ID == "engine-release" && b.Status == api.Failure })
+		if i < 0 || !strings.Contains(o.Blockers[i].Message, mirrorAddress) {
+			return fmt.Errorf("no blocker names the mirror")
+		}
+		t.Logf("%s %s", o.Blockers[i].Message, o.Blockers[i].Fix)
+		return nil
+	})
+	mirror.Up()
+	if o := s.awaitPhase(first, api.PhaseReady); o.Version != "4.20.6" {
+		t.Errorf("the version is %q", o.Version)
+	}
+	if status := s.ssh(first, "curl -so /dev/null -w '%{http_code}' http://127.0.0.1:8090"+api.V2Path+"/clusters"); status != "401" {
+		t.Errorf("without a token the engine answers %s", status)
+	}
+
+	// With its database the engine loses the cluster, and every agent hangs.
+	s.ssh(first, "podman kill assisted-db")
+	s.awaitOverview(first.Web, "the engine's recovery", func(o *api.Overview) error {
+		if !slices.ContainsFunc(o.Events, func(e api.LogEvent) bool { return strings.Contains(e.Message, "lost its state") }) || !o.CanInstall {
+			return fmt.Errorf("not ready again")
+		}
+		return nil
+	})
+
+	page := browser.Open(t, s.secrets().SignInLink(first.Web))
+	page.Timeout = patience
+	page.WaitLive()
+	page.WaitHosts(3)
+	page.Install()
+	s.awaitSSH(first, installOrders)
+	s.ssh(first, "systemctl restart agentgen-service agentgen-agent")
+	page.WaitPhase(api.PhaseHandover)
+	page.WaitText("body", "wait-for")
+	for _, g := range l.Guests {
+		if orders := s.awaitSSH(g, installOrders); strings.Count(orders, "install order") != 1 || !strings.Contains(orders, "--copy-network") {
+			t.Errorf("%s got these orders:\n%s", g.Name, orders)
+		}
+	}
+	if config := s.ssh(first, "cat /root/.docker/config.json"); config != "{}" {
+		t.Error("the double's bootstrap did not run")
+	}
+}
+
+func TestLabEngineInstallsUnattended(t *testing.T) {
+	s, mirror := engineSite(t, "4.12.0")
+	s.edit("install-config.yaml", "replicas: 3", "replicas: 1")
+	s.edit("install-config.yaml", "baremetal:\n    apiVIPs: [192.168.111.5]\n    ingressVIPs: [192.168.111.6]", "none: {}")
+	firstHost, _, _ := strings.Cut(s.read("agent-config.yaml"), "  - hostname: master-1")
+	s.write("agent-config.yaml", firstHost)
+	s.createImage("--auto-install")
+	only := s.bootWithMirror(mirror).Guests[0]
+	o := s.awaitPhase(only, api.PhaseHandover)
+	if !slices.ContainsFunc(o.Warnings, func(b api.Blocker) bool { return strings.Contains(b.Message, "no authentication") }) {
+		t.Errorf("no warning of the open engine in %+v", o.Warnings)
+	}
+	if order := s.ssh(only, installOrders); !strings.Contains(order, "Role:bootstrap") {
+		t.Errorf("the order was %s", order)
+	}
+}

@@ -1,0 +1,122 @@
+//go:build linux
+
+// Command program is the engine double as one static file. As the entry point of a synthetic release's images it plays
+// the service, the database and cp, by its arguments; copied out to a lab guest it plays the agent.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"agentgen/internal/host"
+	"agentgen/internal/plan"
+	"agentgen/test/enginedouble"
+)
+
+func main() {
+	var err error
+	switch args := os.Args[1:]; {
+	case len(args) == 0:
+		err = service()
+	case strings.Join(args, " ") == "/bin/bash start_db.sh":
+		err = database()
+	case len(args) == 3 && args[0] == "cp":
+		err = copyFile(args[1], args[2])
+	default:
+		err = agent()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func copyFile(from, dir string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, filepath.Base(from)), data, 0o755)
+}
+
+// database holds connections open. The rows are in the service, which treats them as lost when its connection ends.
+func database() error {
+	if os.Getuid() == 0 {
+		return errors.New(`"root" execution of the PostgreSQL server is not permitted`)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:5432")
+	for err == nil {
+		var conn net.Conn
+		if conn, err = listener.Accept(); err == nil {
+			go func() { _, _ = conn.Read(make([]byte, 1)) }()
+		}
+	}
+	return err
+}
+
+func service() error {
+	env, db := enginedouble.ParseEnv(strings.Join(os.Environ(), "\n")), &enginedouble.Database{}
+	for _, mounted := range []string{
+		env["EPHEMERAL_INSTALLER_CLUSTER_TLS_CERTS_OVERRIDE_DIR"] + "/admin-kubeconfig-signer.key",
+		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/containers/registries.conf",
+	} {
+		if _, err := os.ReadFile(mounted); err != nil {
+			return err
+		}
+	}
+	s, err := enginedouble.NewService("", env, db)
+	if err != nil {
+		return err
+	}
+	address := net.JoinHostPort(env["DB_HOST"], env["DB_PORT"])
+	conn, err := net.Dial("tcp", address)
+	for ; err != nil; conn, err = net.Dial("tcp", address) {
+		time.Sleep(time.Second)
+	}
+	go func() {
+		_, _ = conn.Read(make([]byte, 1))
+		db.Stop()
+	}()
+	log.Print("serving on :8090")
+	return http.ListenAndServe(":8090", s)
+}
+
+func agent() error {
+	a := enginedouble.Agent{Token: os.Getenv("PULL_SECRET_TOKEN"), Poll: 2 * time.Second}
+	flag.StringVar(&a.URL, "url", "", "the engine")
+	flag.StringVar(&a.InfraEnvID, "infra-env-id", "", "the infra-env")
+	flag.StringVar(&a.Image, "agent-version", "", "this program's image")
+	flag.Bool("insecure", false, "accepted, as by the real agent")
+	flag.Parse()
+	if _, err := os.Stat(plan.Path); err != nil {
+		return fmt.Errorf("the agent changes its host, and so runs only on one booted from an agentgen image: %w", err)
+	}
+	machine := host.Local()
+	var err error
+	if a.Inventory, err = machine.Inventory(); err != nil {
+		return err
+	}
+	a.HostID = uuid.NewMD5(uuid.Nil, []byte(strings.Join(a.Inventory.MACs(), ""))).String()
+	a.Ordered = func(order enginedouble.InstallOrder) { log.Printf("install order: %+v", order) }
+	a.Stage = func(ctx context.Context, stage string) error {
+		if stage != "Waiting for bootkube" {
+			return nil
+		}
+		// Only the bootstrap host has this stage. This is what the real installer has done to it by then.
+		_, err := host.RunProgram(ctx, "sh", "-ec",
+			"echo '{}' >/root/.docker/config.json; systemctl daemon-reload; systemctl restart NetworkManager")
+		return err
+	}
+	a.Run(context.Background())
+	return nil
+}
