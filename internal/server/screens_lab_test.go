@@ -74,6 +74,7 @@ func TestLabEveryScreen(t *testing.T) {
 			{ID: "engine-release", Status: api.Success, Message: "The release is 4.20.3."},
 			{ID: "engine-image", Status: api.Pending, Message: "Pulling the installer's image: 3 of 7 layers."},
 		}
+		s.Message = s.Checks[1].Message
 	})
 	r.start()
 	page := browser.Open(t, r.link(""))

@@ -50,7 +50,7 @@ func (s *State) Apply(in backend.Intent, status backend.Status, now time.Time) {
 		s.record(now, e)
 	}
 	s.applyHosts(in, status.Hosts)
-	s.applyAttempt(status, now)
+	s.applyAttempt(in, status, now)
 	status.Events, status.Hosts = nil, nil
 	if key := keyOf(in); key != s.statusOf || !reflect.DeepEqual(status, s.status) {
 		s.status, s.statusOf, s.view = status, key, nil
@@ -78,9 +78,10 @@ func (s *State) applyHosts(in backend.Intent, statuses map[string]backend.HostSt
 }
 
 // applyAttempt moves the attempt on. An attempt that has ended stays so, and a handover is not taken back.
-func (s *State) applyAttempt(status backend.Status, now time.Time) {
+// After a cancel, only an answer that knows of it counts.
+func (s *State) applyAttempt(in backend.Intent, status backend.Status, now time.Time) {
 	a := s.Attempt
-	if !s.locked() || a.Phase == api.PhaseDone || status.Attempt != a.ID {
+	if !s.locked() || a.Phase == api.PhaseDone || status.Attempt != a.ID || in.Cancelled != a.Cancelled {
 		return
 	}
 	phase := status.Phase

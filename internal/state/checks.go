@@ -173,7 +173,7 @@ func roughly(d time.Duration) string {
 
 // addressCheck finds a cluster address that two reporting hosts both have.
 func (s *State) addressCheck(l *layout, p *place) api.Check {
-	c := passed("address-unique", categoryNetwork, "No other host reports the same address.")
+	c := passed("no-shared-address", categoryNetwork, "No other host reports the same address.")
 	for _, addr := range p.addresses {
 		for _, other := range l.holders[addr] {
 			if other != p && !other.silent && s.onMachineNetwork(addr) {

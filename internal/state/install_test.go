@@ -67,7 +67,9 @@ func TestCancelAndRetry(t *testing.T) {
 	w.wantRefusal(w.Cancel(w.now), ErrConflict, "No install")
 	w.must(w.install())
 	w.step()
+	unaware := w.Intent()
 	w.must(w.Cancel(w.now))
+	w.Apply(unaware, backend.Status{Phase: api.PhaseDone, Attempt: unaware.Attempt, Hosts: fleet.Status(unaware).Hosts}, w.now)
 	w.wantRefusal(w.install(), ErrConflict, "already started")
 	if w.report(1).Task.Install != nil {
 		t.Error("an order went out after the cancel")

@@ -15,6 +15,8 @@ type View struct {
 	// Details has an entry for each of Overview.Hosts.
 	Details   []HostDetail
 	AllEvents []api.LogEvent
+	// InstallerSays is what an authoritative back end is doing before an install, such as pulling its images.
+	InstallerSays string
 	// Editable is set while names, roles, disks and, if HasVIPs, the VIPs may be changed.
 	Editable, HasVIPs, CanCancel bool
 	// StartedAt is zero until an install has been asked for.
@@ -35,7 +37,7 @@ var phaseMessages = map[api.Phase]string{
 	api.PhaseHandover:   "The rendezvous host is about to reboot, and this service ends with it. The install is not finished: follow it with `agentgen wait-for install-complete`.",
 	api.PhaseDone:       "Every disk is written, and the hosts reboot from them.",
 	api.PhaseFailed:     "The install failed.",
-	api.PhaseCancelled:  "The install was cancelled.",
+	api.PhaseCancelled:  "The install was cancelled, and disks may be half written.",
 }
 
 // View returns how things stand. It returns the same pointer until something changes.
@@ -80,6 +82,9 @@ func (s *State) viewCluster(v *View, l *layout, judged *verdict) {
 			}
 		}
 		v.Checks = append(v.Checks, judged.require(fromCluster, []api.Check{c}, hosts...)...)
+	}
+	if s.status.Authoritative && s.Attempt == nil {
+		v.InstallerSays = s.status.Message
 	}
 	v.Checks = append(v.Checks, judged.advise(fromBackend, s.status.Checks)...)
 }

@@ -66,7 +66,9 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 // describeState puts under the status the one thing most worth knowing.
 func (r *row) describeState(v *state.View, h *state.HostDetail) {
 	r.Attention = r.Apart || len(h.Failing) > 0 || r.Status.Tone == "bad" || r.Status.Tone == "warn"
-	r.Working = !v.Editable && h.Included && r.Status.Tone == "busy"
+	// After a failure or a cancel, other hosts may still be at work.
+	begun := !v.Editable || h.Stage != ""
+	r.Working = begun && h.Included && r.Status.Tone == "busy"
 	if r.Working {
 		r.Percent, r.Stage = h.Percent, h.Stage
 		if h.Stage == r.Status.Label {
@@ -86,7 +88,7 @@ func (r *row) describeState(v *state.View, h *state.HostDetail) {
 		r.Note = "Will not be installed."
 	case h.Lost:
 		r.Note = "The host has stopped reporting."
-	case !v.Editable || h.Spared || (h.Status == "error" && h.Detail != ""):
+	case begun || h.Spared || (h.Status == "error" && h.Detail != ""):
 		r.Note = h.Detail
 	default:
 		r.Note = cmp.Or(
