@@ -122,3 +122,10 @@ func (m *Machine) eligibility(disk api.Disk) api.Eligibility {
 	}
 	return api.Eligibility{Eligible: len(reasons) == 0, Reasons: reasons}
 }
+
+// HasBootLabel reports whether a partition of the disk has the label by which CoreOS finds its boot file system.
+func (m *Machine) HasBootLabel(disk api.Disk) bool {
+	return slices.ContainsFunc(m.list(blockDir, disk.Name), func(partition string) bool {
+		return strings.HasPrefix(partition, disk.Name) && m.udev(m.udevKey(disk.Name, partition)).properties["ID_FS_LABEL"] == "boot"
+	})
+}

@@ -86,6 +86,10 @@ func checkGateways(ctx context.Context, s *site) []api.Check {
 		_, from, _ := s.onLink(route.Gateway)
 		switch macs, err := s.network.Neighbours(ctx, link, from, route.Gateway, nil); {
 		case err != nil:
+			// Not every kind of link has ARP.
+			if answered, _ := s.network.Ping(ctx, route.Gateway.WithZone(link.Name), smallPacket); answered {
+				return ""
+			}
 			return fmt.Sprintf("The gateway %s cannot be tried on %s: %s.", route.Gateway, link.Name, cause(err))
 		case len(macs) == 0:
 			return fmt.Sprintf("The gateway %s does not answer on %s.", route.Gateway, link.Name)

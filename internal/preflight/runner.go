@@ -2,6 +2,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -43,6 +44,7 @@ var groups = []group{
 	{id: "dns-servers", subject: "the DNS servers", run: checkDNSServers, rest: 20},
 	{id: "dns-names", subject: "the cluster's names", run: checkNames, openShiftOnly: true, rest: 20},
 	{id: "peers-reachable", subject: "the other hosts", run: checkPeers, rest: 30},
+	{id: "boot-label", subject: "the disks for an earlier CoreOS", run: checkBootLabels, rest: 20},
 	{id: "release-image", subject: "the release", run: checkRelease, openShiftOnly: true, rest: 300},
 }
 
@@ -98,7 +100,7 @@ func (r *Runner) Checks() []api.Check {
 			checks = []api.Check{{ID: g.id, Status: api.Pending, Message: "Checking " + g.subject + "."}}
 		}
 		for _, check := range checks {
-			check.Category = "network"
+			check.Category = cmp.Or(check.Category, "network")
 			// Writing a disk from the ISO needs nothing of the network but the way to the rendezvous host.
 			check.Advisory = check.Advisory || r.plan.Mode == plan.ModeOS && !g.blocks
 			all = append(all, check)
@@ -164,6 +166,7 @@ func (r *Runner) repeat(ctx context.Context, g group, feed <-chan *site) {
 // site is the host's situation at one moment. The checks only read it.
 type site struct {
 	plan    *plan.Plan
+	machine *host.Machine
 	network Network
 	// listed is nil for a host that nobody listed.
 	listed   *plan.Host
@@ -176,7 +179,7 @@ type site struct {
 }
 
 func (r *Runner) survey() (s *site, err error) {
-	s = &site{plan: r.plan, network: r.network, resolver: readResolver(r.machine)}
+	s = &site{plan: r.plan, machine: r.machine, network: r.network, resolver: readResolver(r.machine)}
 	if s.links, err = r.machine.Links(); err != nil {
 		return nil, err
 	}

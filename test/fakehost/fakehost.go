@@ -109,6 +109,8 @@ func (h *Host) AddDisk(name string, gigabytes int64, udev ...string) {
 // AddBootPartition gives a disk CoreOS's boot partition, whose one entry has these kernel arguments.
 func (h *Host) AddBootPartition(disk, options string) {
 	h.Write("/sys/block/"+disk+"/"+disk+"3/uevent", "DEVTYPE=partition\nPARTN=3\nPARTNAME=boot\n")
+	h.Write("/sys/block/"+disk+"/"+disk+"3/dev", "259:"+disk)
+	h.Write("/run/udev/data/b259:"+disk, "E:ID_FS_TYPE=ext4\nE:ID_FS_LABEL=boot\n")
 	h.Write("/dev/"+disk+"3/loader/entries/ostree-1.conf", "title CoreOS\noptions "+options+"\n")
 }
 
