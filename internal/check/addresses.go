@@ -29,25 +29,28 @@ func allStatic(h *cluster.Host, is6 bool) certainty {
 	if h.Network == nil || h.Network.Incomplete || h.Incomplete {
 		return unknown
 	}
-	configured := map[string]bool{}
-	for _, i := range h.Network.Interfaces {
-		if !i.Down && ipOf(i, is6).Dynamic {
-			return unknown
-		}
-		configured[i.Name], configured[i.Parent.Text], configured[i.MAC.Text] = true, true, true
+	if slices.ContainsFunc(h.Network.Interfaces, func(i nmstate.Interface) bool { return !i.Down && ipOf(i, is6).Dynamic }) {
+		return unknown
 	}
-	// A NIC with no profile runs DHCP.
-	for _, nic := range h.Interfaces {
-		if !configured[nic.Name.V] && !configured[nic.MAC.V] && !mappedByBootMACOnly(h) {
-			return likely
-		}
+	if _, idle := idleNIC(h); idle {
+		return likely
 	}
 	return sure
 }
 
-// mappedByBootMACOnly reports whether the MAC map is the one made from bootMACAddress, whose name is no interface's.
-func mappedByBootMACOnly(h *cluster.Host) bool {
-	return len(h.Interfaces) == 1 && h.Interfaces[0].Name.V == "boot"
+// idleNIC finds a mapped NIC that networkConfig does not use. With no profile, it runs DHCP.
+func idleNIC(h *cluster.Host) (cluster.Interface, bool) {
+	// "boot" is the name that stands for a bootMACAddress, whichever NIC that is.
+	used := map[string]bool{"boot": true}
+	for _, i := range h.Network.Interfaces {
+		used[i.Name], used[i.Parent.Text], used[i.MAC.Text] = true, true, true
+	}
+	for _, nic := range h.Interfaces {
+		if !used[nic.Name.V] && !used[nic.MAC.V] {
+			return nic, true
+		}
+	}
+	return cluster.Interface{}, false
 }
 
 func ipOf(i nmstate.Interface, is6 bool) nmstate.IP {

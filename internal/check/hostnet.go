@@ -58,7 +58,11 @@ func (k *checker) hostNetwork(h *cluster.Host) {
 }
 
 func (n hostNet) inMACMap(i nmstate.Interface) {
-	if _, ok := n.mapped[i.Name]; ok || i.Type != "ethernet" || i.MatchByMAC || kernelName.MatchString(i.Name) || !n.mapWhole {
+	if _, ok := n.mapped[i.Name]; ok || i.Type != "ethernet" || i.MatchByMAC || !n.mapWhole {
+		return
+	}
+	if kernelName.MatchString(i.Name) {
+		n.kernelNamed(i)
 		return
 	}
 	// The engine checks listed interfaces and a bond's ports. Another controller's port may be the kernel's name for it.
@@ -69,6 +73,15 @@ func (n hostNet) inMACMap(i nmstate.Interface) {
 	n.reportf(sure, i.Pos, "unmapped-interface", "interface %q of %s is not in the host's MAC map, so no NIC gets that name", i.Name, n.host.Label()).
 		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", join(slices.Sorted(maps.Keys(n.mapped)))).
 		Fix("add %s with its macAddress to the host's interfaces, or use a name from that list", i.Name)
+}
+
+// kernelNamed warns when a name that is left to the kernel looks like a slip for a mapped NIC that nothing uses.
+func (n hostNet) kernelNamed(i nmstate.Interface) {
+	inUse := i.Controller != "" || i.IPv4.Enabled || i.IPv6.Enabled
+	if nic, idle := idleNIC(n.host); idle && inUse && !i.Down && !n.host.Network.Incomplete {
+		n.Warnf(i.Pos, "unmapped-interface", "interface %q of %s is not in the host's MAC map, while %q is mapped and not configured", i.Name, n.host.Label(), nic.Name.V).
+			WithValue(i.Name).Also(nic.Name.Pos, "the mapped NIC").Fix("use one name in both places, or map %s too if it is another NIC", i.Name)
+	}
 }
 
 func (n hostNet) parent(i nmstate.Interface) {

@@ -45,42 +45,60 @@ func holding(networks []netip.Prefix, a netip.Addr) (netip.Prefix, bool) {
 	return netip.Prefix{}, false
 }
 
-// unusedMachineNetwork reports the only machine network of a family when everything lies outside it: that is one mistake, not many.
+// unusedMachineNetwork reports a machine network when everything lies outside it: that is one mistake, not many.
 func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
-	if len(k.machineNetworksFor(n.V.Addr())) > 1 || k.machineIsDerived() {
+	placed := k.placedAddresses(n.V.Addr().Is6())
+	inside := func(a cluster.Value[netip.Addr]) bool { return n.V.Contains(a.V) }
+	if len(placed) == 0 || k.machineIsDerived() || slices.ContainsFunc(placed, inside) || !k.mustHoldSomething(n.V) {
 		return false
-	}
-	var placed []cluster.Value[netip.Addr]
-	if owner, held := k.holders[k.RendezvousIP.V]; k.RendezvousIP.OK() && (!held || allStatic(owner.host, n.V.Addr().Is6()) == sure) {
-		placed = append(placed, k.RendezvousIP)
-	}
-	if k.clusterManagedVIPs() {
-		placed = slices.Concat(placed, k.Platform.APIVIPs.Items, k.Platform.IngressVIPs.Items)
-	}
-	// Hosts alone prove nothing when DHCP may give them further addresses.
-	certain := slices.ContainsFunc(placed, func(a cluster.Value[netip.Addr]) bool { return a.V.Is4() == n.V.Addr().Is4() })
-	for i := range k.Hosts {
-		for _, a := range k.Hosts[i].Network.Addresses() {
-			placed = append(placed, cluster.At(a.Prefix.Addr(), a.Pos))
-		}
-	}
-	placed = slices.DeleteFunc(placed, func(a cluster.Value[netip.Addr]) bool { return a.V.Is4() != n.V.Addr().Is4() })
-	if !certain || slices.ContainsFunc(placed, func(a cluster.Value[netip.Addr]) bool { return n.V.Contains(a.V) }) {
-		return false
-	}
-	var addrs []netip.Addr
-	seen := map[netip.Addr]bool{}
-	for _, a := range placed {
-		if !seen[a.V] {
-			seen[a.V], addrs = true, append(addrs, a.V)
-		}
 	}
 	if !k.badFamilies {
+		addrs := cluster.List[netip.Addr]{Items: placed}.Values()
 		k.Errorf(n.Pos, "outside-machine-network", "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, join(addrs)).
 			WithValue(n.V.String()).Also(placed[0].Pos, "%s is outside it", placed[0].V).Fix("set networking.machineNetwork to the subnet that the hosts are on")
 	}
 	return true
 }
+
+// placedAddresses returns, once each, the addresses of one family that the files give to hosts and VIPs.
+func (k *checker) placedAddresses(is6 bool) []cluster.Value[netip.Addr] {
+	var placed []cluster.Value[netip.Addr]
+	if k.RendezvousIP.OK() {
+		placed = append(placed, k.RendezvousIP)
+	}
+	if k.clusterManagedVIPs() {
+		placed = slices.Concat(placed, k.Platform.APIVIPs.Items, k.Platform.IngressVIPs.Items)
+	}
+	for i := range k.Hosts {
+		for _, a := range k.Hosts[i].Network.Addresses() {
+			placed = append(placed, cluster.At(a.Prefix.Addr(), a.Pos))
+		}
+	}
+	seen := map[netip.Addr]bool{}
+	return slices.DeleteFunc(placed, func(a cluster.Value[netip.Addr]) bool {
+		repeated := seen[a.V]
+		seen[a.V] = true
+		return repeated || a.V.Is6() != is6
+	})
+}
+
+// mustHoldSomething reports whether one of placedAddresses has to lie in a machine network, whatever DHCP gives out.
+func (k *checker) mustHoldSomething(network netip.Prefix) bool {
+	is6 := network.Addr().Is6()
+	if k.everyHostInEveryNetwork() && slices.ContainsFunc(k.Hosts, func(h cluster.Host) bool { return allStatic(&h, is6) == sure }) {
+		return true
+	}
+	if len(k.machineNetworksFor(network.Addr())) > 1 {
+		return false
+	}
+	if k.clusterManagedVIPs() && slices.ContainsFunc(k.Platform.APIVIPs.Values(), func(a netip.Addr) bool { return a.Is6() == is6 }) {
+		return true
+	}
+	owner, held := k.holders[k.RendezvousIP.V]
+	return k.RendezvousIP.OK() && k.RendezvousIP.V.Is6() == is6 && (!held || allStatic(owner.host, is6) == sure)
+}
+
+func (k *checker) everyHostInEveryNetwork() bool { return k.clusterManagedVIPs() || k.singleNode() }
 
 func (k *checker) rendezvous() {
 	ip := k.RendezvousIP
@@ -166,7 +184,7 @@ func (k *checker) measurable(a netip.Addr) bool {
 }
 
 func (k *checker) hostInMachineNetworks(h *cluster.Host) {
-	everyNetwork := k.clusterManagedVIPs() || k.singleNode()
+	everyNetwork := k.everyHostInEveryNetwork()
 	if h.Network == nil || !everyNetwork && k.holders[k.RendezvousIP.V].host != h {
 		return
 	}

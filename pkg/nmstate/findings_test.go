@@ -58,6 +58,7 @@ var mistakes = []struct{ code, doc, wrong, right string }{
 	{"?" + codeUnknownKey, eno1("802.1x: {eap-methods: [md5], identity: a, %s: b}"), "pasword", "password"},
 
 	// What nmstate accepts though it cannot work.
+	{codeInvalidValue, eno1("mtu: %s"), "67", "68"},
 	{codeInvalidValue, eno1("type: %s"), "ethernt", "ethernet"},
 	{codeInvalidValue, ifaces("name: b, type: %s, bridge: {}"), "bridge", "linux-bridge"},
 	{codeInvalidAddress, eno1("mac-address: %s"), "52:54:00:12:34", "52-54-00-12-34-AB"},
@@ -109,6 +110,7 @@ var mistakes = []struct{ code, doc, wrong, right string }{
 	{codeInvalidAddress, routes("{destination: %s, " + via + "}"), "0.0.0.0", "0.0.0.0/0"},
 	{codeConflict, routes("{destination: 10.0.0.0/8, route-type: blackhole%s}"), ", " + via, ""},
 	{codeConflict, routes("{destination: '%s', weight: 2, next-hop-interface: eno1}"), "::/0", "0.0.0.0/0"},
+	{codeMissingKey, ifaces("name: v, %s vlan: {base-iface: eno1, id: 5}"), "", "type: vlan,"},
 	{codeMissingKey, rules("{priority: 5%s}"), "", ", family: ipv4"},
 	{codeConflict, rules("{family: %s, ip-to: 10.0.0.0/8}"), "ipv6", "ipv4"},
 	{codeConflict, rules("{family: ipv4, fwmask: 1%s}"), "", ", fwmark: 1"},

@@ -174,8 +174,15 @@ func (d *decoder) readInterface(o *object) {
 	}
 }
 
-func (i *iface) readType(v value) string {
+func (i *iface) readType(o *object, v value) string {
+	hasOwnBlock := func(name string) bool {
+		block := ifaceTypes[name].block
+		return block != "" && block != "ethernet" && o.node.Get(block) != nil
+	}
 	switch {
+	case !v.isSet() && slices.ContainsFunc(typeNames, hasOwnBlock):
+		o.need("type")
+		return ""
 	case v.isSet() && v.node.Text == "bridge":
 		v.invalid(codeInvalidValue, "is not known").Fix("write linux-bridge or ovs-bridge")
 		return ""
@@ -188,7 +195,7 @@ func (i *iface) readType(v value) string {
 }
 
 func (i *iface) readSettings(o *object, typ value) {
-	i.Type = i.readType(typ)
+	i.Type = i.readType(o, typ)
 	i.readIdentity(o)
 	i.readLink(o)
 	i.readIP(o)
@@ -197,6 +204,7 @@ func (i *iface) readSettings(o *object, typ value) {
 		for _, t := range ifaceTypes {
 			o.skip(t.block)
 		}
+		o.skip("veth", "dpdk")
 	case t.nmType == "":
 		i.d.unsupported(typ.node.Pos, "type "+i.Type)
 		o.skip(t.block)

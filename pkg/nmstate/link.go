@@ -44,6 +44,10 @@ func (i *iface) readMTU(v value) {
 	if !ok {
 		return
 	}
+	if mtu > 0 && mtu < 68 {
+		v.invalid(codeInvalidValue, "is below 68, the least for IPv4").Fix("write 1500, or 9000 for jumbo frames")
+		return
+	}
 	switch i.Type {
 	case typeLoopback, typeOVSBridge:
 		v.ignored("the keyfile of a "+i.Type+" carries none", "remove it, or set it on the interfaces that carry the traffic")
