@@ -141,7 +141,7 @@ func TestMarkupStaysText(t *testing.T) {
 
 // openStream returns a function that waits for a page's next update.
 func (r *rig) openStream(header ...string) func() (page.Update, error) {
-	response, err := r.http.Do(r.request("http", "GET /ui/stream", "", header...)) //nolint:bodyclose // it ends with the test
+	response, err := r.http.Do(r.request("http", "GET /ui/stream", "", header...))
 	check(r.t, err)
 	r.t.Cleanup(func() { response.Body.Close() })
 	lines := bufio.NewReader(response.Body)
