@@ -52,7 +52,7 @@ func runRules(t *testing.T, rules map[string]rule) {
 
 func TestDecoding(t *testing.T) {
 	runRules(t, map[string]rule{
-		"misspelt key":      {"error[unknown-key]", "addres:", `"address"`, edits{"address: 192", "addres: 192"}, nil},
+		"misspelt key":      {"error[unknown-key]", "addrass", `"address"`, edits{"address: 192", "addrass: 192"}, nil},
 		"another's word":    {"error[unknown-key]", "username", `"user"`, edits{"user:", "username:"}, edits{"user: Administrator, ", ""}},
 		"no such key":       {"error[unknown-key]", "docker", "hosts, overlay", section("docker: true"), section("eks:")},
 		"wrong shape":       {"error[wrong-type]", "overlay", "", edits{"{cidr: 10.132.0.0/14, hostPrefix: 23}", "10.132.0.0/14"}, edits{"{cidr: 10.132.0.0/14, hostPrefix: 23}", ""}},
