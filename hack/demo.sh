@@ -39,7 +39,7 @@ copy_example() {
 }
 
 install_missing
-[[ -x bin/agentgen ]] || make build
+make --no-print-directory build
 copy_example
 if [[ -n ${BASE_ISO:-} ]]; then
 	# CoreOS holds more in memory, and writes more, than the stand-in.

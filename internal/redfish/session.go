@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stmcginnis/gofish"
+	schema "github.com/stmcginnis/gofish/redfish"
 )
 
 const (
@@ -43,13 +44,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if to := r.URL.Scheme + "://" + r.URL.Host; !sameEndpoint(to, t.endpoint) {
 		return nil, fmt.Errorf("the BMC redirects to %s, which gets no credentials: if that is right, put it in bmc.address", to)
 	}
-	ctx := t.ctx
-	if r.Method == http.MethodPost && strings.HasSuffix(strings.TrimRight(r.URL.Path, "/"), "/Sessions") {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithCancel(context.WithoutCancel(ctx))
-		context.AfterFunc(t.ctx, func() { time.AfterFunc(grace, cancel) })
-	}
-	return t.RoundTripper.RoundTrip(r.WithContext(ctx))
+	return t.RoundTripper.RoundTrip(r.WithContext(t.ctx))
 }
 
 func sameEndpoint(a, b string) bool {
@@ -63,20 +58,29 @@ func signIn(ctx context.Context, target Target, opts Options) (*session, error) 
 		DialContext:     (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: target.Insecure, RootCAs: opts.RootCAs, CipherSuites: cipherSuites()},
 	}}
-	config := gofish.ClientConfig{
-		Endpoint: target.Address.endpoint(), Username: target.Username, Password: string(target.Password),
-		HTTPClient: &http.Client{Transport: s.transport},
-	}
+	config := gofish.ClientConfig{Endpoint: target.Address.endpoint(), HTTPClient: &http.Client{Transport: s.transport}}
 	connect := func() (err error) {
 		s.client, err = gofish.Connect(config)
 		return err
 	}
-	err := s.whileBusy(ctx, connect)
-	if lacksSessions(err) {
-		config.BasicAuth = true
-		err = s.whileBusy(ctx, connect)
+	if err := s.whileBusy(ctx, connect); err != nil {
+		return nil, err
 	}
-	return s, err
+	var auth *schema.AuthToken
+	err := s.despiteCancel(func() (err error) {
+		auth, err = s.client.Service.CreateSession(target.Username, string(target.Password))
+		return err
+	})
+	switch {
+	case err == nil && auth.Token != "":
+		config.Session = &gofish.Session{ID: auth.Session, Token: auth.Token}
+	case err == nil || lacksSessions(err):
+		config.BasicAuth, config.Username, config.Password = true, target.Username, string(target.Password)
+	default:
+		return nil, err
+	}
+	// gofish takes credentials only as it connects. The session must be usable even now, if only to be closed.
+	return s, s.despiteCancel(connect)
 }
 
 func cipherSuites() []uint16 {
@@ -98,10 +102,18 @@ func (s *session) signOut() error {
 	if err != nil {
 		return nil // Basic authentication opens none.
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	return s.despiteCancel(func() error { return s.client.Service.DeleteSession(open.ID) })
+}
+
+// despiteCancel makes a request that may outlast the session's context, by grace.
+func (s *session) despiteCancel(request func() error) error {
+	outer := s.transport.ctx
+	ctx, cancel := context.WithCancel(context.WithoutCancel(outer))
 	defer cancel()
+	defer context.AfterFunc(outer, func() { time.AfterFunc(grace, cancel) })()
 	s.transport.ctx = ctx
-	return s.whileBusy(ctx, func() error { return s.client.Service.DeleteSession(open.ID) })
+	defer func() { s.transport.ctx = outer }()
+	return s.whileBusy(ctx, request)
 }
 
 // pause waits one interval.
