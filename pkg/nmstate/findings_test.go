@@ -99,7 +99,7 @@ var mistakes = []struct{ code, doc, wrong, right string }{
 	{codeEmpty, eno1("state: %s"), "absent", "down"},
 
 	// What nmstate refuses too.
-	{codeUnknownKey, eno1("ipv4: {enabled: true, address: [{ip: 192.0.2.9, %s: 24}]}"), "prefix-lenght", "prefix-length"},
+	{codeUnknownKey, eno1("ipv4: {enabled: true, address: [{ip: 192.0.2.9, %s: 24}]}"), "prefix_length", "prefix-length"},
 	{codeUnknownKey, eno1("ipv4: {%s: true, dhcp: true}"), "enable", "enabled"},
 	{codeUnknownKey, eno1("ethtool: {feature: {%s: true}}"), "turbo", "gro"},
 	{codeInvalidValue, eno1("ipv4: {enabled: %s}"), "maybe", "1"},

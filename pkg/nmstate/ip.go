@@ -63,10 +63,10 @@ func (i *iface) readIP(o *object) {
 	for _, f := range []*family{&i.v4, &i.v6} {
 		block := o.get(f.name())
 		f.read(block.object(), i)
-		switch {
-		case i.Type == typeLoopback:
+		switch i.Type {
+		case typeLoopback:
 			i.completeLoopback(f)
-		case i.Type == typeOVSBridge:
+		case typeOVSBridge:
 			if f.addressed() {
 				block.ignored("an OVS bridge holds no addresses", "move it to an ovs-interface that is a port of the bridge")
 			}
