@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -9,17 +11,27 @@ import (
 	"agentgen/pkg/diag"
 )
 
+// maxFindings is the most that one run shows. It is two for each of the most hosts.
+const maxFindings = 2 * MaxHosts
+
 // Annotate makes findings fit to show: it drops repeats, adds each source line, removes secrets from all of their text,
 // and sorts them. Every finding about a user's files passes through here.
 func Annotate(c *cluster.Cluster, findings diag.List) diag.List {
-	files := map[string]*source{}
+	files, lines := map[string]*source{}, map[diag.Pos][]rune{}
 	excerpt := func(at diag.Pos) string {
+		if at.Line == 0 {
+			return ""
+		}
 		if files[at.File] == nil {
 			files[at.File] = newSource(string(c.Sources[at.File]))
 		}
-		return printable(window(files[at.File].redacted(at.Line-1), at.Column))
+		line := diag.Pos{File: at.File, Line: at.Line}
+		if lines[line] == nil {
+			lines[line] = []rune(files[at.File].redacted(at.Line - 1))
+		}
+		return printable(window(lines[line], at.Column))
 	}
-	findings = distinct(findings)
+	findings = limited(distinct(findings))
 	for i := range findings {
 		d := &findings[i]
 		if value := scrub(cutAtSecretKey(d.Value)); value != d.Value {
@@ -64,15 +76,26 @@ func distinct(findings diag.List) diag.List {
 	return kept
 }
 
+// limited keeps the first maxFindings, errors before warnings, and says how many it left out.
+func limited(findings diag.List) diag.List {
+	if len(findings) <= maxFindings {
+		return findings
+	}
+	slices.SortStableFunc(findings, func(a, b diag.Diagnostic) int { return cmp.Compare(a.Severity, b.Severity) })
+	next, left := findings[maxFindings], len(findings)-maxFindings
+	findings = findings[:maxFindings]
+	findings.Warnf(next.Pos, "too-many-findings", "%d more findings are not shown", left).Fix("mend those that are, and run again")
+	return findings
+}
+
 // window cuts a long line down to the part around a column.
-func window(line string, column int) string {
+func window(runes []rune, column int) string {
 	const width = 160
-	runes := []rune(line)
 	if len(runes) <= width {
-		return line
+		return string(runes)
 	}
 	from := min(max(column-width/2, 0), len(runes)-width)
-	line = string(runes[from : from+width])
+	line := string(runes[from : from+width])
 	if from > 0 {
 		line = "..." + line
 	}

@@ -84,7 +84,7 @@ func TestRulesOfBothForms(t *testing.T) {
 		{"error[duplicate-file]", "agentgen.yaml", all(add(ownFile, ""), add("agentgen.yml", "")), add("agentgen.yml", "")},
 		{"warning[ignored-file]", "agentgen.yaml.txt", add("agentgen.yaml.txt", ""), add("notes.txt", "")},
 		{"error[unreadable-file]", "regular file", add(ownFile+"/inside", ""), add("agentgen/inside", "")},
-		{"error[file-too-large]", "32 MiB", add(ownFile, strings.Repeat("#", 32<<20+1)), add(ownFile, strings.Repeat("#", 1<<20))},
+		{"error[file-too-large]", "16 MiB", add(ownFile, strings.Repeat("#", 16<<20+1)), add(ownFile, strings.Repeat("#", 1<<20))},
 		varying("error[extra-document]", "one document", adding(ownFile, "version: 1\n---\n%s\n"), "minimal: true", "# nothing"),
 		varying("error[unsupported-version]", "version 2", adding(ownFile, "version: %s\n"), "2\nlater: 1", `"1"`),
 		varying("error[invalid-release]", "4.20.0", adding(ownFile, "release: %s\n"), "4.20", "4.20.0-rc.1"),

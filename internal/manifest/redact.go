@@ -13,6 +13,9 @@ import (
 
 const redactedText = "[redacted]"
 
+// longestLine is the longest line that is searched for secrets. A longer one is taken to be secret.
+const longestLine = 64 << 10
+
 var (
 	// secretWord matches the keys whose values are secret, or may be by mistake.
 	secretWord = regexp.MustCompile(`(?i)pass(?:w|ph|$)|^pwd?$|secret$|secret[-_]?(?:access)?key|token$|^auths?$|dockerc|private[-_ ]?key$|^psk$|^mka-cak$|^ssh\w*keys?$|^key$`)
@@ -118,6 +121,8 @@ type source struct {
 	lines []sourceLine
 	// secretAnchors are the anchors, as "&name", that a secret key refers to.
 	secretAnchors map[string]bool
+	// opens remembers the answers of opensSecret, since many findings share the lines above them.
+	opens map[int]bool
 }
 
 type sourceLine struct {
@@ -133,7 +138,8 @@ type sourceLine struct {
 }
 
 func newSource(text string) *source {
-	s := &source{secretAnchors: map[string]bool{}}
+	s := &source{secretAnchors: map[string]bool{}, opens: map[int]bool{}}
+	s.lines = make([]sourceLine, 0, strings.Count(text, "\n")+1)
 	last, keyed, inKey := -1, -1, false
 	for raw := range strings.SplitSeq(text, "\n") {
 		line := splitLine(raw)
@@ -150,7 +156,7 @@ func newSource(text string) *source {
 		if line.key != "" {
 			keyed = len(s.lines)
 		}
-		if strings.Contains(raw, "*") && cutAtSecretKey(raw) != raw {
+		if strings.Contains(raw, "*") && (len(raw) > longestLine || cutAtSecretKey(raw) != raw) {
 			for _, alias := range anchorOrAlias.FindAllString(raw, -1) {
 				s.secretAnchors["&"+alias[1:]] = true
 			}
@@ -177,7 +183,7 @@ func splitLine(text string) sourceLine {
 
 // redacted returns line i without its secrets, or "" when there is no such line.
 func (s *source) redacted(i int) string {
-	if i < 0 || i >= len(s.lines) {
+	if i < 0 || i >= len(s.lines) || len(s.lines[i].text) > longestLine {
 		return ""
 	}
 	line := s.lines[i]
@@ -198,11 +204,11 @@ func (s *source) redacted(i int) string {
 
 // context says whether a line is part of a secret's value, and whether it is in a block of credentials.
 func (s *source) context(line sourceLine) (secret, guarded bool) {
-	if line.inPrivateKey || line.key == "" && line.keyed >= 0 && s.opensSecret(s.lines[line.keyed]) {
+	if line.inPrivateKey || line.key == "" && line.keyed >= 0 && s.opensSecret(line.keyed) {
 		return true, false
 	}
 	for i := line.parent; i >= 0; i = s.lines[i].parent {
-		if s.opensSecret(s.lines[i]) {
+		if s.opensSecret(i) {
 			return true, false
 		}
 		guarded = guarded || isGuardedKey(s.lines[i].key)
@@ -210,12 +216,17 @@ func (s *source) context(line sourceLine) (secret, guarded bool) {
 	return false, guarded
 }
 
-// opensSecret reports whether a secret starts on the line, so that it may run on to the next.
-func (s *source) opensSecret(line sourceLine) bool {
-	// Only the end of a long line can say what runs on, and many findings may ask about it.
-	const reach = 4096
-	text := line.text[max(0, len(line.text)-reach):] + " x"
-	return isSecretKey(line.key) || cutAtSecretKey(text) != text && !isGuardedKey(line.key) || s.cutAtSecretAnchor(text) != text
+// opensSecret reports whether a secret starts on line i, so that it may run on to the next.
+func (s *source) opensSecret(i int) bool {
+	opens, known := s.opens[i]
+	if !known {
+		line := s.lines[i]
+		// The brace stands for a value on the next line. It is not a secret under a key that opens a block of credentials.
+		text := line.text + " {"
+		opens = len(text) > longestLine || cutAtSecretKey(text) != text || s.cutAtSecretAnchor(text) != text
+		s.opens[i] = opens
+	}
+	return opens
 }
 
 func (s *source) cutAtSecretAnchor(text string) string {

@@ -133,6 +133,20 @@ serviceNetwork:
 	}
 }
 
+func TestFindingsAreLimitedWithoutLosingAnError(t *testing.T) {
+	var findings diag.List
+	for i := range maxFindings {
+		findings.Warnf(diag.Pos{File: "f", Line: i + 1}, "ignored-field", "")
+	}
+	if got := Annotate(&cluster.Cluster{}, findings); strings.Contains(got.String(), "too-many-findings") {
+		t.Error("a list at the limit is cut")
+	}
+	findings.Errorf(diag.Pos{File: "g"}, "invalid-value", "")
+	if got := Annotate(&cluster.Cluster{}, findings); !got.HasErrors() || !strings.Contains(got.String(), "1 more findings") {
+		t.Errorf("got %d findings and %d errors", len(got), got.Count(diag.Error))
+	}
+}
+
 func TestExcerptsAreShortAndPrintable(t *testing.T) {
 	if got := everyLine("a: \x1b[2J" + strings.Repeat("x ", 500)); len(got) > 200 || strings.Contains(got, "\x1b") {
 		t.Errorf("got %q", got)

@@ -203,7 +203,7 @@ func (b *builder) tooDeep(at diag.Pos) {
 }
 
 func (b *builder) tooLarge(at diag.Pos) {
-	b.findings.Errorf(at, "file-too-large", "the file holds more than %d keys and values", MaxNodes).
+	b.findings.Errorf(at, "file-too-large", "the file holds more than %d lines, or keys and values", MaxNodes).
 		Fix("check that this is the file you meant")
 	b.refused = true
 }

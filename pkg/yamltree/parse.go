@@ -13,10 +13,10 @@ import (
 // Limits on one file. Beyond them Parse refuses it, before it has used much time or memory.
 const (
 	// MaxBytes is the size of the file.
-	MaxBytes = 32 << 20
+	MaxBytes = 16 << 20
 	// MaxDepth is how deeply lists and mappings may nest.
 	MaxDepth = 100
-	// MaxNodes is the number of keys and values, counting an alias as all that it stands for.
+	// MaxNodes is the number of lines, and of keys and values, counting an alias as all that it stands for.
 	MaxNodes = 1_000_000
 )
 
@@ -33,7 +33,7 @@ func Parse(file string, data []byte) ([]*Node, diag.List) {
 		return nil, b.findings
 	}
 	text := straighten(DecodeText(data))
-	if estimateNodes(text) > MaxNodes {
+	if max(estimateNodes(text), strings.Count(text, "\n")) > MaxNodes {
 		b.tooLarge(diag.Pos{File: file})
 		return nil, b.findings
 	}
@@ -95,7 +95,7 @@ func estimateNodes(text string) int {
 		switch c := text[i]; {
 		case c == ',', c == '[', c == '{', c == '-' && spaceFollows:
 			n++
-		case (c == ':' || c == '?') && spaceFollows:
+		case (c == ':' || c == '?') && spaceFollows, c == ':' && i > 0 && (text[i-1] == '"' || text[i-1] == '\''):
 			n += 2
 		}
 	}

@@ -127,6 +127,7 @@ func TestLimits(t *testing.T) {
 		"deep brackets":  {strings.Repeat("[", 500_000), "yaml-too-deep"},
 		"deep dashes":    {strings.Repeat("- ", 500_000), "yaml-too-deep"},
 		"millions":       {"[" + strings.Repeat("a,", 4_000_000) + "]", "file-too-large"},
+		"too many lines": {strings.Repeat("\n", MaxNodes+1), "file-too-large"},
 		"too many bytes": {strings.Repeat("#", MaxBytes+1), "file-too-large"},
 	} {
 		t.Run(name, func(t *testing.T) {
