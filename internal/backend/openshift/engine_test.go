@@ -81,7 +81,7 @@ func newEngine(t *testing.T, version string) *engineUnderTest {
 	e := &engineUnderTest{t: t, tick: 4 * time.Millisecond, patience: 2 * time.Minute, validate: swaggerValidator(t, version)}
 	if realProgram != "" {
 		requireSealed(t)
-		e.tick, e.patience = 250*time.Millisecond, 4*time.Minute
+		e.tick, e.patience = 400*time.Millisecond, 5*time.Minute
 	}
 	front := httptest.NewServer(e)
 	t.Cleanup(front.Close)

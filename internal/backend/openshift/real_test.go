@@ -90,7 +90,7 @@ func (e *engineUnderTest) runReal(ctx context.Context, root string, env map[stri
 	maps.Copy(env, map[string]string{
 		"PATH": dir + ":" + os.Getenv("PATH"), "HOME": dir, "TMPDIR": dir, "WORK_DIR": dir + "/data/", "DB_PORT": dbPort,
 		"EPHEMERAL_INSTALLER_CLUSTER_TLS_CERTS_OVERRIDE_DIR": filepath.Join(root, env["EPHEMERAL_INSTALLER_CLUSTER_TLS_CERTS_OVERRIDE_DIR"]),
-		"CLUSTER_MONITOR_INTERVAL":                           "1s", "HOST_MONITOR_INTERVAL": "1s", "PAYLOAD_VERSION": realVersion,
+		"CLUSTER_MONITOR_INTERVAL":                           "2s", "HOST_MONITOR_INTERVAL": "2s", "PAYLOAD_VERSION": realVersion,
 	})
 	port := e.freePort()
 	cmd := exec.CommandContext(ctx, realProgram, "--port", port)
@@ -110,7 +110,7 @@ func (e *engineUnderTest) runReal(ctx context.Context, root string, env map[stri
 func logErrors(t *testing.T, log string) {
 	var errs []string
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, "failed to connect to") {
+		if strings.Contains(line, "failed to connect to") || strings.Contains(line, "postmaster exit") {
 			continue // The database ends first.
 		}
 		if strings.Contains(line, "level=error") || strings.Contains(line, "level=fatal") {

@@ -276,7 +276,10 @@ func (s *site) install() []enginedouble.InstallOrder {
 
 func (s *site) finish() (orders []enginedouble.InstallOrder) {
 	s.Helper()
-	s.reach(api.PhaseHandover)
+	s.until("the handover", func() bool { return s.status.Phase == api.PhaseHandover || s.status.Phase == api.PhaseFailed })
+	if s.status.Phase == api.PhaseFailed {
+		s.Fatal(s.page())
+	}
 	for _, n := range s.nodes {
 		if n.excluded {
 			continue

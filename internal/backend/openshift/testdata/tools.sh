@@ -32,13 +32,16 @@ installer() {
 		fi
 		mkdir -p manifests openshift
 		printf 'spec:\n  mastersSchedulable: false\n' >manifests/cluster-scheduler-02-config.yml
-		printf 'apiVersion: config.openshift.io/v1\nkind: Infrastructure\nspec:\n  platformSpec: {}\nstatus:\n  platformStatus: {}\n' \
-			>manifests/cluster-infrastructure-02-config.yml
+		printf 'status:\n  infrastructureTopology: SingleReplica\n' >manifests/cluster-infrastructure-02-config.yml
 		return
 	fi
-	pointer='{"ignition": {"version": "3.2.0", "config": {"merge": [{"source": "https://192.0.2.1:22623/config/master"}]}}}'
+	# The engine reads the cluster's id from this file of the bootstrap config.
+	file='{"path": "/opt/openshift/manifests/cvo-overrides.yaml",
+		"contents": {"source": "data:,spec%3A%20%7BclusterID%3A%2011111111-1111-4111-8111-111111111111%7D"}}'
+	config='{"ignition": {"version": "3.2.0", "config": {"merge": [{"source": "https://192.0.2.1:22623/config/master"}]}},
+		"storage": {"files": ['$file']}}'
 	for name in bootstrap bootstrap-in-place-for-live-iso master arbiter worker; do
-		echo "$pointer" >"$name.ign"
+		echo "$config" >"$name.ign"
 	done
 	mkdir -p auth
 	echo '{"clusterID": "11111111-1111-4111-8111-111111111111"}' >metadata.json
