@@ -42,7 +42,7 @@ func (l *loader) readInstallConfig(path string) {
 		return
 	}
 	o.get("apiVersion").required(`"apiVersion: v1"`).oneOf("v1")
-	meta := o.get("metadata").openObject("name namespace")
+	meta := o.get("metadata").object(metadataKeys)
 	c.Name = meta.get("name").required("the cluster's name under metadata").text()
 	c.Namespace = meta.get("namespace").text()
 	c.BaseDomain = o.get("baseDomain").required(`the DNS domain, as in "baseDomain: example.com"`).text()

@@ -21,6 +21,8 @@ type Flags struct {
 	Release, BaseISO, Output, NodeBinary string
 	Mode                                 plan.Mode
 	Minimal, AutoInstall                 *bool
+	// Unattended makes AutoInstall the default, which agentgen.yaml and the flag both outrank.
+	Unattended bool
 	// InstallConfigOnly reads install-config.yaml even when there are ZTP manifests too.
 	InstallConfigOnly bool
 	// Drafts are read as if they stood at the top of the directory, so that they can be checked before they are written.

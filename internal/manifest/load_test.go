@@ -164,6 +164,11 @@ func TestFlagsOutrankSettings(t *testing.T) {
 	if s.BaseISO != "b.iso" || s.AutoInstall || s.Minimal || s.Mode != plan.ModeOpenShift {
 		t.Errorf("from the flags: %+v", s)
 	}
+	for own, want := range map[string]bool{"version: 1": true, "autoInstall: false": false} {
+		if got := mustLoad(t, write(t, usualForm, add(ownFile, own)), Flags{Unattended: true}).Settings.AutoInstall; got != want {
+			t.Errorf("unattended with %q: AutoInstall is %t", own, got)
+		}
+	}
 	if c, findings := LoadSettings(write(t, files{ownFile: "windows: {a: b}"}), Flags{}); len(findings) > 0 || c.Settings.Windows.Get("a") == nil {
 		t.Errorf("agentgen.yaml alone gives %+v and %s", c.Settings, findings)
 	}

@@ -26,11 +26,12 @@ const (
 
 // settings reads agentgen.yaml, then applies the flags and the environment.
 func (l *loader) settings(flags Flags) {
+	s := &l.c.Settings
+	s.AutoInstall = flags.Unattended
 	if path := l.find("agentgen"); path != "" {
 		doc, _ := l.document(path)
 		l.readSettings(doc)
 	}
-	s := &l.c.Settings
 	if flags.Release != "" {
 		s.Release = cluster.At(flags.Release, diag.Pos{File: releaseFlag})
 	}
@@ -66,7 +67,7 @@ func (l *loader) readSettings(doc field) {
 	s.Output = l.resolve(o.get("output").text().V)
 	s.NodeBinary = l.resolve(o.get("nodeBinary").text().V)
 	l.minimal = o.get("minimal").boolean()
-	s.AutoInstall = o.get("autoInstall").boolean().V
+	s.AutoInstall = o.get("autoInstall").boolean().Or(s.AutoInstall).V
 	s.Mode = plan.Mode(o.get("installMode").oneOf(string(plan.ModeOpenShift), string(plan.ModeOS)).V)
 	s.KernelArguments = listOf(o.get("kernelArguments"), field.kernelArgument).Values()
 	s.Minimums = readMinimums(o.get("minimums"))

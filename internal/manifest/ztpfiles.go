@@ -193,11 +193,13 @@ func (l *loader) resource(kind string, doc *yamltree.Node, keys string) *resourc
 		l.findings.Warnf(v.Pos, "unexpected-api-version", "this %s is read as %s, not %s", kind, apiVersions[kind], clip(v.V)).
 			WithValue(clip(v.V)).Fix("write apiVersion: %s", apiVersions[kind])
 	}
-	meta := r.top.get("metadata").object("name namespace labels annotations finalizers generateName " + serverMetadata)
+	meta := r.top.get("metadata").object(metadataKeys)
 	r.name, r.namespace = meta.get("name").text(), meta.get("namespace").text()
 	r.labels, r.annotations = meta.get("labels"), meta.get("annotations")
 	return r
 }
+
+const metadataKeys = "name namespace labels annotations finalizers generateName " + serverMetadata
 
 // serverMetadata are the keys of metadata that an API server adds.
 const serverMetadata = `uid resourceVersion generation creationTimestamp managedFields selfLink ownerReferences
