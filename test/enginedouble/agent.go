@@ -125,7 +125,12 @@ func each[T any](items []T, convert func(T) object) []object {
 func (a *Agent) output(kind string, arg json.RawMessage) any {
 	switch kind {
 	case "inventory":
-		return a.Inventory
+		inventory := as[object](a.Inventory)
+		inventory["disks"] = each(as[[]object](a.Inventory.Disks), func(disk object) object {
+			disk["has_uuid"] = true // vSphere needs it.
+			return disk
+		})
+		return inventory
 	case "connectivity-check":
 		return object{"remote_hosts": each(as[[]peer](arg), a.reach)}
 	case "verify-vips":

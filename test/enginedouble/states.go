@@ -68,6 +68,8 @@ func (s *Service) validateHost(c *cluster, h *host) validations {
 	v.add("hardware", "compatible-agent", h.agentImage == s.env["AGENT_DOCKER_IMAGE"], "This host's agent is in the process of being upgraded to a compatible version")
 	v.add("hardware", "no-skip-installation-disk", !slices.Contains(h.spared, h.disk), "Requesting to skip the formatting of the installation disk is not allowed")
 	v.add("hardware", "no-skip-missing-disk", !missing, "One or more of the disks that you have requested to skip the formatting of are no longer present on this host")
+	vsphere := as[object](c.params["platform"])["type"] == "vsphere"
+	v.add("hardware", "compatible-with-cluster-platform", !vsphere || h.inventory.SystemVendor.Manufacturer == "VMware, Inc.", "Host is not compatible with cluster platform vsphere")
 	v.add("network", "time-synced-between-host-and-service", h.clockKnown, "Missing host time, can't determine synchronization between host and service")
 	v.add("network", "ntp-synced", s.infraEnv["additional_ntp_sources"] != nil, "Host couldn't synchronize with any NTP server")
 	v.add("operators", "lso-requirements-satisfied", true, "")

@@ -358,6 +358,9 @@ func siteHosts(p *plan.Plan) (hosts []backend.Host) {
 	for i, role := range roles {
 		h := backend.Host{ID: fmt.Sprint("host-", i), Hostname: fmt.Sprintf("%s-%d", role, i), Role: role, Rendezvous: i == 0, Connected: true}
 		h.Inventory = hardware(i, c.Architecture, next)
+		if c.Platform.Type == "vsphere" {
+			h.Inventory.SystemVendor.Manufacturer, h.Inventory.SystemVendor.Virtual = "VMware, Inc.", true
+		}
 		h.Disk = &h.Inventory.Disks[1]
 		hosts = append(hosts, h)
 		for j, prefix := range next {
