@@ -80,7 +80,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	var shown *page.Frame
 	var sentAt time.Time
 	// The first frame must be no older than the page that asks for it.
-	for maxAge := time.Duration(0); s.identify(r) == operator; maxAge = frameInterval / 2 {
+	for maxAge := time.Duration(0); s.identify(r) == operator; maxAge = frameInterval {
 		frame, err := s.pages.Frame(s.view, maxAge)
 		switch {
 		case err != nil:

@@ -84,7 +84,7 @@ func (s *State) connectedCheck(p *place) api.Check {
 	switch {
 	case p.silent:
 		return fail(c, "The host has stopped reporting.", fmt.Sprintf("Waited %s for a report.", s.Timing.Silence),
-			"Check its power, cable and console. It rejoins by itself.")
+			"Check its power, cable and console. It rejoins by itself; if it is gone for good, leave it out.")
 	case !p.heard:
 		c.Status, c.Message = api.Pending, "The host has not reported since the service restarted."
 	}
