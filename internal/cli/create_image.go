@@ -100,9 +100,7 @@ func (c *creation) artifactsDir() string { return filepath.Join(c.outputDir(), "
 // run wraps save, which writes the media and returns their paths, in all that comes before and after.
 func (c *creation) run(save func(*cobra.Command, *cluster.Settings, *build.Media) ([]string, error)) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
-		if c.upstream && c.flags.AutoInstall == nil {
-			c.flags.AutoInstall = new(true)
-		}
+		c.flags.Unattended = c.upstream
 		loaded, media, err := c.openMedia(cmd, c.flags)
 		if err != nil {
 			return err
