@@ -19,7 +19,7 @@ test:
 	go test ./...
 
 # One package at a time, so that guests do not starve each other.
-test-lab:
+test-lab: node_modules
 	go test -race ./internal/api ./internal/state ./internal/server ./internal/node ./internal/backend/... ./pkg/asset
 	$(WITH_TOOLS) go test -tags lab -run '^TestLab' -p 1 -count 1 -timeout 60m $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
