@@ -23,16 +23,7 @@ const dataURL = "data:;base64,"
 // Render returns config.ign, in spec 3.2.0. node is agentgen-node, compressed with gzip.
 func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	config := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
-	if len(p.Cluster.SSHKeys) > 0 {
-		core := types.PasswdUser{Name: "core"}
-		for _, key := range p.Cluster.SSHKeys {
-			// Ignition refuses a key that is given twice.
-			if key := types.SSHAuthorizedKey(key); !slices.Contains(core.SSHAuthorizedKeys, key) {
-				core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, key)
-			}
-		}
-		config.Passwd.Users = []types.PasswdUser{core}
-	}
+	config.Passwd.Users = users(p)
 	var err error
 	if config.Systemd.Units, err = nodeUnits(); err != nil {
 		return nil, err
@@ -50,6 +41,24 @@ func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	}
 	config.Storage.Files = append(config.Storage.Files, gzipFile(plan.Path, 0o600, packed), gzipFile(plan.NodeBinary, 0o755, node))
 	return json.Marshal(config)
+}
+
+// users lets core in by SSH key, and on the console by the kubeadmin password: a host whose network is wrong has no other way in.
+func users(p *plan.Plan) []types.PasswdUser {
+	core := types.PasswdUser{Name: "core"}
+	for _, key := range p.Cluster.SSHKeys {
+		// Ignition refuses a key that is given twice.
+		if key := types.SSHAuthorizedKey(key); !slices.Contains(core.SSHAuthorizedKeys, key) {
+			core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, key)
+		}
+	}
+	if hash := p.Auth.ClusterTLS[plan.PasswordHashFile]; hash != "" {
+		core.PasswordHash = new(string(hash))
+	}
+	if core.SSHAuthorizedKeys == nil && core.PasswordHash == nil {
+		return nil
+	}
+	return []types.PasswdUser{core}
 }
 
 func nodeUnits() ([]types.Unit, error) {

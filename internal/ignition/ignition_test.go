@@ -85,6 +85,19 @@ func TestRender(t *testing.T) {
 	}
 }
 
+func TestConsoleLoginTakesTheKubeadminPassword(t *testing.T) {
+	const hash = "$2a$10$abcdefghijklmnopqrstuv"
+	p := fullPlan()
+	if got := users(p)[0].PasswordHash; got != nil {
+		t.Errorf("with no kubeadmin password, core has the hash %q", *got)
+	}
+	p.Cluster.SSHKeys, p.Auth.ClusterTLS = nil, map[string]plan.Secret{plan.PasswordHashFile: hash}
+	data, err := Render(p, nil)
+	if want := `"users":[{"name":"core","passwordHash":"` + hash + `"}]`; err != nil || !strings.Contains(string(data), want) {
+		t.Errorf("the config lacks %s: %v", want, err)
+	}
+}
+
 func TestOSModeConfiguresNoPulls(t *testing.T) {
 	p := fullPlan()
 	p.Mode = plan.ModeOS

@@ -105,6 +105,9 @@ type Auth struct {
 	Kubeconfig Secret            `json:"kubeconfig,omitempty"`
 }
 
+// PasswordHashFile is the member of Auth.ClusterTLS that holds the bcrypt hash of the kubeadmin password.
+const PasswordHashFile = "kubeadmin-password.hash"
+
 // Decode reads a plan written by this release or an earlier one.
 func Decode(data []byte) (*Plan, error) {
 	var p Plan

@@ -107,7 +107,7 @@ func (s *Secrets) ForPlan(mode plan.Mode) plan.Auth {
 	if o := s.OpenShift; o != nil && mode == plan.ModeOpenShift {
 		auth.EnginePublicKey, auth.EngineUserToken, auth.EngineAgentToken = o.EnginePublicKey, o.EngineUserToken, o.EngineAgentToken
 		auth.Kubeconfig = o.Kubeconfig
-		auth.ClusterTLS = map[string]plan.Secret{"kubeadmin-password.hash": o.PasswordHash}
+		auth.ClusterTLS = map[string]plan.Secret{plan.PasswordHashFile: o.PasswordHash}
 		for name, content := range o.Signers {
 			auth.ClusterTLS[name] = content
 		}
