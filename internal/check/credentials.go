@@ -77,6 +77,9 @@ func isUserAndPassword(auth string) bool {
 
 var privateKey = regexp.MustCompile(`PRIVATE KEY-|^PuTTY-User-Key-File`)
 
+// plainKey is how a line must start for assisted-service, which takes fewer kinds of key than sshd does.
+var plainKey = regexp.MustCompile(`^(ssh-(rsa|ed25519|dss)|ecdsa-sha2-nistp\d+) `)
+
 func (k *checker) sshKeys() {
 	name := k.field("sshKey", "the sshKey (sshPublicKey or sshAuthorizedKey)")
 	isPrivate := func(line cluster.Value[plan.Secret]) bool { return privateKey.MatchString(string(line.V)) }
@@ -97,6 +100,9 @@ func (k *checker) sshKeys() {
 		case err == nil && k.FIPS.V && !strings.HasPrefix(key.Type(), ssh.KeyAlgoRSA) && !strings.HasPrefix(key.Type(), "ecdsa-"):
 			k.Errorf(line.Pos, "ssh-key-fips", "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
 				Also(k.FIPS.Pos, "fips is on").Fix("use an RSA or ECDSA key: ssh-keygen -t ecdsa -b 384")
+		case err == nil && k.Settings.Mode != plan.ModeOS && !plainKey.MatchString(string(line.V)):
+			k.Errorf(line.Pos, "ssh-key", "%s has a security key, a certificate or a key with options, which OpenShift's installer refuses", name).
+				Fix("use a plain RSA, ECDSA or Ed25519 key, with nothing before its type")
 		}
 	}
 }

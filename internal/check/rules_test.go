@@ -245,6 +245,7 @@ func credentialRules(k keys) []rule {
 		{"ssh-key", sound, "sshKey", k.private, k.ed25519 + k.ecdsa},
 		{"ssh-key", sound, "sshKey", k.ecdsa[:70] + `\n` + k.ecdsa[70:], k.ecdsa},
 		{"ssh-key", sound, "sshKey", "hunter2", ""},
+		{"ssh-key", sound, "sshKey", "no-pty " + k.ed25519, k.ed25519},
 		{"ssh-key-fips", sound.with("overrides", `"fips": true`), "sshKey", k.ed25519, k.ecdsa},
 		{"trust-bundle", sound, "bundle", "hunter2", k.cert},
 		{"trust-bundle", sound, "bundle", k.cert + k.cert[:100], k.cert + k.cert},
