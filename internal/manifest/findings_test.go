@@ -136,7 +136,7 @@ func TestRulesOfInstallConfig(t *testing.T) {
 		varying("error[unknown-key]", "belongs under networking", replacing("networking:\n  "), "", "networking:\n    "),
 		varying("error[unknown-key]", "at the top of agent-config.yaml", func(file string) edit { return add(file, "rendezvousIP: 192.0.2.21\n") }, installFile, agentFile),
 		varying("error[unknown-key]", "use one of", adding(agentFile, "%s: true\n"), "fromALaterRelease", "minimalISO"),
-		varying("error[unknown-key]", `did you mean "name"`, replacing("{name: lab}"), "{nmae: lab}", "{name: lab, creationTimestamp: null}"),
+		varying("error[unknown-key]", `did you mean "name"`, replacing("{name: lab}"), "{naem: lab}", "{name: lab, creationTimestamp: null}"),
 		varying("error[unknown-key]", "space after the colon", replacing("{name: master, "), "{name:master, ", "{"),
 		{"warning[unknown-key]", "anchors", add(agentFile, "x-shared: {a: &a 1}\n"), add(agentFile, "minimalISO: &a no\n")},
 		varying("warning[ignored-field]", "hyperthreading", replacing("name: master"), "hyperthreading: Disabled", "hyperthreading: Enabled"),

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,21 +45,19 @@ func FuzzLoad(f *testing.F) {
 	f.Add(uint8(3), readCase(f, "ok-ztp-2022-layout/manifests/*"))
 	f.Add(uint8(4), readCase(f, "ok-extra-manifests/openshift/*"))
 	f.Add(uint8(5), "[[registry]]\nlocation = \"a\"\n[[registry.mirror]]\nlocation = \"b\"\n")
+	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
-		dir, fuzzed := t.TempDir(), manifest.File{Name: names[int(which)%len(names)], Content: []byte(text)}
-		inputs := []manifest.File{fuzzed}
-		for _, file := range good {
-			if file.Name != fuzzed.Name {
-				inputs = append(inputs, file)
+		fuzzed := manifest.File{Name: names[int(which)%len(names)], Content: []byte(text)}
+		drafts := slices.DeleteFunc(slices.Clone(good), func(f manifest.File) bool { return f.Name == fuzzed.Name })
+		if folder := filepath.Dir(fuzzed.Name); folder == "." {
+			drafts = append(drafts, fuzzed)
+		} else {
+			defer os.RemoveAll(filepath.Join(dir, folder))
+			if os.Mkdir(filepath.Join(dir, folder), 0o755) != nil || os.WriteFile(filepath.Join(dir, fuzzed.Name), fuzzed.Content, 0o600) != nil {
+				t.Fatalf("cannot write %s", fuzzed.Name)
 			}
 		}
-		for _, file := range inputs {
-			path := filepath.Join(dir, file.Name)
-			if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, file.Content, 0o600) != nil {
-				t.Fatalf("cannot write %s", path)
-			}
-		}
-		c, findings := manifest.Load(t.Context(), dir, manifest.Flags{})
+		c, findings := manifest.Load(t.Context(), dir, manifest.Flags{Drafts: drafts})
 		findings = manifest.Annotate(c, append(findings, check.Run(c)...))
 		for _, d := range findings {
 			if d.File == "" || d.Hint == "" {

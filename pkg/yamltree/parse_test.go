@@ -168,7 +168,7 @@ func TestSuggest(t *testing.T) {
 	known := []string{"machineNetwork", "clusterNetwork", "macAddress", "prefix-length", "name", "role"}
 	for word, want := range map[string]string{
 		"machineNetworks": "machineNetwork", "mac-address": "macAddress", "mac": "macAddress", "prefix_length": "prefix-length",
-		"nmae": "name", "colour": "", "x": "",
+		"rloe": "role", "colour": "", "x": "",
 	} {
 		if got := Suggest(word, known); got != want {
 			t.Errorf("Suggest(%q) = %q, want %q", word, got, want)
