@@ -11,7 +11,7 @@ parts=$work/parts
 tree=$work/tree
 label=agentgen-standin
 # Most of these only save time under emulation.
-common_kargs='console=tty0 console=ttyS0,115200 quiet nokaslr lsm=capability audit=0 mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check tsc=reliable rcupdate.rcu_expedited=1 systemd.show_status=error ignition.platform.id=metal'
+common_kargs='console=tty0 console=ttyS0,115200 quiet nokaslr lsm=capability audit=0 mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check rcupdate.rcu_expedited=1 systemd.show_status=error ignition.platform.id=metal'
 kargs="$common_kargs coreos.liveiso=$label ignition.firstboot"
 kargs_size=1139
 

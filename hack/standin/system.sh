@@ -1,7 +1,6 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154
 # Turns the unpacked Debian tree into something shaped like CoreOS that boots fast under
 # emulation. iso.sh sources this file and sets $here, $root and $parts.
-# shellcheck disable=SC2154
 
 # What the initramfs needs to find its root image, and what only the running system needs.
 boot_modules='ahci ata_piix sr_mod sd_mod virtio_blk virtio_scsi nvme xhci_pci ehci_pci usb_storage

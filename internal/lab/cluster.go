@@ -11,10 +11,8 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/lab/fabric"
 	"agentgen/internal/plan"
+	"agentgen/pkg/nmstate"
 )
-
-// spareNetwork serves DHCP when every network of the cluster is tagged. RFC 2544 sets it aside for test labs.
-var spareNetwork = netip.MustParsePrefix("198.18.0.0/24")
 
 // FromCluster describes a lab for a valid cluster: a machine for each listed host and for each further one that the
 // install expects, and the gateways, name servers and names that their configuration takes for granted.
@@ -28,15 +26,16 @@ func FromCluster(c *cluster.Cluster) (Config, error) {
 		cfg.Machines = append(cfg.Machines, listedMachine(&c.Hosts[i], p))
 	}
 	for len(cfg.Machines) < c.ExpectedHosts() {
-		cfg.Machines = append(cfg.Machines, UnlistedMachine(len(cfg.Machines), p))
+		cfg.Machines = append(cfg.Machines, unlistedMachine(len(cfg.Machines), p))
 	}
+	cfg.connectUntagged(c)
 	cfg.leaseAddresses(c, p.RendezvousIP)
 	cfg.addRecords(p)
 	return cfg, nil
 }
 
-// UnlistedMachine returns the nth machine of a lab, with a MAC that no host has. It uses DHCP and has no Address yet.
-func UnlistedMachine(n int, p *plan.Plan) Machine {
+// unlistedMachine returns the nth machine of a lab, with a MAC that no host has. It uses DHCP and has no Address yet.
+func unlistedMachine(n int, p *plan.Plan) Machine {
 	m := sized("host-"+strconv.Itoa(n), p.MinimumFor(plan.Master), plan.DiskHints{})
 	for ; m.NICs == nil; n += 1 << 12 {
 		if mac := fmt.Sprintf("52:54:00:1a:%02x:%02x", byte(n>>8), byte(n)); p.HostIndex([]string{mac}) < 0 {
@@ -83,6 +82,18 @@ func dhcpInterface(h *cluster.Host) string {
 	return ""
 }
 
+// mainInterface names the interface that has the address or, failing that, asks for one.
+func mainInterface(h *cluster.Host, addr netip.Addr) string {
+	if h.Network != nil {
+		for _, i := range h.Network.Interfaces {
+			if slices.ContainsFunc(i.IPv4.Addresses, func(a nmstate.Address) bool { return a.Prefix.Addr() == addr }) {
+				return i.Name
+			}
+		}
+	}
+	return dhcpInterface(h)
+}
+
 // sized returns a machine that just meets the minimum, with a disk that the hints match.
 func sized(name string, least plan.Minimum, hints plan.DiskHints) Machine {
 	// The kernel keeps some memory to itself, and a live system holds its files there.
@@ -102,97 +113,16 @@ func sized(name string, least plan.Minimum, hints plan.DiskHints) Machine {
 	return Machine{Name: name, CPUs: max(least.CPUs, 1), MemoryMiB: memory, Disks: disks}
 }
 
-// networkOf finds the IPv4 subnets, their VLANs and gateways, and the name servers.
-func networkOf(c *cluster.Cluster, p *plan.Plan) fabric.Config {
-	n := fabric.Config{Reserved: slices.Concat(p.Cluster.APIVIPs, p.Cluster.IngressVIPs, []netip.Addr{p.RendezvousIP})}
-	var gateways []netip.Addr
-	dhcpVLAN := uint16(0)
-	for i := range c.Hosts {
-		h := &c.Hosts[i]
-		if h.Network == nil {
-			continue
-		}
-		addSubnets(&n, h)
-		dhcpVLAN = cmp.Or(dhcpVLAN, vlanOf(h, dhcpInterface(h), 0))
-		for _, r := range h.Network.Routes {
-			gateways = append(gateways, r.NextHop)
-		}
-		for _, s := range h.Network.DNSServers {
-			if s.Addr.Is4() && !slices.Contains(n.NameServers, s.Addr) {
-				n.NameServers = append(n.NameServers, s.Addr)
-			}
+// connectUntagged puts each machine that does not tag its own traffic on the VLAN where its address belongs.
+// Under DHCP that is the rendezvous host's.
+func (cfg *Config) connectUntagged(c *cluster.Cluster) {
+	for i := range cfg.Machines {
+		m := &cfg.Machines[i]
+		network := cfg.Network.NetworkOf(cmp.Or(m.Address, c.RendezvousIP.V))
+		if network >= 0 && (i >= len(c.Hosts) || vlanOf(&c.Hosts[i], mainInterface(&c.Hosts[i], m.Address), 0) == 0) {
+			m.NativeVLAN = cfg.Network.Networks[network].VLAN
 		}
 	}
-	for _, subnet := range p.Cluster.MachineNetworks {
-		if !slices.ContainsFunc(n.Networks, func(have fabric.Network) bool { return have.Gateway.Overlaps(subnet) }) {
-			addSubnet(&n, dhcpVLAN, subnet)
-		}
-	}
-	if !slices.ContainsFunc(n.Networks, func(have fabric.Network) bool { return have.VLAN == 0 }) {
-		addSubnet(&n, 0, spareNetwork)
-	}
-	placeGateways(&n, gateways)
-	return n
-}
-
-func addSubnets(n *fabric.Config, h *cluster.Host) {
-	for _, i := range h.Network.Interfaces {
-		for _, a := range i.IPv4.Addresses {
-			if !i.Down && a.Prefix.Addr().IsGlobalUnicast() {
-				n.Reserved = append(n.Reserved, a.Prefix.Addr())
-				addSubnet(n, vlanOf(h, i.Name, 0), a.Prefix)
-			}
-		}
-	}
-}
-
-// addSubnet adds a network whose gateway is yet to be placed.
-func addSubnet(n *fabric.Config, vlan uint16, subnet netip.Prefix) {
-	network := fabric.Network{VLAN: vlan, Gateway: subnet.Masked()}
-	if subnet.Addr().Is4() && subnet.Bits() <= 30 && !slices.Contains(n.Networks, network) {
-		n.Networks = append(n.Networks, network)
-	}
-}
-
-// placeGateways gives each network the next hop that the hosts' routes name, or else a free address.
-func placeGateways(n *fabric.Config, nextHops []netip.Addr) {
-	// An address that a host holds stays the host's.
-	taken := slices.Clone(n.Reserved)
-	n.NameServers = slices.DeleteFunc(n.NameServers, func(a netip.Addr) bool { return slices.Contains(taken, a) })
-	var placed []fabric.Network
-	for _, network := range n.Networks {
-		subnet := network.Gateway
-		if i := slices.IndexFunc(nextHops, func(a netip.Addr) bool { return subnet.Contains(a) && !slices.Contains(taken, a) }); i >= 0 {
-			placed = append(placed, fabric.Network{VLAN: network.VLAN, Gateway: netip.PrefixFrom(nextHops[i], subnet.Bits())})
-		} else if addr, ok := n.Reserve(subnet); ok {
-			placed = append(placed, fabric.Network{VLAN: network.VLAN, Gateway: netip.PrefixFrom(addr, subnet.Bits())})
-		}
-	}
-	n.Networks = placed
-	if len(n.NameServers) == 0 && len(placed) > 0 {
-		n.NameServers = []netip.Addr{placed[0].Gateway.Addr()}
-	}
-}
-
-// vlanOf returns the tag that an interface's frames carry on the wire: its own, or that of a port beneath it.
-func vlanOf(h *cluster.Host, name string, depth int) uint16 {
-	if name == "" || depth > 4 {
-		return 0
-	}
-	if list := h.NetworkDoc.Get("interfaces"); list != nil {
-		for _, item := range list.Items {
-			if is, id := item.Get("name"), item.Get("vlan").Get("id"); is != nil && is.Text == name && id != nil {
-				tag, _ := strconv.ParseUint(id.Text, 0, 12)
-				return uint16(tag)
-			}
-		}
-	}
-	for _, port := range h.Network.Interfaces {
-		if port.Controller == name {
-			return vlanOf(h, port.Name, depth+1)
-		}
-	}
-	return 0
 }
 
 // leaseAddresses chooses what DHCP gives each machine. If no host holds the rendezvous address, the first
@@ -204,20 +134,21 @@ func (cfg *Config) leaseAddresses(c *cluster.Cluster, rendezvous netip.Addr) {
 		if !m.DHCP {
 			continue
 		}
-		vlan, role := uint16(0), plan.Master
+		vlan, role := m.NativeVLAN, plan.Master
 		if i < len(c.Hosts) {
-			vlan, role = vlanOf(&c.Hosts[i], dhcpInterface(&c.Hosts[i]), 0), cmp.Or(c.Hosts[i].Role.V, role)
+			h := &c.Hosts[i]
+			vlan, role = cmp.Or(vlanOf(h, dhcpInterface(h), 0), vlan), cmp.Or(h.Role.V, role)
 		}
 		if unclaimed && role == plan.Master && rendezvous.Is4() {
 			m.Address, unclaimed = rendezvous, false
 		} else {
-			m.Address = cfg.FreeAddress(vlan, rendezvous)
+			m.Address = cfg.freeAddress(vlan, rendezvous)
 		}
 	}
 }
 
-// FreeAddress reserves an address on a VLAN, in the subnet of near if that is on it. It is invalid when none is left.
-func (cfg *Config) FreeAddress(vlan uint16, near netip.Addr) netip.Addr {
+// freeAddress reserves an address on a VLAN, in the subnet of near if that is on it. It is invalid when none is left.
+func (cfg *Config) freeAddress(vlan uint16, near netip.Addr) netip.Addr {
 	networks := cfg.Network.Networks
 	i := cfg.Network.NetworkOf(near)
 	if i < 0 || networks[i].VLAN != vlan {

@@ -1,8 +1,11 @@
 package lab
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,5 +98,25 @@ func TestServicesStayOnLoopback(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestUntaggedHostsJoinTheTaggedOnes(t *testing.T) {
+	dir := t.TempDir()
+	for name, from := range map[string]string{"install-config.yaml": "manifests-examples/demo", "agent-config.yaml": "test/boot/testdata/mixed"} {
+		data, err := os.ReadFile(testenv.Root(t, from, name))
+		data = bytes.Replace(data, []byte("replicas: 0"), []byte("replicas: 2"), 1)
+		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, name), data, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, cfg := load(t, dir)
+	got := fmt.Sprint(cfg.Network.Networks)
+	for _, m := range cfg.Machines {
+		got += fmt.Sprintf(" %s/%d", m.Address, m.NativeVLAN)
+	}
+	want := "[{112 192.168.111.1/24} {0 198.18.0.1/24}] 192.168.111.20/112 192.168.111.21/112 192.168.111.30/0 192.168.111.31/0 192.168.111.2/112"
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -37,6 +37,8 @@ type Machine struct {
 	// Address is the IPv4 address to which the guest's ports are forwarded. With DHCP, the lab leases it.
 	Address netip.Addr
 	DHCP    bool
+	// NativeVLAN is the VLAN that the switch gives the guest's untagged frames.
+	NativeVLAN uint16
 	// WebPort is the port of 127.0.0.1 that leads to the guest's port 8080. Zero takes a free one.
 	WebPort int
 

@@ -74,7 +74,7 @@ func (g *Guest) connect(nic int) (string, error) {
 	if bridge := g.lab.cfg.Bridge; bridge != "" {
 		return "bridge,id=" + netdevID(nic) + ",br=" + escape(bridge), nil
 	}
-	socket, err := g.lab.listen(g.id+netdevID(nic), func(conn net.Conn) { g.lab.fabric.ServeGuest(g.id, conn) })
+	socket, err := g.lab.listen(g.id+netdevID(nic), func(conn net.Conn) { g.lab.fabric.ServeGuest(g.id, g.NativeVLAN, conn) })
 	return streamNetdev(netdevID(nic), socket), err
 }
 

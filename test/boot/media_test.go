@@ -22,7 +22,6 @@ import (
 func mixedSite(t *testing.T) *site {
 	s := newSite(t, "manifests-examples/demo", "test/boot/testdata/mixed")
 	s.edit("install-config.yaml", "replicas: 0", "replicas: 2")
-	s.edit("install-config.yaml", "- cidr: 192.168.111.0/24", "- cidr: 192.168.111.0/24\n    - cidr: 192.168.112.0/24")
 	return s
 }
 

@@ -48,7 +48,7 @@ network_down() {
 	ip -4 -o address | awk '$2 != "lo" { print $4 }' >/run/initramfs-addresses
 	for path in /sys/class/net/*/ifindex; do
 		link=$(basename "$(dirname "$path")")
-		[ "$link" != lo ] && [ -e "$path" ] || continue
+		if [ "$link" = lo ] || [ ! -e "$path" ]; then continue; fi
 		ip link delete "$link" 2>/dev/null || { ip link set "$link" down && ip address flush dev "$link"; }
 	done
 	rm -rf /run/NetworkManager

@@ -45,7 +45,7 @@ func plug(t *testing.T, id byte, serve func(io.ReadWriteCloser)) *nic {
 }
 
 func guest(t *testing.T, f *Fabric, owner string, id byte) *nic {
-	return plug(t, id, func(conn io.ReadWriteCloser) { f.ServeGuest(owner, conn) })
+	return plug(t, id, func(conn io.ReadWriteCloser) { f.ServeGuest(owner, 0, conn) })
 }
 
 func (n *nic) send(dst MAC, vlan, kind uint16, payload []byte) {
@@ -100,6 +100,20 @@ func TestSwitchLearnsAndNeverReflects(t *testing.T) {
 	f.Forget()
 	b.send(a.mac, 7, other, []byte("flooded"))
 	twin.expect("flooded")
+}
+
+func TestNativeVLAN(t *testing.T) {
+	f := testFabric()
+	trunk, access := guest(t, f, "a", 1), plug(t, 2, func(conn io.ReadWriteCloser) { f.ServeGuest("b", 7, conn) })
+	trunk.send(broadcast, 0, 0x88b5, []byte("other"))
+	trunk.send(broadcast, 7, 0x88b5, []byte("ours"))
+	if got := access.next(); got.vlan != 0 || string(got.payload) != "ours" {
+		t.Errorf("the access port got %+v", got)
+	}
+	access.send(trunk.mac, 0, 0x88b5, []byte("back"))
+	if got := trunk.next(); got.vlan != 7 {
+		t.Errorf("the trunk got %+v", got)
+	}
 }
 
 func TestRouterJoinsVLANsAndLetsNothingOut(t *testing.T) {

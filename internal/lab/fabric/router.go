@@ -65,7 +65,7 @@ func (r *router) fromGuest(f frame) {
 // fromUplink treats the uplink as a point-to-point link, on which the router owns every address.
 func (r *router) fromUplink(uplink *port, f frame) {
 	if a, ok := parseARP(f.payload); ok && f.kind == etherARP && a.op == arpRequest {
-		uplink.send(frame{f.src, routerMAC, 0, etherARP, a.answer(routerMAC).bytes()}.bytes())
+		uplink.send(frame{f.src, routerMAC, 0, etherARP, a.answer(routerMAC).bytes()})
 	} else if p, ok := parsePacket(f.payload); ok && f.kind == etherIPv4 {
 		r.deliver(p)
 	}
@@ -95,7 +95,7 @@ func (r *router) answer(p packet, uplink *port) {
 			r.deliver(newUDP(netip.AddrPortFrom(p.dst, to), netip.AddrPortFrom(p.src, from), reply))
 		}
 	case p.proto == protoTCP && uplink != nil:
-		uplink.send(frame{broadcast, routerMAC, 0, etherIPv4, p.raw}.bytes())
+		uplink.send(frame{broadcast, routerMAC, 0, etherIPv4, p.raw})
 	case p.proto != protoICMP:
 		r.refuse(p, p.dst, portUnreachable)
 	}

@@ -4,6 +4,7 @@ package fabric
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"maps"
 	"sync"
@@ -31,12 +32,19 @@ type station struct {
 type port struct {
 	// owner groups the ports of one guest, which may be bonded: a frame never returns to the guest that sent it.
 	owner string
-	queue chan []byte
+	// native is the VLAN whose frames have no tag on this port.
+	native uint16
+	queue  chan []byte
 }
 
-func (p *port) send(b []byte) {
+func (p *port) send(f frame) {
+	if f.vlan == p.native {
+		f.vlan = 0
+	} else if f.vlan == 0 {
+		return
+	}
 	select {
-	case p.queue <- b:
+	case p.queue <- f.bytes():
 	default:
 	}
 }
@@ -44,25 +52,26 @@ func (p *port) send(b []byte) {
 // New returns a fabric with no ports.
 func New(cfg Config) *Fabric {
 	f := &Fabric{ports: map[*port]bool{}, learned: map[station]*port{}}
-	f.router = newRouter(cfg, func(fr frame) { f.forward(nil, fr, fr.bytes()) })
+	f.router = newRouter(cfg, func(fr frame) { f.forward(nil, fr) })
 	return f
 }
 
-// ServeGuest carries every VLAN to and from one of a guest's NICs, until conn ends. Each frame on conn follows its
-// length in four big-endian bytes, as in QEMU's stream back end.
-func (f *Fabric) ServeGuest(guest string, conn io.ReadWriteCloser) {
-	p := &port{guest, make(chan []byte, queueLength)}
+// ServeGuest carries every VLAN to and from one of a guest's NICs, until conn ends. Untagged frames belong to
+// the VLAN native. Each frame on conn follows its length in four big-endian bytes, as in QEMU's stream back end.
+func (f *Fabric) ServeGuest(guest string, native uint16, conn io.ReadWriteCloser) {
+	p := &port{guest, native, make(chan []byte, queueLength)}
 	f.locked(func() { f.ports[p] = true })
-	f.pump(p, conn, func(fr frame, raw []byte) {
+	f.pump(p, conn, func(fr frame) {
 		if fr.dst.isLinkLocal() {
 			return
 		}
+		fr.vlan = cmp.Or(fr.vlan, native)
 		f.learned[station{fr.vlan, fr.src}] = p
 		if fr.dst == routerMAC || fr.dst == broadcast {
 			f.router.fromGuest(fr)
 		}
 		if fr.dst != routerMAC {
-			f.forward(p, fr, raw)
+			f.forward(p, fr)
 		}
 	})
 	f.locked(func() {
@@ -77,7 +86,7 @@ func (f *Fabric) ServeGuest(guest string, conn io.ReadWriteCloser) {
 func (f *Fabric) ServeUplink(network int, conn io.ReadWriteCloser) {
 	p := &port{queue: make(chan []byte, queueLength)}
 	f.locked(func() { f.router.uplinks[network] = p })
-	f.pump(p, conn, func(fr frame, _ []byte) { f.router.fromUplink(p, fr) })
+	f.pump(p, conn, func(fr frame) { f.router.fromUplink(p, fr) })
 	f.locked(func() { delete(f.router.uplinks, network) })
 	close(p.queue)
 }
@@ -92,23 +101,23 @@ func (f *Fabric) locked(do func()) {
 }
 
 // forward sends a frame to the port where its destination was last heard, or else to every other guest.
-func (f *Fabric) forward(from *port, fr frame, raw []byte) {
+func (f *Fabric) forward(from *port, fr frame) {
 	foreign := func(p *port) bool { return from == nil || p.owner != from.owner }
 	if p := f.learned[station{fr.vlan, fr.dst}]; p != nil && !fr.dst.isGroup() {
 		if foreign(p) {
-			p.send(raw)
+			p.send(fr)
 		}
 		return
 	}
 	for p := range f.ports {
 		if foreign(p) {
-			p.send(raw)
+			p.send(fr)
 		}
 	}
 }
 
 // pump writes the port's queue to conn, and calls receive under the lock for each frame that it reads.
-func (f *Fabric) pump(p *port, conn io.ReadWriteCloser, receive func(frame, []byte)) {
+func (f *Fabric) pump(p *port, conn io.ReadWriteCloser, receive func(frame)) {
 	defer conn.Close()
 	go func() {
 		w := bufio.NewWriterSize(conn, maxFrame)
@@ -128,7 +137,7 @@ func (f *Fabric) pump(p *port, conn io.ReadWriteCloser, receive func(frame, []by
 			return
 		}
 		if fr, ok := parseFrame(raw); ok {
-			f.locked(func() { receive(fr, raw) })
+			f.locked(func() { receive(fr) })
 		}
 	}
 }

@@ -52,13 +52,13 @@ hosts:
           type: vlan
           state: up
           vlan: {base-iface: bond0, id: 112}
-          ipv4: {enabled: true, dhcp: false, address: [{ip: 192.168.112.30, prefix-length: 24}]}
+          ipv4: {enabled: true, dhcp: false, address: [{ip: 192.168.111.30, prefix-length: 24}]}
       dns-resolver:
         config:
           server: [10.53.0.53]
       routes:
         config:
-          - {destination: 0.0.0.0/0, next-hop-address: 192.168.112.1, next-hop-interface: bond0.112}
+          - {destination: 0.0.0.0/0, next-hop-address: 192.168.111.1, next-hop-interface: bond0.112}
   - hostname: worker-1
     role: worker
     interfaces:
@@ -74,10 +74,10 @@ hosts:
           type: vlan
           state: up
           vlan: {base-iface: bond0, id: 112}
-          ipv4: {enabled: true, dhcp: false, address: [{ip: 192.168.112.31, prefix-length: 24}]}
+          ipv4: {enabled: true, dhcp: false, address: [{ip: 192.168.111.31, prefix-length: 24}]}
       dns-resolver:
         config:
           server: [10.53.0.53]
       routes:
         config:
-          - {destination: 0.0.0.0/0, next-hop-address: 192.168.112.1, next-hop-interface: bond0.112}
+          - {destination: 0.0.0.0/0, next-hop-address: 192.168.111.1, next-hop-interface: bond0.112}
