@@ -16,10 +16,10 @@ const (
 
 var notInName = regexp.MustCompile(`[^a-z0-9.-]+`)
 
-// nameFix proposes the nearest valid DNS name.
+// nameFix proposes the nearest valid DNS name. It does not respell JSON or a URL, which may be a secret in the wrong place.
 func nameFix(name string, longest int) string {
 	near := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), ".-")
-	if near != name && len(near) <= longest && dnsName.MatchString(near) {
+	if near != name && !strings.ContainsAny(name, "{:=") && len(near) <= longest && dnsName.MatchString(near) {
 		return "write " + near
 	}
 	return "use lower-case letters, digits and hyphens, with a letter or digit at each end"

@@ -23,6 +23,24 @@ func (k *checker) placement() {
 		k.hostInMachineNetworks(&k.Hosts[i])
 	}
 	k.rendezvous()
+	k.underivedFamily()
+}
+
+// underivedFamily reports an address family of the cluster for which the static hosts gave no machine network.
+func (k *checker) underivedFamily() {
+	owner, held := k.holders[k.RendezvousIP.V]
+	if !held || k.Form != cluster.FormZTP || k.Network.Machine.State == cluster.Given || k.Network.Machine.State == cluster.Invalid || k.badFamilies {
+		return
+	}
+	for _, service := range k.Network.Service.Items {
+		addr := service.V.Addr()
+		if certain := allStatic(owner.host, addr.Is6()); certain != unknown && !slices.Contains(familiesOf(k.Network.Machine.Items), family(addr)) {
+			k.reportf(certain == sure, service.Pos, "address-families", "%s is %s, but %s has no such address", addressRange{service, "serviceNetwork"}, family(addr), owner.host.Label()).
+				WithValue(service.V.String()).Also(owner.Pos, "that host's address").
+				Fix("give the hosts an %s address each, or give clusterNetwork and serviceNetwork only the hosts' family", family(addr))
+			return
+		}
+	}
 }
 
 // machineNetworksFor returns the usable machine networks of an address's family.

@@ -96,6 +96,8 @@ func clusterRules() []rule {
 		{"?missing-manifests", none.with("platform", "external", "external", "platformName: oci, cloudControllerManager: External"), "manifest", "", "yes"},
 		{"fencing", fenced, "overrides", "", `"featureSet": "CustomNoUpgrade", "featureGates": ["DualReplica=true"]`},
 		{"fencing", fenced, "fencing", fence("node1"), fenced["fencing"]},
+		{"fencing", fenced, "fencing", strings.Replace(fenced["fencing"], "redfish://node1.example.com/redfish/v1/Systems/1", "ipmi://192.0.2.9", 1),
+			strings.Replace(fenced["fencing"], "redfish://", "idrac-redfish+https://", 1)},
 		{"fencing", fenced, "fencing", fence("node1") + "," + fence("node1"), fenced["fencing"]},
 		{"fencing", fenced, "fencing", fence("node1") + "," + fence("node3"), fence("node1") + "," + fence("node2.example.com")},
 		{"fencing", fenced.with("fencing", fence("node1")+","+strings.Replace(fence("node2"), `"hostname": "node2"`, `"macAddress": "52:54:00:00:00:02"`, 1)),
@@ -274,6 +276,7 @@ var oneFormRules = map[cluster.Form][]rule{
 	},
 	cluster.FormZTP: {
 		{"vip-not-allowed", none, "vips", sound["vips"], ""},
+		{"address-families", dualStack.with("machine", ""), "*.eth0", "", dualStack["*.eth0"]},
 		{"platform", none, "networking", "userManagedNetworking: false", "userManagedNetworking: true"},
 		{"vip-outside-machine-network", sound.with("machine", ""), "vips", vips("10.0.2.5", "10.0.1.6"), sound["vips"]},
 		{"outside-machine-network", sound.with("machine", ""), "2.ip", "10.0.2.12", "10.0.1.22"},
@@ -312,5 +315,14 @@ func (r rule) test(t *testing.T, form cluster.Form, keys keys) {
 	}
 	if findings := run(r.right); len(findings) > 0 {
 		t.Errorf("%s: %s\nfalse alarm:\n%s", r.key, r.right, findings)
+	}
+}
+
+func TestNoNameIsMadeOfAMisplacedSecret(t *testing.T) {
+	if fix := nameFix(auth(`{"auth":"hunter2"}`), maxDomain); strings.Contains(fix, "hunter2") {
+		t.Errorf("the fix respells the secret: %s", fix)
+	}
+	if fix := nameFix("Rack_7", maxDomain); fix != "write rack-7" {
+		t.Errorf("a mere slip gets %q", fix)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/engine"
 	"agentgen/internal/plan"
+	"agentgen/internal/redfish"
 	"agentgen/pkg/diag"
 )
 
@@ -140,7 +141,18 @@ func (k *checker) fencing() {
 	}
 	for _, f := range k.Fencing {
 		k.fencedHost(f)
+		k.fencingAddress(f.Address)
 	}
+}
+
+// fencingAddress refuses a BMC that the cluster could not power off: its fence agent speaks only Redfish.
+func (k *checker) fencingAddress(address cluster.Value[string]) {
+	if _, err := redfish.ParseAddress(address.V); err == nil || !address.OK() {
+		return
+	}
+	shown := withoutCredentials(address.V)
+	k.reportf(!strings.Contains(strings.ToLower(shown), "redfish"), address.Pos, "fencing", "the fencing address %q is not a plain Redfish URL", shown).
+		WithValue(shown).Fix("write it like redfish+https://HOST/redfish/v1/Systems/1; fencing cannot use IPMI")
 }
 
 func (k *checker) fencingGateOpen() bool {
@@ -236,7 +248,7 @@ func (k *checker) roles() {
 		}
 		excess = true
 		extra := hosts[max(replicas.V, 0)]
-		k.Errorf(extra.Role.Pos, "too-many-hosts", "%d hosts have the role %s (%s), but its replicas are %d", len(hosts), role, labels(hosts), replicas.V).
+		k.Errorf(extra.Role.Pos, "too-many-hosts", "the role %s has %d replicas, but is given to %d: %s", role, replicas.V, len(hosts), labels(hosts)).
 			WithValue(string(role)).Also(replicas.Pos, "%s", k.replicasField(role)).Fix("change a host's role, or raise %s", k.replicasField(role))
 	}
 	switch listed, expected := len(k.Hosts), max(k.ExpectedHosts(), 0); {
