@@ -50,6 +50,10 @@ func (k *checker) hostNetwork(h *cluster.Host) {
 	if h.Network.Incomplete {
 		return
 	}
+	for _, i := range h.Network.Interfaces {
+		n.vlanName(i)
+	}
+	n.emptyBonds()
 	if n.gateways() && !k.outside[h.Index] {
 		n.subnets()
 	}
