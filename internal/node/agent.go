@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	reportTimeout = 15 * time.Second
+	reportTimeout = 10 * time.Second
 	// journalLimit bounds the journal in a report, in bytes.
 	journalLimit = 512 << 10
 )

@@ -46,7 +46,9 @@ func (a *Agent) updateConsole(ctx context.Context) (time.Duration, error) {
 }
 
 func (s screen) lines() []string {
-	lines := wrap("", fmt.Sprintf("agentgen: %s in %s", cmp.Or(s.contact.orders.Hostname, s.hostname), s.cluster))
+	// agetty prints each new text below the last, so a rule shows where the current one starts.
+	lines := []string{strings.Repeat("=", consoleWidth)}
+	lines = append(lines, wrap("", fmt.Sprintf("agentgen: %s in %s", cmp.Or(s.contact.orders.Hostname, s.hostname), s.cluster))...)
 	lines = append(lines, wrap("Address: ", s.addresses())...)
 	lines = append(lines, wrap("Status:  ", s.status())...)
 	lines = append(lines, s.problems()...)

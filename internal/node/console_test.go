@@ -29,7 +29,8 @@ func TestConsole(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	want := `agentgen: node-1 in demo.example.com
+	want := strings.Repeat("=", consoleWidth) + `
+agentgen: node-1 in demo.example.com
 Address: 192.0.2.11/24 (ens3)
 Status:  Reporting to the rendezvous host.
 FAILED:  The gateway 192.0.2.1 does not answer on ens3. Check next-hop-address

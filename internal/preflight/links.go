@@ -52,7 +52,7 @@ func checkAddresses(s *site) api.Check {
 		for _, want := range s.listed.Addresses {
 			if !host.Holds(s.links, want.Addr()) && want.Addr().IsGlobalUnicast() {
 				problems = append(problems, fmt.Sprintf("The static address %s is not in use on this host.", want))
-				fix = "Check its link, and that no other machine has it; `journalctl -u NetworkManager` on the host says more."
+				fix = "Check its link, and that no other machine has it. NetworkManager's lines in the host's journal say more."
 			}
 		}
 	}
