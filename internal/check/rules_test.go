@@ -225,7 +225,7 @@ func hostRules() []rule {
 		{"vlan-mtu", sound.with("2.more", vlan("eth0", "mtu: 9000")), "2.eth0", "mtu: 8999", "mtu: 9000"},
 		{"?vlan-mtu", sound, "2.more", vlan("eth0", "mtu: 1501"), vlan("eth0", "mtu: 1500")},
 		{"?vlan-name", sound, "2.more", "{name: eth0.50, type: vlan, vlan: {base-iface: eth0, id: 5}}", "{name: eth0.5, type: vlan, vlan: {base-iface: eth0, id: 5}}"},
-		{"?empty-bond", sound.with("2.via", "bond0"), "2.interfaces", bondOf(""), bondOf("") + ", {name: eth0, controller: bond0}"},
+		{"?empty-bond", sound.with("2.via", "bond0"), "2.interfaces", bondOf(""), "{name: bond0, type: bond, link-aggregation: {mode: 1}, ADDRESS}, {name: eth0, controller: bond0}"},
 		{"nmstate-unknown-interface", sound, "2.via", "eth1", "eth0"},
 		{"gateway", sound, "2.gateway", "10.0.2.1", "10.0.1.254"},
 		{"gateway", sound, "2.gateway", "10.0.1.12", "10.0.1.3"},
