@@ -94,12 +94,19 @@ func (c *Cluster) noProxy() string {
 	if c.Proxy.HTTP.V == "" && c.Proxy.HTTPS.V == "" || given == "*" {
 		return given
 	}
-	entries := strings.FieldsFunc(given, func(r rune) bool { return r == ',' })
+	entries := strings.Split(given, ",")
 	for _, network := range c.Network.Machine.Values() {
-		if network.Contains(c.RendezvousIP.V) && !slices.Contains(entries, network.String()) {
+		if network.Contains(c.RendezvousIP.V) {
 			entries = append(entries, network.String())
 		}
 	}
+	// The installer refuses an entry that is repeated.
+	seen := map[string]bool{"": true}
+	entries = slices.DeleteFunc(entries, func(entry string) bool {
+		repeated := seen[entry]
+		seen[entry] = true
+		return repeated
+	})
 	return strings.Join(entries, ",")
 }
 

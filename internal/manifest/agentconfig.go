@@ -42,7 +42,7 @@ func (l *loader) decodeAgentConfig(doc field) agentConfig {
 	}
 	agent := agentConfig{
 		rendezvousIP:         o.get("rendezvousIP").addr(),
-		ntpSources:           listOf(o.get("additionalNTPSources"), field.text),
+		ntpSources:           listOf(o.get("additionalNTPSources"), field.ntpSource),
 		minimal:              o.get("minimalISO").boolean(),
 		bootArtifactsBaseURL: o.get("bootArtifactsBaseURL").baseURL(),
 		hosts:                l.readHosts(o.get("hosts"), l.agentHost),

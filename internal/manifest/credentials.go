@@ -61,6 +61,7 @@ func (f field) sshKeys() cluster.List[plan.Secret] {
 	if strings.Contains(v.V, "PRIVATE KEY") || strings.HasPrefix(v.V, "PuTTY-User-Key-File") || strings.HasPrefix(v.V, "---- BEGIN") {
 		return single(retype(v, plan.Secret(strings.TrimSpace(v.V))))
 	}
+	seen := map[string]bool{}
 	for line := range strings.Lines(v.V) {
 		words := strings.Fields(line)
 		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
@@ -70,7 +71,11 @@ func (f field) sshKeys() cluster.List[plan.Secret] {
 		if key := strings.Join(words[:min(2, len(words))], " "); isPlaceholder(key) || elided.MatchString(key) || key[0] == '<' {
 			return single(f.secretPlaceholder("paste a whole public key, such as the content of ~/.ssh/id_ed25519.pub"))
 		}
-		keys.Items = append(keys.Items, cluster.At(plan.Secret(strings.Join(words, " ")), f.l.lineOf(strings.TrimSpace(line), v.Pos)))
+		// Ignition refuses a key that is listed twice.
+		if key := strings.Join(words, " "); !seen[key] {
+			seen[key] = true
+			keys.Items = append(keys.Items, cluster.At(plan.Secret(key), f.l.lineOf(strings.TrimSpace(line), v.Pos)))
+		}
 	}
 	return keys
 }
@@ -128,7 +133,8 @@ func (f field) trustBundle() cluster.Value[string] {
 	return v
 }
 
-// tidyPEM drops the blank lines and the space around each line that pasting adds.
+// tidyPEM drops the blank lines and the space around each line that pasting adds, and any remark after the last block,
+// which the installer refuses.
 func tidyPEM(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
@@ -136,5 +142,10 @@ func tidyPEM(text string) string {
 			b.WriteString(strings.Join(words, " ") + "\n")
 		}
 	}
-	return b.String()
+	const end = "-----END CERTIFICATE-----\n"
+	text = b.String()
+	if i := strings.LastIndex(text, end); i >= 0 && !strings.Contains(text[i+len(end):], "-----") {
+		return text[:i+len(end)]
+	}
+	return text
 }

@@ -45,7 +45,7 @@ func (l *loader) readInstallConfig(path string) {
 	meta := o.get("metadata").object(metadataKeys)
 	c.Name = meta.get("name").required("the cluster's name under metadata").text()
 	c.Namespace = meta.get("namespace").text()
-	c.BaseDomain = o.get("baseDomain").required(`the DNS domain, as in "baseDomain: example.com"`).text()
+	c.BaseDomain = o.get("baseDomain").required(`the DNS domain, as in "baseDomain: example.com"`).hostName()
 	c.PullSecret = o.get("pullSecret").required("the pull secret's JSON, in single quotes").pullSecret()
 	c.SSHKeys = o.get("sshKey").sshKeys()
 	c.Proxy = o.get("proxy").proxy()

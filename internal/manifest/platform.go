@@ -97,7 +97,7 @@ func (l *loader) readBareMetal(f field) {
 		provisioningDHCPRange provisioningNetworkGateway clusterProvisioningIP ` + ipiOnly)
 	l.readVIPs(&o)
 	o.ignoreAll(ipiOnly, notForAgent)
-	l.c.NTPSources = listOf(o.get("additionalNTPServers"), field.text)
+	l.c.NTPSources = listOf(o.get("additionalNTPServers"), field.ntpSource)
 	l.platformHosts = o.get("hosts")
 
 	keep := func(key string, read func(field) cluster.Value[string]) {

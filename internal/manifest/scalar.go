@@ -77,6 +77,22 @@ func (f field) text() cluster.Value[string] {
 	return v
 }
 
+// hostName reads a DNS name without its final dot, which the installer refuses.
+func (f field) hostName() cluster.Value[string] {
+	v := f.text()
+	if len(v.V) > 1 {
+		v.V = strings.TrimSuffix(v.V, ".")
+	}
+	return v
+}
+
+// ntpSource reads a name or an address, in the lower case that the installer wants.
+func (f field) ntpSource() cluster.Value[string] {
+	v := f.hostName()
+	v.V = strings.ToLower(v.V)
+	return v
+}
+
 // secret reads a password exactly as written. It may be anything, so one that looks like a placeholder only gets a warning.
 func (f field) secret() cluster.Value[plan.Secret] {
 	v := f.raw()

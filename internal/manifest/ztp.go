@@ -95,7 +95,7 @@ func (z *ztp) readDeployment() {
 	spec := z.deployment.top.get("spec").object(`clusterName baseDomain clusterInstallRef pullSecretRef platform controlPlaneConfig
 		clusterMetadata installed manageDNS powerState preserveOnDelete ` + unused)
 	c.Name = spec.get("clusterName").required("the cluster's name").text()
-	c.BaseDomain = spec.get("baseDomain").required(`the DNS domain, as in "baseDomain: example.com"`).text()
+	c.BaseDomain = spec.get("baseDomain").required(`the DNS domain, as in "baseDomain: example.com"`).hostName()
 	c.Namespace = z.deployment.namespace
 	z.refer(spec.get("clusterInstallRef"), z.install)
 	z.refer(spec.get("pullSecretRef"), z.secret)
@@ -123,7 +123,7 @@ func (z *ztp) readInfraEnv() {
 	c.TrustBundle = spec.get("additionalTrustBundle").trustBundle()
 	arch := spec.get("cpuArchitecture").architecture().Or("x86_64")
 	c.ControlPlane.Architecture, c.Arbiter.Architecture, c.Workers.Architecture = arch, arch, arch
-	if ntp := listOf(spec.either("additionalNTPSources", "ntpSources"), field.text); ntp.State != cluster.Absent {
+	if ntp := listOf(spec.either("additionalNTPSources", "ntpSources"), field.ntpSource); ntp.State != cluster.Absent {
 		c.NTPSources = ntp
 	}
 	z.mergeProxy(spec.get("proxy"))

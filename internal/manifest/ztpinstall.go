@@ -50,7 +50,7 @@ func (z *ztp) readInstall() {
 
 	c.SSHKeys = spec.get("sshPublicKey").sshKeys()
 	c.Proxy = spec.get("proxy").proxy()
-	c.NTPSources = listOf(spec.get("ntpSources"), field.text)
+	c.NTPSources = listOf(spec.get("ntpSources"), field.ntpSource)
 	c.SchedulableMasters = spec.get("mastersSchedulable").boolean()
 	c.DiskEncryption = spec.get("diskEncryption").diskEncryption()
 	z.readOverrides(z.install.annotation(overridesAnnotation))

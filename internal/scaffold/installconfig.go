@@ -2,6 +2,8 @@ package scaffold
 
 import (
 	"cmp"
+	"fmt"
+	"math/bits"
 	"net/netip"
 	"strings"
 
@@ -68,7 +70,7 @@ func (o *Options) networking(t *text) {
 	families := oneOfEachFamily(machine)
 	for _, is4 := range families {
 		if is4 {
-			t.from(t.origin, "    - cidr: %v\n      hostPrefix: 23", freeRange(machine, "10.128.0.0/14", "172.24.0.0/14"))
+			t.from(t.origin, "    - cidr: %v\n      hostPrefix: 23", o.podRange(machine))
 		} else {
 			t.from(t.origin, "    - cidr: %v\n      hostPrefix: 64", freeRange(machine, "fd01::/48", "fd03::/48"))
 		}
@@ -76,11 +78,23 @@ func (o *Options) networking(t *text) {
 	t.add("  serviceNetwork:")
 	for _, is4 := range families {
 		if is4 {
-			t.from(t.origin, "    - %v", freeRange(machine, "172.30.0.0/16", "10.132.0.0/16"))
+			t.from(t.origin, "    - %v", freeRange(machine, "172.30.0.0/16", "10.96.0.0/16"))
 		} else {
 			t.from(t.origin, "    - %v", freeRange(machine, "fd02::/112", "fd04::/112"))
 		}
 	}
+}
+
+// podRange is the usual /14, or a wider range when that lacks a /23 for each host.
+func (o *Options) podRange(site []netip.Prefix) string {
+	hosts := 0
+	for _, n := range o.replicas() {
+		hosts += n
+	}
+	if length := 23 - bits.Len(uint(hosts)); length < 14 {
+		return freeRange(site, fmt.Sprintf("10.128.0.0/%d", max(length, 10)), fmt.Sprintf("10.192.0.0/%d", max(length, 10)))
+	}
+	return freeRange(site, "10.128.0.0/14", "172.24.0.0/14")
 }
 
 // oneOfEachFamily lists the address families of networks in order, with true for IPv4.
