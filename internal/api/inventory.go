@@ -69,6 +69,8 @@ type Disk struct {
 	Removable           bool        `json:"removable,omitempty"`
 	IsInstallationMedia bool        `json:"is_installation_media,omitempty"`
 	Eligibility         Eligibility `json:"installation_eligibility"`
+	// Holders names, with commas, the devices built on this one. Only the engine's agent reports it.
+	Holders string `json:"holders,omitempty"`
 }
 
 // Eligibility says whether a disk can be installed to.

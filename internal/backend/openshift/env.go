@@ -75,7 +75,7 @@ func releaseImages(p *plan.Plan, pl *payload) string {
 		all = []string{pl.spell("aarch64"), "x86_64", "ppc64le", "s390x"}
 	}
 	return oneItemList(object{
-		"openshift_version": pl.Release.String(), "version": pl.version, "url": p.Release.Image,
+		"openshift_version": pl.String(), "version": pl.version, "url": p.Release.Image,
 		"cpu_architecture": arch, "cpu_architectures": all,
 	})
 }

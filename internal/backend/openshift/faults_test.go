@@ -261,7 +261,7 @@ func TestCancelWhilePreparing(t *testing.T) {
 	s.until("the call", func() bool { return s.installCalls() > 0 })
 	s.intent.Cancelled = true
 	s.reach(api.PhaseCancelled)
-	if !strings.Contains(s.status.Message, "before any disk") {
+	if !strings.Contains(s.status.Message, "speed test") {
 		t.Errorf("after the cancel:\n%s", s.page())
 	}
 	s.nodes[1].silent.Store(false)

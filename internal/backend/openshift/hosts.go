@@ -220,6 +220,11 @@ func engineDisk(chosen *api.Disk, disks []api.Disk) (string, error) {
 	if i < 0 {
 		return "", fmt.Errorf("its agent does not see the disk %s", chosen)
 	}
+	// A SAN disk is installed through the multipath device that holds its paths.
+	holders := strings.Split(disks[i].Holders, ",")
+	if j := slices.IndexFunc(disks, func(d api.Disk) bool { return d.DriveType == "Multipath" && slices.Contains(holders, d.Name) }); j >= 0 {
+		i = j
+	}
 	if e := disks[i].Eligibility; !e.Eligible {
 		return "", fmt.Errorf("the disk %s is not eligible: %s", chosen, strings.Join(e.Reasons, "; "))
 	}

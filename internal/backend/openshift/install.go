@@ -16,6 +16,8 @@ const (
 	// maxPreparations is how many may fail before an attempt does.
 	maxPreparations = 5
 	rebootAdvice    = "To start over, boot every host from the ISO again."
+	// speedTestHarm is true of any preparation, which measures each chosen disk by writing to it.
+	speedTestHarm = "No system was written, but the engine's speed test may have overwritten the start of each chosen disk."
 )
 
 // takeUpAttempt notes a new request to install. Once disks may have been written, it fails at once.
@@ -72,10 +74,10 @@ func (s *step) follow(ctx context.Context) {
 	}
 }
 
-// cancel asks the engine to stop. The next Step reads whether that came before the disks were written.
+// cancel asks the engine to stop. The next Step reads whether that came before the systems were written.
 func (s *step) cancel(ctx context.Context) {
 	if s.cluster == nil || s.cluster.editable() {
-		s.end(api.PhaseCancelled, "The install was cancelled before any disk was written.")
+		s.end(api.PhaseCancelled, "The install was cancelled. "+speedTestHarm)
 		return
 	}
 	err := s.try("cancel", func() error { return s.client.call(ctx, http.MethodPost, s.clusterPath()+"/actions/cancel", nil, nil) })
@@ -90,7 +92,7 @@ func (s *step) preparationFailed(cause string) {
 	a.Failures++
 	s.nextCall = time.Now().Add(s.sys.retry * time.Duration(a.Failures))
 	if a.Failures >= maxPreparations {
-		s.end(api.PhaseFailed, fmt.Sprintf("Preparing the install failed %d times, and no disk was written. The last cause: %s", a.Failures, cause))
+		s.end(api.PhaseFailed, fmt.Sprintf("Preparing the install failed %d times. The last cause: %s %s", a.Failures, cause, speedTestHarm))
 		return
 	}
 	s.event("warning", "", "Preparing the install failed, and is tried again when the engine is ready: "+cause)
@@ -183,7 +185,7 @@ func (s *step) conclude() {
 	s.lastHosts = st.Hosts
 	st.Attempt, st.Percent = a.ID, s.record.Percent
 	switch {
-	case a.Outcome != "" && !(s.ready() && s.reported == a.ID):
+	case a.Outcome != "" && (!s.ready() || s.reported != a.ID):
 		st.Phase, st.Message = a.Outcome, a.Cause
 		s.reported = a.ID
 	case s.record.Handover:
@@ -192,7 +194,7 @@ func (s *step) conclude() {
 	case s.record.Started:
 		st.Phase, st.Message = api.PhaseInstalling, s.engineSays("The install is under way.")
 	case s.attempting() || s.cluster != nil && s.cluster.Status == statusPreparing:
-		st.Phase, st.Message = api.PhasePreparing, "The engine is preparing the install. No disk has been written."
+		st.Phase, st.Message = api.PhasePreparing, "The engine is preparing the install: pulling images, and testing the chosen disks by writing to them."
 		if a.Failures > 0 {
 			st.Message = fmt.Sprintf("Preparing the install again, try %d of %d. The last try failed: %s", a.Failures+1, maxPreparations, a.Cause)
 		}

@@ -48,7 +48,10 @@ func TestEveryRelease(t *testing.T) {
 		has := func(id string) bool {
 			return slices.ContainsFunc(s.checks(), func(c api.Check) bool { return c.ID == id })
 		}
-		resp := must(http.Get(s.engine.url + api.V2Path + "/clusters"))
+		resp, err := http.Get(s.engine.url + api.V2Path + "/clusters")
+		if err != nil {
+			t.Fatal(err)
+		}
 		resp.Body.Close()
 		// These versions all sort as text.
 		if open := version < "4.17"; (resp.StatusCode == http.StatusOK) != open || has(engine.CodeNoAuth) != open {
@@ -152,6 +155,20 @@ func TestSettingsThatTheEngineCannotTake(t *testing.T) {
 		s.reach(api.PhaseReady)
 	}
 	s.checkOrders(s.install())
+}
+
+func TestSANDiskIsInstalledThroughMultipath(t *testing.T) {
+	const multipath = "/dev/disk/by-id/wwn-0x6000"
+	s := newSite(t, singleNodePlan(), usualVersion())
+	n := s.nodes[0]
+	n.Disk.DriveType, n.Disk.Holders = "FC", "dm-0"
+	n.Inventory.Disks = append(n.Inventory.Disks, api.Disk{
+		ByID: multipath, Name: "dm-0", Path: "/dev/dm-0", DriveType: "Multipath", SizeBytes: n.Disk.SizeBytes, Eligibility: api.Eligibility{Eligible: true},
+	})
+	s.boot(n)
+	if order := s.install()[0]; order.BootDevice != multipath {
+		t.Errorf("the order is %+v", order)
+	}
 }
 
 func TestChangedVIPsRegisterAfresh(t *testing.T) {

@@ -23,7 +23,7 @@ type record struct {
 	// EventsUntil is the time of the last event that was passed on.
 	EventsUntil time.Time `json:"eventsUntil,omitzero"`
 	Attempt     attempt   `json:"attempt,omitzero"`
-	// Started is set for good once the engine has been seen past preparation, from where it writes disks.
+	// Started is set for good once the engine has been seen past preparation, from where it writes systems to the disks.
 	Started  bool `json:"started,omitempty"`
 	Handover bool `json:"handover,omitempty"`
 	Percent  int  `json:"percent,omitempty"`
