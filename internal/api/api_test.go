@@ -105,6 +105,7 @@ func TestMatchDisks(t *testing.T) {
 		{plan.DiskHints{SerialNumber: "S1"}, "b"},
 		{plan.DiskHints{WWN: "0x5000C5"}, "b"},
 		{plan.DiskHints{Vendor: "ACM", Model: "Fast"}, "a"},
+		{plan.DiskHints{Model: "Big_4T"}, "b"},
 		{plan.DiskHints{MinSizeGigabytes: 480}, "ab"},
 		{plan.DiskHints{MinSizeGigabytes: 481}, "b"},
 		{plan.DiskHints{Rotational: new(false)}, "a"},

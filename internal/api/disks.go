@@ -27,10 +27,15 @@ func (d Disk) fits(h plan.DiskHints) bool {
 		(h.HCTL == "" || h.HCTL == d.HCTL) &&
 		(h.SerialNumber == "" || h.SerialNumber == d.Serial) &&
 		(h.WWN == "" || strings.EqualFold(h.WWN, d.WWN)) &&
-		strings.Contains(d.Model, h.Model) &&
-		strings.Contains(d.Vendor, h.Vendor) &&
+		containsName(d.Model, h.Model) &&
+		containsName(d.Vendor, h.Vendor) &&
 		d.SizeBytes/GB >= int64(h.MinSizeGigabytes) &&
 		(h.Rotational == nil || *h.Rotational == (d.DriveType == "HDD"))
+}
+
+// containsName takes an underscore for a space, because udev spells a disk's names with one and sysfs with the other.
+func containsName(name, part string) bool {
+	return strings.Contains(strings.ReplaceAll(name, "_", " "), strings.ReplaceAll(part, "_", " "))
 }
 
 // String names the disk so that a person can tell it from the others: "/dev/sda (480 GB SSD, MZ7L3480, serial S6KM)".

@@ -128,8 +128,9 @@ func TestLabMarkupAndManyHosts(t *testing.T) {
 	r.report(hosts-1, withMarkup)
 	page.WaitHosts(hosts)
 
-	page.Click("#attention")
 	const shown = `document.querySelectorAll("#rows tr:not([hidden])")`
+	wantTrue(t, page, shown+".length === 100")
+	page.Click("#attention")
 	wantTrue(t, page, shown+".length === 1")
 	page.Click("#rows tr:not([hidden]) [data-action=detail]")
 	page.WaitText("#detail-disks", markup)
@@ -143,4 +144,7 @@ func TestLabMarkupAndManyHosts(t *testing.T) {
 	page.Type("#filter", strings.ToUpper(fleet.MAC(300)))
 	page.Wait(shown + ".length === 1")
 	page.Rename("worker-297", "found")
+	page.Type("#filter", kb.Delete)
+	page.Click("#show-all")
+	page.Wait(fmt.Sprint(shown, ".length === ", hosts))
 }

@@ -67,14 +67,14 @@ func TestWhatOnlyWarns(t *testing.T) {
 
 func TestDiskChoice(t *testing.T) {
 	p := fleet.Plan(3, 0)
-	p.Hosts[1].Hints = plan.DiskHints{Rotational: new(true)}
+	p.Hosts[1].Hints = plan.DiskHints{Model: "Data"}
 	p.Hosts[2].Hints = plan.DiskHints{Model: "NVMe", MinSizeGigabytes: 200}
 	w := newWorld(t, p, 0, 1, 2)
 	if a, b, c := w.host(0).Disk, w.host(1).Disk, w.host(2).Disk; a.Name != "sda" || b.Name != "sdb" || c != nil {
 		t.Errorf("the disks are %v, %v and %v", a, b, c)
 	}
 	w.wantBlocker("master-2: No usable disk matches the root device hints (model: NVMe, minSizeGigabytes: 200).",
-		"/dev/sda (480 GB SSD, Boot 480, serial S6K00261), /dev/sdb (4 TB HDD")
+		"/dev/sda (480 GB SSD, Boot 480, serial S6K00261), /dev/sdb (4 TB SSD")
 
 	w.must(w.patch(2, api.HostPatch{DiskID: new("/dev/sdb")}))
 	w.wantPhase(api.PhaseReady)
@@ -84,6 +84,24 @@ func TestDiskChoice(t *testing.T) {
 	w.report(0, func(r *api.Report) { r.InstalledOn = fleet.DiskID(0, "sdb") })
 	if d := w.host(0).Disk; d.Name != "sdb" {
 		t.Errorf("a host with an install on sdb would lose %v", d)
+	}
+}
+
+func TestDefaultDiskIsTheEngines(t *testing.T) {
+	disk := func(name, kind, byPath string, gb int64) api.Disk {
+		return api.Disk{ID: name, Name: name, DriveType: kind, ByPath: byPath, SizeBytes: gb * api.GB, Eligibility: api.Eligibility{Eligible: true}}
+	}
+	disks := []api.Disk{
+		disk("sda", "HDD", "pci-0000:3b:00.0-fc-0x5005-lun-1", 100), disk("nvme0n1", "SSD", "", 200),
+		disk("sdb", "SSD", "", 960), disk("sdc", "SSD", "", 480), disk("sdd", "HDD", "", 600),
+	}
+	w := newWorld(t, fleet.Plan(1, 0))
+	// Each disk is preferred to all that come before it.
+	for i, want := range disks {
+		w.report(0, func(r *api.Report) { r.Inventory.Disks = disks[:i+1] })
+		if got := w.host(0).Disk; got.Name != want.Name {
+			t.Errorf("of the first %d disks, %s was chosen", i+1, got.Name)
+		}
 	}
 }
 

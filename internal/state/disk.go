@@ -37,6 +37,7 @@ func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 		return s.operatorsDisk(h, role)
 	}
 	usable := slices.DeleteFunc(api.MatchDisks(hints, disks), func(d api.Disk) bool { return s.diskFault(d, role) != "" })
+	slices.SortStableFunc(usable, compareDisks)
 	hinted := hints != plan.DiskHints{}
 	// Installing again goes over the earlier install, not over a disk that was spared then.
 	if d := findDisk(usable, h.InstalledOn); d != nil {
@@ -44,9 +45,9 @@ func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	}
 	switch {
 	case len(usable) > 0 && hinted:
-		return &usable[0], diskChosen(usable[0], "the first that matches the root device hints")
+		return &usable[0], diskChosen(usable[0], "which matches the root device hints")
 	case len(usable) > 0:
-		return &usable[0], diskChosen(usable[0], "the first that is suitable")
+		return &usable[0], diskChosen(usable[0], "by default")
 	case hinted:
 		return nil, api.Check{
 			ID: hintCheckID, Category: categoryHardware, Status: api.Failure,
@@ -57,6 +58,28 @@ func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	}
 	return nil, diskFailure("No disk can be installed to. "+s.disksSeen(disks, role),
 		fmt.Sprintf("Attach a disk of at least %d GB, or create a volume on the RAID controller.", s.plan.MinimumFor(role).DiskGB))
+}
+
+// compareDisks orders disks as the engine does, so that files written for openshift-install erase the same one:
+// NVMe last, spinning before solid state, then the smallest. A SAN's LUN, which other hosts may share, comes after all.
+func compareDisks(a, b api.Disk) int {
+	lastIf := func(holds func(api.Disk) bool) int {
+		switch {
+		case holds(a) == holds(b):
+			return 0
+		case holds(a):
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(
+		lastIf(func(d api.Disk) bool {
+			return strings.Contains(d.ByPath, "-fc-") || strings.Contains(d.ByPath, "-iscsi-")
+		}),
+		lastIf(func(d api.Disk) bool { return strings.HasPrefix(d.Name, "nvme") }),
+		lastIf(func(d api.Disk) bool { return d.DriveType != "HDD" }),
+		cmp.Compare(a.SizeBytes, b.SizeBytes),
+	)
 }
 
 // describeHints gives the hints that are set, under their names in the cluster's files.

@@ -50,9 +50,9 @@ func DiskID(i int, name string) string { return fmt.Sprintf("/dev/disk/by-id/scs
 
 // Report is what host i says when all is well. It has the disks sda and sdb, and the image in sr0.
 func Report(i int, now time.Time) api.Report {
-	disk := func(name, kind, model string, gb int64) api.Disk {
+	disk := func(name, model string, gb int64) api.Disk {
 		return api.Disk{
-			ID: DiskID(i, name), Name: name, Path: "/dev/" + name, DriveType: kind, Model: model, SizeBytes: gb * api.GB,
+			ID: DiskID(i, name), Name: name, Path: "/dev/" + name, DriveType: "SSD", Model: model, SizeBytes: gb * api.GB,
 			Serial: fmt.Sprintf("S6K%03d%X", i, name[2]), Eligibility: api.Eligibility{Eligible: true},
 		}
 	}
@@ -71,7 +71,7 @@ func Report(i int, now time.Time) api.Report {
 				},
 				{Name: "eno2", Type: "physical", MACAddress: "56" + MAC(i)[2:], MTU: 1500, IPv4Addresses: []string{}, IPv6Addresses: []string{}},
 			},
-			Disks: []api.Disk{image, disk("sda", "SSD", "Boot 480", 480), disk("sdb", "HDD", "Data 4T", 4000)},
+			Disks: []api.Disk{image, disk("sda", "Boot 480", 480), disk("sdb", "Data 4T", 4000)},
 		},
 	}
 	for _, c := range [][2]string{

@@ -1,6 +1,6 @@
 // The main page.
 
-import { byID, messageOf, request, sessionPath, takeToken } from "./common.js";
+import { byID, messageOf, request, sessionPath, setText, takeToken } from "./common.js";
 import { install, openDetail, openReview, updateDialogs } from "./dialogs.js";
 import { enableEditing, hostOf, patchHost, toast } from "./edit.js";
 import { follow } from "./live.js";
@@ -11,6 +11,9 @@ const cancelDialog = byID("cancel");
 const filter = byID("filter");
 /** @type {HTMLInputElement} */
 const attention = byID("attention");
+
+/** A longer table is slow to lay out after each update, and buries the events and downloads. */
+let rowLimit = 100;
 
 /**
  * What a click does, by the element's data-action.
@@ -25,6 +28,10 @@ const actions = {
   cancel: () => cancelDialog.showModal(),
   close: (element) => element.closest("dialog")?.close(),
   logs: () => toast("Collecting the hosts' journals. The download starts when they are in."),
+  "show-all": () => {
+    rowLimit = Infinity;
+    applyFilters();
+  },
   "confirm-cancel": () => {
     cancelDialog.close();
     return request("POST", `${document.body.dataset.clusterPath}/actions/cancel?exclude-hosts=true`);
@@ -39,13 +46,16 @@ const actions = {
 function applyFilters() {
   const text = filter.value.trim().toLowerCase();
   const rows = [...byID("rows").querySelectorAll("tr")];
+  const matches = rows.filter((row) => row.dataset.search?.includes(text) && (!attention.checked || "attention" in row.dataset));
+  const shown = new Set(matches.slice(0, rowLimit));
   for (const row of rows) {
-    const matches = row.dataset.search?.includes(text) && (!attention.checked || "attention" in row.dataset);
-    const hidden = !matches && !row.contains(document.activeElement);
+    const hidden = !shown.has(row) && !row.contains(document.activeElement);
     if (row.hidden !== hidden) row.hidden = hidden;
   }
   byID("no-rows").hidden = rows.some((row) => !row.hidden);
-  byID("no-rows").textContent = rows.length ? "No host matches." : "No host has reported yet.";
+  setText(byID("no-rows"), rows.length ? "No host matches." : "No host has reported yet.");
+  byID("more-rows").hidden = matches.length <= rowLimit;
+  setText(byID("show-all"), `Show all ${matches.length} hosts`);
 }
 
 document.addEventListener("click", async ({ target }) => {
