@@ -55,7 +55,7 @@ func (m *Machine) disk(name string) api.Disk {
 	disk := api.Disk{
 		Name: name, Path: "/dev/" + name,
 		ByID:      record.link("disk/by-id/wwn-", "disk/by-id/nvme-eui.", "disk/by-id/"),
-		ByPath:    record.link("disk/by-path/pci-", "disk/by-path/"),
+		ByPath:    record.link("disk/by-path/"+property["ID_PATH"], "disk/by-path/"),
 		Serial:    cmp.Or(property["ID_SCSI_SERIAL"], property["ID_SERIAL_SHORT"], attribute("serial"), attribute("device/serial"), property["ID_SERIAL"]),
 		WWN:       cmp.Or(property["ID_WWN_WITH_EXTENSION"], property["ID_WWN"]),
 		Model:     cmp.Or(strings.TrimSpace(strings.ReplaceAll(property["ID_MODEL_ENC"], `\x20`, " ")), attribute("device/model"), property["ID_MODEL"]),

@@ -31,6 +31,7 @@ func TestInventory(t *testing.T) {
 	h.AddLink(host.Link{Name: "podman0", Kind: "bridge"})
 	h.AddRoute(bond, "0.0.0.0/0", "192.0.2.1")
 	h.AddDisk("sda", 480, "S:disk/by-id/scsi-35000", "S:disk/by-id/wwn-0x5000", "S:disk/by-path/pci-0000:01:00.0-scsi-0:2:0:0",
+		"S:disk/by-path/pci-0000:01:00.0-scsi-0", "E:ID_PATH=pci-0000:01:00.0-scsi-0:2:0:0",
 		`E:ID_MODEL_ENC=Fast\x20Disk\x20\x20`, "E:ID_SERIAL_SHORT=D1", "E:ID_WWN=0x5000", "E:ID_PART_TABLE_TYPE=gpt")
 	h.Write("/sys/block/sda/queue/rotational", "1\n")
 	h.Write("/sys/devices/0:2:0:0/vendor", "ACME    \n")
@@ -144,4 +145,29 @@ func TestInstalledOn(t *testing.T) {
 	h.Reboot()
 	expect("/dev/sdb", 3)
 	expect("/dev/sdb", 3)
+}
+
+func TestInstalledOnMultipath(t *testing.T) {
+	h, p := fakehost.New(t), &plan.Plan{}
+	h.AddDisk("sda", 200, "E:DM_MULTIPATH_DEVICE_PATH=1")
+	for _, step := range []struct {
+		want string
+		next func()
+	}{
+		{"", func() {
+			h.AddDisk("dm-0", 200, "E:ID_PART_TABLE_TYPE=gpt")
+			h.Write("/sys/block/sda/holders/dm-0", "")
+		}},
+		{"", func() {
+			h.AddDisk("dm-3", 1, "E:ID_FS_LABEL=boot")
+			h.Write("/sys/block/dm-0/holders/dm-3", "")
+			h.Write("/dev/dm-3/loader/entries/ostree-1.conf", "options "+host.InstallMark(p))
+		}},
+		{"/dev/sda", func() {}},
+	} {
+		if got, err := h.InstalledOn(p, h.Disks()); got != step.want || err != nil {
+			t.Fatalf("got %q, %v, want %q", got, err, step.want)
+		}
+		step.next()
+	}
 }

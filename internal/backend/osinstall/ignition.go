@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"agentgen/internal/api"
 	"agentgen/internal/plan"
@@ -24,7 +25,8 @@ func ignitionFor(p *plan.Plan, order api.InstallOrder) ([]byte, error) {
 			{"path": "/etc/hostname", "mode": 0o644, "overwrite": true, "contents": inline([]byte(order.Hostname + "\n"))},
 		}},
 	}
-	if keys := p.Cluster.SSHKeys; len(keys) > 0 {
+	// Ignition refuses a key that is listed twice, and only when the written disk boots.
+	if keys := slices.Compact(slices.Sorted(slices.Values(p.Cluster.SSHKeys))); len(keys) > 0 {
 		config["passwd"] = object{"users": []object{{"name": "core", "sshAuthorizedKeys": keys}}}
 	}
 	ours, err := json.Marshal(config)

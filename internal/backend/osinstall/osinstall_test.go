@@ -41,7 +41,7 @@ func render(t *testing.T, data []byte) types.Config {
 }
 
 func TestIgnition(t *testing.T) {
-	p := &plan.Plan{Cluster: plan.Cluster{SSHKeys: []string{"ours"}}, RoleIgnition: map[plan.Role]plan.Secret{plan.Worker: `{
+	p := &plan.Plan{Cluster: plan.Cluster{SSHKeys: []string{"ours", "ours"}}, RoleIgnition: map[plan.Role]plan.Secret{plan.Worker: `{
 		"ignition": {"version": "3.4.0"},
 		"passwd": {"users": [{"name": "core", "sshAuthorizedKeys": ["theirs"]}]},
 		"storage": {"files": [{"path": "/etc/hostname", "contents": {"source": "data:,x", "compression": "gzip"}}, {"path": "/etc/motd"}]}
