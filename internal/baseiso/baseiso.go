@@ -41,6 +41,9 @@ type ISO struct {
 	RootFSURL string
 }
 
+// ErrNoFile says that a base ISO was named by a path where there is none.
+var ErrNoFile = errors.New("the file does not exist: give --base-iso the path of a CoreOS live ISO")
+
 // Get returns the ISO, and uses the network only if it is neither a file nor in the cache.
 func Get(ctx context.Context, r Request) (ISO, error) {
 	source := cmp.Or(r.Source, os.Getenv(EnvOverride))
@@ -77,7 +80,7 @@ func localFile(path string) (ISO, error) {
 		}
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return ISO{}, fmt.Errorf("the base ISO %s does not exist: give --base-iso the path of a CoreOS live ISO", path)
+		return ISO{}, fmt.Errorf("%s: %w", path, ErrNoFile)
 	}
 	return ISO{Path: path}, nil
 }

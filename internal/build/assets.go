@@ -34,7 +34,7 @@ var clusterPlan = asset.New("cluster plan", func(n *asset.Needs) asset.Build[*pl
 	return func(_ context.Context, r *asset.Run) (*plan.Plan, error) { return in(r).Plan(), nil }
 })
 
-var baseFile = asset.New("base ISO download", func(n *asset.Needs) asset.Build[baseiso.ISO] {
+var baseFile = asset.New("base ISO file", func(n *asset.Needs) asset.Build[baseiso.ISO] {
 	in, p := asset.Need(n, manifests), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (baseiso.ISO, error) {
 		j := in(r)

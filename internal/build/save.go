@@ -79,8 +79,13 @@ func (m *Media) save(ctx context.Context, path string, mode fs.FileMode, content
 	return m.write(path, mode, func(f *os.File) error { return content.Save(ctx, f) })
 }
 
-// write replaces path, unless that is one of the build's own inputs.
+// write replaces path, unless that is one of the build's own inputs or lies among the secrets.
 func (m *Media) write(path string, mode fs.FileMode, fill func(*os.File) error) error {
+	// The secrets of a first build are made during the write, so their folder is refused by name.
+	folder, _ := filepath.Abs(filepath.Dir(path))
+	if auth, err := filepath.Abs(secrets.Path(m.cluster.Dir, "")); err == nil && folder == auth {
+		return fmt.Errorf("the output %s would lie among the cluster's secrets: choose another with --output", path)
+	}
 	if target, err := os.Stat(path); err == nil {
 		inputs, _ := filepath.Glob(secrets.Path(m.cluster.Dir, "*"))
 		inputs = append(inputs, m.file, m.cluster.Settings.NodeBinary)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/baseiso"
 	"agentgen/internal/build"
 	"agentgen/internal/cluster"
 	"agentgen/internal/manifest"
@@ -60,7 +61,7 @@ func (a *app) openMedia(cmd *cobra.Command, b *buildFlags) (*cluster.Cluster, *b
 func buildError(err error) error {
 	for _, invalid := range []error{
 		image.ErrNotLiveISO, image.ErrTruncated, image.ErrDamaged, image.ErrCustomised, image.ErrArchitecture, image.ErrUnsupported,
-		secrets.ErrForeign, build.ErrNoRootFSURL,
+		secrets.ErrForeign, build.ErrNoRootFSURL, baseiso.ErrNoFile,
 	} {
 		if errors.Is(err, invalid) {
 			return withExit(exitInvalidInput, err)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
+
+	"agentgen/internal/version"
 )
 
 // app is what every command shares.
@@ -80,6 +82,7 @@ func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "agentgen",
 		Short:         "Make one bootable ISO for a whole OpenShift cluster",
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) error {
@@ -91,11 +94,13 @@ func newRoot(a *app) *cobra.Command {
 			return nil
 		},
 	}
+	root.SetVersionTemplate("agentgen {{.Version}}\n")
 	root.PersistentFlags().StringVar(&a.dir, "dir", ".", "the cluster's directory")
 	root.PersistentFlags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
 	for _, r := range registered {
 		group(root, r.parent).AddCommand(r.build(a))
 	}
+	explainStrayDirectory(root)
 	return root
 }
 
