@@ -18,7 +18,17 @@ const (
 	TrustAnchorPath = "/etc/pki/ca-trust/source/anchors/domain.crt"
 	ProxyPath       = "/etc/systemd/system.conf.d/10-default-env.conf"
 	ChronyPath      = "/etc/chrony.conf"
+	MultipathPath   = "/etc/multipath.conf"
 )
+
+// multipathConf joins the paths to one LUN, and leaves alone disks with a single path and those that NVMe joins itself.
+// The engine installs to a SAN through the joined device.
+const multipathConf = `defaults {
+	find_multipaths yes
+	user_friendly_names yes
+	enable_foreign NONE
+}
+`
 
 func hostFiles(p *plan.Plan) ([]types.File, error) {
 	c := &p.Cluster
@@ -32,7 +42,7 @@ func hostFiles(p *plan.Plan) ([]types.File, error) {
 	if p.Mode != plan.ModeOpenShift {
 		return files, nil
 	}
-	files = append(files, file(PullSecretPath, 0o600, []byte(c.PullSecret)))
+	files = append(files, file(PullSecretPath, 0o600, []byte(c.PullSecret)), file(MultipathPath, 0o644, []byte(multipathConf)))
 	if c.Proxy.HTTP != "" || c.Proxy.HTTPS != "" {
 		files = append(files, file(ProxyPath, 0o600, proxyConf(p)))
 	}

@@ -42,7 +42,8 @@ func render(t *testing.T, p *plan.Plan) map[string]string {
 	if err != nil || len(report.Entries) > 0 {
 		t.Fatalf("%v: %s", err, report)
 	}
-	if len(config.Systemd.Units) != 3 || config.Passwd.Users[0].Name != "core" || len(config.Passwd.Users[0].SSHAuthorizedKeys) != 1 {
+	units := map[plan.Mode]int{plan.ModeOS: 3, plan.ModeOpenShift: 4}[p.Mode]
+	if len(config.Systemd.Units) != units || config.Passwd.Users[0].Name != "core" || len(config.Passwd.Users[0].SSHAuthorizedKeys) != 1 {
 		t.Errorf("units %v, users %v", config.Systemd.Units, config.Passwd.Users)
 	}
 	files := map[string]string{}
@@ -72,6 +73,7 @@ func TestRender(t *testing.T) {
 		PullSecretPath:  `{"auths":{}}`,
 		TrustAnchorPath: "PEM",
 		ChronyPath:      "server ntp.example.com iburst\n",
+		MultipathPath:   "find_multipaths yes\n",
 		RegistriesPath:  "location = 'quay.io/ocp'\nmirror-by-digest-only = true\n\n[[registry.mirror]]\nlocation = 'mirror.example.com/ocp'\n",
 		ProxyPath: `DefaultEnvironment="HTTP_PROXY=http://me:p%%40ss\"@proxy.example.com"` + "\n" +
 			`DefaultEnvironment="NO_PROXY=.example.com,192.0.2.0/24,localhost,127.0.0.1,192.0.2.11"`,
@@ -101,7 +103,7 @@ func TestConsoleLoginTakesTheKubeadminPassword(t *testing.T) {
 func TestOSModeConfiguresNoPulls(t *testing.T) {
 	p := fullPlan()
 	p.Mode = plan.ModeOS
-	if files := render(t, p); files[PullSecretPath] != "" || files[RegistriesPath] != "" {
-		t.Error("the os mode has a pull secret or mirrors")
+	if files := render(t, p); files[PullSecretPath] != "" || files[RegistriesPath] != "" || files[MultipathPath] != "" {
+		t.Error("the os mode has a pull secret, mirrors or multipath")
 	}
 }
