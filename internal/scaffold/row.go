@@ -3,7 +3,6 @@ package scaffold
 import (
 	"fmt"
 	"math"
-	"net"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -201,7 +200,11 @@ func (r row) nics(known []cluster.Interface) []cluster.Interface {
 
 func (r row) ips(col column) []cluster.Value[netip.Addr] {
 	var ips []cluster.Value[netip.Addr]
-	for _, c := range r.words(col, ",;|") {
+	separators := ",;|"
+	if col == colDNS {
+		separators += "/"
+	}
+	for _, c := range r.words(col, separators) {
 		if ip, ok := r.ip(c); ok {
 			ips = append(ips, ip)
 		}
@@ -219,47 +222,6 @@ func (r row) ip(c cell) (cluster.Value[netip.Addr], bool) {
 		return cluster.Value[netip.Addr]{}, false
 	}
 	return cluster.At(ip.Unmap(), c.pos), true
-}
-
-// addresses reads each address, with the prefix length or netmask that follows it or stands in the prefix columns.
-func (r row) addresses() []Address {
-	var addresses []Address
-	words, prefixes := r.words(colAddress, ",;|"), r.words(colPrefix, ",;|")
-	if !slices.Contains(r.columns, colAddress) {
-		// A column headed CIDR holds the address when no other does.
-		words, prefixes = prefixes, nil
-	}
-	for i, c := range words {
-		text, length, inline := strings.Cut(c.text, "/")
-		ip, ok := r.ip(cell{text, c.pos})
-		if !ok {
-			continue
-		}
-		a := Address{Value: ip}
-		if inline {
-			a.Bits = r.prefixLength(cell{length, c.pos}, ip.V)
-		} else if len(prefixes) == len(words) {
-			a.Bits = r.prefixLength(prefixes[i], ip.V)
-		} else if len(prefixes) == 1 && ip.V.Is4() {
-			a.Bits = r.prefixLength(prefixes[0], ip.V)
-		}
-		addresses = append(addresses, a)
-	}
-	return addresses
-}
-
-// prefixLength reads 24, /24, 255.255.255.0 or 192.0.2.0/24.
-func (r row) prefixLength(c cell, of netip.Addr) int {
-	text := c.text[strings.LastIndexByte(c.text, '/')+1:]
-	bits := wholeNumber(text)
-	if mask, err := netip.ParseAddr(text); err == nil && mask.Is4() && of.Is4() {
-		bits, _ = net.IPMask(mask.AsSlice()).Size()
-	}
-	if bits < 1 || bits > of.BitLen() {
-		r.bad(c, "a prefix length or netmask for "+of.String(), "write it as 24 or 255.255.255.0")
-		return of.BitLen()
-	}
-	return bits
 }
 
 // number reads a whole number from 1 to most. Each of unset means that there is none.
@@ -286,15 +248,24 @@ func wholeNumber(text string) int {
 	return int(n)
 }
 
+// bond reads a mode, which may be given twice, as in "mode 4 (LACP)".
 func (r row) bond(c cell) cluster.Value[string] {
-	key := strings.TrimPrefix(lettersAndDigits(strings.TrimSuffix(c.text, ".0")), "mode")
-	for number, mode := range bondModes {
-		if key == lettersAndDigits(mode) || key == strconv.Itoa(number) || bondAliases[key] == mode {
-			return cluster.At(mode, c.pos)
-		}
+	text, note, _ := strings.Cut(c.text, "(")
+	if mode, noted := bondMode(text), bondMode(note); mode != "" && (noted == "" || noted == mode) {
+		return cluster.At(mode, c.pos)
 	}
 	r.bad(c, "a bond mode", "write one of "+strings.Join(bondModes, ", ")+", or leave the cell empty")
 	return cluster.Value[string]{}
+}
+
+func bondMode(text string) string {
+	key := strings.TrimPrefix(lettersAndDigits(strings.TrimSuffix(text, ".0")), "mode")
+	for number, mode := range bondModes {
+		if key == lettersAndDigits(mode) || key == strconv.Itoa(number) || bondAliases[key] == mode {
+			return mode
+		}
+	}
+	return ""
 }
 
 // disk tells from its form which root device hint a cell gives.

@@ -53,6 +53,7 @@ func TestSheetsAsTheyAreSaved(t *testing.T) {
 		"lines in a cell": replace("52:54:00:aa:00:01 52:54:00:aa:00:02", "\"52:54:00:aa:00:01\n52:54:00:aa:00:02\""),
 		"other spellings": replace("52:54:00:aa:02:01", "5254.00AA.0201", "52:54:00:aa:03:01", `="525400AA0301"`, "master-0,master", "MASTER-0,Control plane",
 			"802.3ad", "LACP", "active-backup", "mode 1", "/dev/sda", "sda", ",300,", ",300.0,", "/24", "/255.255.255.0", ":01,,,,,,", ":01,DHCP,-,n/a,native,none,"),
+		"notes":         replace("802.3ad", "Mode 4 (LACP)", "192.0.2.2 ", "192.0.2.2 / "),
 		"number format": replace(",300,", `,"3,00E+02",`),
 		"merged cells":  replace(" 52:54:00:aa:00:02", "", "/dev/sda\n", "/dev/sda\n,,52:54:00:aa:00:02,,,,,,\n"),
 	} {
@@ -68,6 +69,26 @@ func TestColumnsMayBeSplit(t *testing.T) {
 		"a,eno1,525400000001,eno2,525400000002,192.0.2.21,255.255.255.128,2001:db8::21/64,192.0.2.1,fe80::1,192.0.2.2,192.0.2.3,4\n")
 	if got != want || findings != "" || !strings.Contains(got, "prefix-length: 25") {
 		t.Errorf("%s%s", findings, cmp.Diff(want, got))
+	}
+}
+
+func TestPrefixLengthsFromSeveralCells(t *testing.T) {
+	for _, tc := range []struct{ headings, cells, want string }{
+		{"IP,subnet,netmask", "192.0.2.21,192.0.2.0/25,255.255.255.128", "192.0.2.0/25 "},
+		{"IP,subnet,netmask", "192.0.2.21,192.0.2.0,255.255.255.128", "192.0.2.0/25 "},
+		{"IP", "192.0.2.21 255.255.255.128", "192.0.2.0/25 "},
+		{"IPv6,IPv4,prefix,IPv6 prefix", "2001:db8::21,192.0.2.21,25,/64", "2001:db8::/64 192.0.2.0/25 "},
+		{"IP,prefix", "192.0.2.21 198.51.100.21,25 26", "192.0.2.0/25 198.51.100.0/26 "},
+		{"IP,prefix", "192.0.2.21 198.51.100.21,25", "192.0.2.0/25 198.51.100.0/25 "},
+	} {
+		hosts, findings := ReadSheet("f", []byte("MAC,"+tc.headings+"\n525400000001,"+tc.cells))
+		var got strings.Builder
+		for _, a := range hosts[0].Addresses {
+			got.WriteString(a.subnet().String() + " ")
+		}
+		if got.String() != tc.want || len(findings) > 0 {
+			t.Errorf("%s gives %s, want %s\n%s", tc.cells, &got, tc.want, findings)
+		}
 	}
 }
 
@@ -88,19 +109,21 @@ func TestSheetFindings(t *testing.T) {
 		head + "a,,@,10.0.0":   `"10.0.0" is not an IP address`,
 		head + "a,,@,10.0.0.1": "10.0.0.1 has no prefix length",
 
-		head + "a,,@,10.0.0.1/255.0.255.0":             "is not a prefix length",
-		head + "a,,@,,5000":                            `"5000" is not a valid VLAN`,
-		head + `a,,@,,"10,20"`:                         `"10,20" is not a valid VLAN`,
-		head + `a,,@,,"100,200"`:                       `"100,200" is not a valid VLAN`,
-		head + "a,,@,,,yes":                            `"yes" is not a bond mode`,
-		head + "a,,@,,,,the SSD":                       `"the SSD" is not a way to tell a disk`,
-		head + "a,,@,,,,,x,y":                          "more cells than there are headings",
-		head + "a,,@,,,,,\"19 inch\nb,,@\n":            "takes in the rows below",
-		head + "a,,@ 525400000002,10.0.0.1/24":         "only the first NIC is configured",
-		head + strings.Repeat("a,,@\n", 5001):          "too-many-hosts",
-		head + "a,,@,10.0.0.1/24,7\nb,,@,10.0.0.2/24":  "3:1: warning[conflicting-values]",
-		"MAC,NIC\n@,a b":                               "2 interface names for 1 MACs",
-		"MAC,gateway,BMC password\n@,10.0.0.1,hunter2": "uses DHCP",
+		head + "a,,@,10.0.0.1/255.0.255.0":              "is not a prefix length",
+		head + "a,,@,,5000":                             `"5000" is not a valid VLAN`,
+		head + `a,,@,,"10,20"`:                          `"10,20" is not a valid VLAN`,
+		head + `a,,@,,"100,200"`:                        `"100,200" is not a valid VLAN`,
+		head + "a,,@,,,yes":                             `"yes" is not a bond mode`,
+		head + "a,,@,,,,the SSD":                        `"the SSD" is not a way to tell a disk`,
+		head + "a,,@,,,,,x,y":                           "more cells than there are headings",
+		head + "a,,@,,,,,\"19 inch\nb,,@\n":             "takes in the rows below",
+		head + "a,,@ 525400000002,10.0.0.1/24":          "only the first NIC is configured",
+		head + strings.Repeat("a,,@\n", 5001):           "too-many-hosts",
+		head + "a,,@,10.0.0.1/24,7\nb,,@,10.0.0.2/24":   "3:1: warning[conflicting-values]",
+		head + "a,,@,,,1 (LACP)":                        `"1 (LACP)" is not a bond mode`,
+		"MAC,IP,subnet,mask\n@,10.0.0.1,10.0.0.0/24,25": "make the two cells agree",
+		"MAC,NIC\n@,a b":                                "2 interface names for 1 MACs",
+		"MAC,gateway,BMC password\n@,10.0.0.1,hunter2":  "uses DHCP",
 	} {
 		if _, got := convert(strings.ReplaceAll(sheet, "@", "52:54:00:00:00:01")); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%.80q gives\n%swant %s", sheet, got, want)

@@ -1,0 +1,94 @@
+package scaffold
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// addresses reads each address, with the prefix length or netmask that follows it or stands in the prefix columns.
+func (r row) addresses() []Address {
+	words, prefixes := r.words(colAddress, ",;|"), r.words(colPrefix, ",;|")
+	if !slices.Contains(r.columns, colAddress) {
+		// A column headed CIDR holds the address when no other does.
+		words, prefixes = prefixes, nil
+	}
+	var addresses []Address
+	for _, c := range joinNetmasks(words) {
+		text, length, inline := strings.Cut(c.text, "/")
+		if ip, ok := r.ip(cell{text, c.pos}); ok && inline {
+			addresses = append(addresses, Address{ip, r.prefixLength(cell{length, c.pos}, ip.V)})
+		} else if ok {
+			addresses = append(addresses, Address{Value: ip})
+		}
+	}
+	r.takePrefixes(addresses, prefixes, false)
+	r.takePrefixes(addresses, prefixes, true)
+	return addresses
+}
+
+func isNetmask(text string) bool { return strings.HasPrefix(text, "255.") }
+
+// joinNetmasks reads "192.0.2.21 255.255.255.0" as one address.
+func joinNetmasks(words []cell) []cell {
+	var joined []cell
+	for _, c := range words {
+		if last := len(joined) - 1; last >= 0 && isNetmask(c.text) && !strings.Contains(joined[last].text, "/") {
+			joined[last].text += "/" + c.text
+		} else {
+			joined = append(joined, c)
+		}
+	}
+	return joined
+}
+
+// takePrefixes gives one family's addresses their lengths from the prefix columns: one each, or else the one that all agree on.
+func (r row) takePrefixes(addresses []Address, prefixes []cell, is6 bool) {
+	var family []*Address
+	for i := range addresses {
+		if addresses[i].V.Is6() == is6 {
+			family = append(family, &addresses[i])
+		}
+	}
+	prefixes = slices.DeleteFunc(slices.Clone(prefixes), func(c cell) bool { return !isLengthOf(c.text, is6) })
+	for i, a := range family {
+		if a.Bits > 0 {
+			continue
+		}
+		own := prefixes
+		if len(prefixes) == len(family) {
+			own = prefixes[i : i+1]
+		}
+		for _, c := range own {
+			if bits := r.prefixLength(c, a.V); a.Bits == 0 {
+				a.Bits = bits
+			} else if bits != a.Bits {
+				r.bad(c, "the length that "+own[0].text+" gives for "+a.V.String(), "make the two cells agree")
+			}
+		}
+	}
+}
+
+// isLengthOf reports whether a cell of a prefix column is meant as a length for that family. A bare network address is none.
+func isLengthOf(text string, is6 bool) bool {
+	const longestIPv4 = 32
+	if a, err := netip.ParseAddr(text); err == nil && !a.IsUnspecified() && !isNetmask(text) {
+		return false
+	}
+	return is6 == (strings.Contains(text, ":") || wholeNumber(strings.TrimPrefix(text, "/")) > longestIPv4)
+}
+
+// prefixLength reads 24, /24, 255.255.255.0 or 192.0.2.0/24.
+func (r row) prefixLength(c cell, of netip.Addr) int {
+	text := c.text[strings.LastIndexByte(c.text, '/')+1:]
+	bits := wholeNumber(text)
+	if mask, err := netip.ParseAddr(text); err == nil && mask.Is4() && of.Is4() {
+		bits, _ = net.IPMask(mask.AsSlice()).Size()
+	}
+	if bits < 1 || bits > of.BitLen() {
+		r.bad(c, "a prefix length or netmask for "+of.String(), "write it as 24 or 255.255.255.0")
+		return of.BitLen()
+	}
+	return bits
+}
