@@ -121,7 +121,7 @@ func kindOf(doc *yamltree.Node) string { return textAt(doc, "kind") }
 func (l *loader) list(folder string) []string {
 	path := l.path(folder)
 	entries, err := os.ReadDir(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.dirIsFile() {
 		l.unreadable(path, errors.Unwrap(err))
 	}
 	var names []string
@@ -134,6 +134,12 @@ func (l *loader) list(folder string) []string {
 		}
 	}
 	return names
+}
+
+// dirIsFile reports whether --dir names a file, such as install-config.yaml itself.
+func (l *loader) dirIsFile() bool {
+	info, err := os.Stat(l.c.Dir)
+	return err == nil && !info.IsDir()
 }
 
 func isYAML(name string) bool {

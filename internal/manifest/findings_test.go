@@ -144,6 +144,11 @@ func TestRulesOfInstallConfig(t *testing.T) {
 		varying("warning[ignored-field]", "no host has a bmc", replacing("baremetal: {"), "baremetal: {provisioningNetwork: Managed, ", "baremetal: {provisioningNetwork: Disabled, "),
 		varying("warning[ignored-field]", "load balancer", onPlatform, "none: {apiVIPs: [192.0.2.5]}", "none:"),
 		{"warning[ignored-field]", "agent-config.yaml lists the hosts", bmHost, all(bmHost, remove(agentFile))},
+		varying("warning[ignored-field]", "always called master", replacing("name: master"), "name: control-plane", "name: master"),
+		varying("error[invalid-value]", "must be worker", replacing("name: worker"), "name: workers", "name: worker"),
+		varying("warning[ignored-field]", "is not among them", func(mac string) edit {
+			return all(bmHost, remove(agentFile), swap("type: ethernet,", "type: ethernet, mac-address: "+mac+","))
+		}, "52:54:00:ab:00:02", "52:54:00:AB:00:01"),
 		{"error[missing-field]", "bootMACAddress", all(bmHost, remove(agentFile), swap("bootMACAddress: 52:54:00:ab:00:01, ", "")), all(bmHost, remove(agentFile))},
 		varying("error[invalid-value]", "aws", onPlatform, "aws: {region: a}", "external: {platformName: aws}"),
 		varying("error[invalid-value]", "both", onPlatform, "none: {}\n  external: {}", "none: {}"),

@@ -59,6 +59,8 @@ func (l *loader) platformHost(f field) cluster.Host {
 	// The first interface is the one that the cluster knows the host by.
 	if i := slices.IndexFunc(h.Interfaces, func(i cluster.Interface) bool { return i.MAC.V == boot.V }); i > 0 {
 		h.Interfaces[0], h.Interfaces[i] = h.Interfaces[i], h.Interfaces[0]
+	} else if i < 0 && boot.OK() {
+		o.get("bootMACAddress").ignore("the host is known by each mac-address in its networkConfig, and " + boot.V + " is not among them")
 	}
 	return h
 }

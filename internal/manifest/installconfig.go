@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/plan"
 	"agentgen/pkg/diag"
 )
 
@@ -111,7 +112,12 @@ func (l *loader) readPools(o *object) {
 }
 
 func readPool(o *object, name string, replicas int, arch string) cluster.Pool {
-	o.get("name").oneOf(name)
+	if name == string(plan.Worker) {
+		o.get("name").oneOf(name)
+	} else {
+		// openshift-install overwrites the names of the other pools.
+		o.get("name").ignoreUnless("this pool is always called "+name, name)
+	}
 	o.get("hyperthreading").ignoreUnless("set it in the hosts' firmware, or in an AgentClusterInstall", "Enabled")
 	o.get("diskSetup").ignore(notForAgent)
 	_, platforms := o.get("platform").entries()

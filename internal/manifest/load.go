@@ -113,6 +113,8 @@ func (l *loader) noInput(flags Flags) {
 	switch _, err := os.Stat(l.c.Dir); {
 	case err != nil:
 		message = "the directory does not exist"
+	case l.dirIsFile():
+		message, fix = "this is a file, not a directory", "give --dir the directory that holds it"
 	case flags.InstallConfigOnly:
 		message = "there is no install-config.yaml here to make manifests from"
 	case slices.Contains(l.top, "agent-cluster-install.yaml"):

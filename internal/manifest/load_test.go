@@ -178,3 +178,24 @@ func TestFlagsOutrankSettings(t *testing.T) {
 		t.Errorf("agentgen.yaml alone gives %+v and %s", c.Settings, findings)
 	}
 }
+
+func TestFencingCredentialsInTheirOwnFile(t *testing.T) {
+	const credentials = `{"credentials": [{"hostname": "a", "address": "redfish://192.0.2.91/1", "username": "u", "password": "p"}]}`
+	inFile := add("cluster-manifests/fencing-credentials.yaml", credentials)
+	inOverrides := withOverrides(`{"controlPlane": {"fencing": ` + credentials + `}}`)
+	c, findings := load(t, write(t, ztpForm, inFile), Flags{})
+	want := mustLoad(t, write(t, ztpForm, inOverrides), Flags{})
+	if len(findings) > 0 || len(c.Fencing) != 1 || fmt.Sprint(c.Overrides) != fmt.Sprint(want.Overrides) {
+		t.Errorf("got %v, want %v\n%s", c.Overrides, want.Overrides, findings)
+	}
+	if c, findings := load(t, write(t, ztpForm, inFile, inOverrides), Flags{}); len(c.Fencing) != 1 || !strings.Contains(findings.String(), "ignored-document") {
+		t.Errorf("both places give %d credentials and\n%s", len(c.Fencing), findings)
+	}
+}
+
+func TestAFileGivenAsTheDirectory(t *testing.T) {
+	_, findings := load(t, write(t, usualForm)+"/"+installFile, Flags{})
+	if len(findings) != 1 || !strings.Contains(findings[0].Message, "is a file") {
+		t.Errorf("got\n%s", findings)
+	}
+}

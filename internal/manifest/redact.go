@@ -40,6 +40,8 @@ var (
 	bareUser = regexp.MustCompile(`(^|[\s"'=])[^\s:/"'=]+:(?:[^\s/]|/[^\s/])\S*@`)
 	// proxyUser matches whatever precedes the host of a proxy, however the URL is broken.
 	proxyUser = regexp.MustCompile(`(?i)(proxy["']?\s*:\s*["']?(?:https?://)?).*@`)
+	// proxyTail matches whatever follows a proxy's host and port, as in HOST:PORT:USER:PASSWORD, or stands for the port.
+	proxyTail = regexp.MustCompile(`(?i)(https?_?proxy["']?\s*:\s*["']?(?:\w+://)?(?:\[redacted\]@)?[\w.-]+:)(?:\d*[^\s\d/"',}]).*`)
 	digestAt  = strings.NewReplacer("@sha256:", "\x00sha256:")
 
 	privateKey = regexp.MustCompile(`(?s)(-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY ?-+).+`)
@@ -94,7 +96,7 @@ func scrub(text string) string {
 		text = bareUser.ReplaceAllString(text, "${1}"+redactedText+"@")
 		text = strings.ReplaceAll(text, "\x00sha256:", "@sha256:")
 	}
-	return scrubKeys(text)
+	return scrubKeys(proxyTail.ReplaceAllString(text, "${1}"+redactedText))
 }
 
 // scrubKeys is the part of scrub that leaves a fix's example, such as user:password@host, alone.

@@ -57,6 +57,9 @@ var secretTexts = []string{
 	"proxy:\n  httpProxy: http://me:hunter2 x@p",
 	"proxy:\n  httpProxy: http://me:<hunter2>@p",
 	"proxy:\n  httpProxy:http://me:hunter2@p",
+	"proxy:\n  httpProxy: p.example.com:3128:me:hunter2",
+	"proxy:\n  https_proxy: 'http://me:hunter2'",
+	"proxy:\n  httpProxy: http://p:3128@me:hunter2",
 	"bootArtifactsBaseURL: ftp://me:hunter2@p",
 	"imageDigestSources: [{source: a, mirrors: ['me:hunter2@m.example.com']}]",
 	"hosts:\n- bmc:\n    pasword: hunter2",
@@ -113,6 +116,7 @@ pullSecretRef:
 releaseImage: m.example.com:8443/ocp/release@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
 imageContentSources: [{source: quay.io/a}]
 httpProxy: http://auth:3128
+httpsProxy: "http://[2001:db8::9]:3128/"
 hosts:
 - bmc:
     address: redfish-virtualmedia://192.0.2.9/redfish/v1/Systems/System.Embedded.1/VirtualMedia/CD

@@ -50,6 +50,8 @@ const sourceAnnotation = "agentgen/install-config-digest"
 type manifestSet struct {
 	folder string
 	byKind map[string][]*yamltree.Node
+	// fencing is the document of fencing-credentials.yaml, which has no kind.
+	fencing *yamltree.Node
 	// broken is set when a document could not be read, so that a kind which seems to be missing may not be.
 	broken   bool
 	findings diag.List
@@ -138,6 +140,8 @@ func (l *loader) classify(set *manifestSet, doc *yamltree.Node, stem string) {
 	switch {
 	case i >= 0 && doc.Kind == yamltree.Mapping:
 		set.byKind[ztpKinds[i]] = append(set.byKind[ztpKinds[i]], doc)
+	case kind == "" && stem == "fencing-credentials" && set.fencing == nil:
+		set.fencing = doc
 	case stem == "kustomization":
 		l.ignoreFile(doc.Pos.File, "agentgen does not run kustomize", "put the output of kustomize here instead")
 	case kind == "" && (lookup(doc, "spec") != nil || i >= 0):

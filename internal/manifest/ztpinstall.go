@@ -54,6 +54,19 @@ func (z *ztp) readInstall() {
 	c.SchedulableMasters = spec.get("mastersSchedulable").boolean()
 	c.DiskEncryption = spec.get("diskEncryption").diskEncryption()
 	z.readOverrides(z.install.annotation(overridesAnnotation))
+	z.readFencingFile()
+}
+
+// readFencingFile reads the credentials where openshift-install writes them, unless the overrides have given them.
+func (z *ztp) readFencingFile() {
+	switch doc := z.set.fencing; {
+	case doc == nil:
+	case len(z.c.Fencing) > 0:
+		z.findings.Warnf(doc.Pos, "ignored-document", "this document is not used: the AgentClusterInstall's overrides give the fencing credentials").
+			Also(z.c.Fencing[0].Pos, "the ones that are used").Fix("keep them in one place")
+	default:
+		z.readFencing(z.root(doc))
+	}
 }
 
 // readPlatformType takes a missing platformType as none for a single node or user-managed networking, else as baremetal.

@@ -33,6 +33,10 @@ func Parse(file string, data []byte) ([]*Node, diag.List) {
 		return nil, b.findings
 	}
 	text := straighten(DecodeText(data))
+	if rest, ok := strings.CutPrefix(text, "%YAML 1.2"); ok {
+		// Some programs write this directive, and the parser knows only the earlier one.
+		text = "%YAML 1.1" + rest
+	}
 	if max(estimateNodes(text), strings.Count(text, "\n")) > MaxNodes {
 		b.tooLarge(diag.Pos{File: file})
 		return nil, b.findings

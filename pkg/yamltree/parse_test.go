@@ -197,3 +197,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestVersionDirective(t *testing.T) {
+	docs, findings := Parse("f", []byte("%YAML 1.2\n---\na: 1\n"))
+	if len(findings) > 0 || len(docs) != 1 || docs[0].Get("a").Pos.Line != 3 {
+		t.Errorf("got %d documents and\n%s", len(docs), findings)
+	}
+}
