@@ -26,6 +26,8 @@ type initCommand struct {
 	// answers holds each flag as typed. They are parsed late, because the flag package would echo a misplaced secret.
 	answers map[string]*[]string
 	sheet   string
+	// interview is nil unless questions were asked.
+	interview *scaffold.Interview
 }
 
 func newInit(a *app) *cobra.Command {
@@ -77,10 +79,8 @@ func (f answerFlag) Set(value string) error {
 func (c *initCommand) gather() error {
 	answered := c.cmd.Flags().Changed
 	for _, q := range c.questions {
-		for _, answer := range *c.answers[q.Flag] {
-			if err := q.Set(answer); err != nil {
-				return usageErrorf("--%s: %v", q.Flag, err)
-			}
+		if err := q.Answer(*c.answers[q.Flag]); err != nil {
+			return usageErrorf("--%s: %v", q.Flag, err)
 		}
 	}
 	interactive := term.IsTerminal(int(os.Stdin.Fd()))
@@ -99,13 +99,13 @@ func (c *initCommand) gather() error {
 	if !interactive {
 		return usageErrorf("there is no terminal to ask on: give %s", strings.Join(missing, ", "))
 	}
-	interview := scaffold.NewInterview(os.Stdin, c.cmd.ErrOrStderr())
+	c.interview = scaffold.NewInterview(os.Stdin, c.cmd.ErrOrStderr())
 	if c.sheet == "" {
-		if err := interview.One(c.cmd.Context(), "a CSV file of hosts; without one, all use DHCP", false, c.readSheet); err != nil {
+		if err := c.interview.One(c.cmd.Context(), "a CSV file of hosts; without one, all use DHCP", false, c.readSheet); err != nil {
 			return err
 		}
 	}
-	return interview.Ask(c.cmd.Context(), c.questions, answered)
+	return c.interview.Ask(c.cmd.Context(), c.questions, answered)
 }
 
 // chooseFiles decides which files to write, and refuses if one of those is there.
@@ -159,7 +159,14 @@ func (c *initCommand) write(format string) error {
 		return err
 	}
 	result, findings := c.load(c.cmd.Context(), manifest.Flags{Drafts: draft.Files})
-	if err := reportFindings(c.cmd.ErrOrStderr(), draft.Trace(c.dir, findings)); err != nil {
+	findings = draft.Trace(c.dir, findings)
+	if err := reportFindings(c.cmd.ErrOrStderr(), findings); err != nil {
+		if c.interview != nil {
+			// One slip must not cost every other answer.
+			if changed, askErr := c.interview.Again(c.cmd.Context(), findings); changed && askErr == nil {
+				return c.write(format)
+			}
+		}
 		return fmt.Errorf("%w, so nothing was written", err)
 	}
 	paths, err := manifest.WriteNew(c.dir, draft.Files)
@@ -169,13 +176,17 @@ func (c *initCommand) write(format string) error {
 	if err := listOutputs(c.cmd.OutOrStdout(), format, paths); err != nil {
 		return err
 	}
+	dir := c.dir
+	if strings.ContainsAny(dir, " '()&;") {
+		dir = `"` + dir + `"`
+	}
 	switch {
 	case result.Form == "":
 		c.log.Info("The directory still needs an install-config.yaml. Given --name and --base-domain, init writes both files.")
 	case !c.options.HostsOnly && c.options.PullSecret == "":
-		c.log.Warnf("paste your pull secret into %s, then run: agentgen validate --dir %s", paths[0], c.dir)
+		c.log.Warnf("paste your pull secret into %s, then run: agentgen validate --dir %s", paths[0], dir)
 	default:
-		c.log.Infof("Next: agentgen plan --dir %[1]s, then agentgen create image --dir %[1]s", c.dir)
+		c.log.Infof("Next: agentgen plan --dir %[1]s, then agentgen create image --dir %[1]s", dir)
 	}
 	return nil
 }

@@ -9,11 +9,13 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"agentgen/internal/manifest"
 	"agentgen/internal/plan"
+	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
 
@@ -28,6 +30,17 @@ type Question struct {
 	wanted, required func() bool
 }
 
+// Answer takes the values of the question's flag: all of them for a list, and otherwise the last.
+func (q Question) Answer(values []string) error {
+	switch {
+	case len(values) == 0:
+		return nil
+	case q.Type == "cidrs" || q.Type == "ips" || q.Type == "hosts":
+		return q.Set(strings.Join(values, ","))
+	}
+	return q.Set(values[len(values)-1])
+}
+
 // Questions returns those that fill in o, in the order in which they are asked. The sheet is not among them.
 func (o *Options) Questions() []Question {
 	yes, no := func() bool { return true }, func() bool { return false }
@@ -40,7 +53,7 @@ func (o *Options) Questions() []Question {
 		{"name", "the cluster's name, such as prod1", "name", setText(&o.Name), whole, yes},
 		{"base-domain", "the DNS domain above the cluster, such as example.com", "domain", setText(&o.BaseDomain), whole, yes},
 		{"release", "the OpenShift version, such as 4.21.0, or a pull spec", "release", setText(&o.Release), whole, no},
-		{"architecture", "amd64 (the default) or arm64", "arch", setText(&o.Architecture), whole, no},
+		{"architecture", "the architecture: amd64 (the default) or arm64", "arch", setText(&o.Architecture), whole, no},
 		{"control-planes", "the number of control plane hosts (default 3, or as the sheet has)", "number", setCount(&o.ControlPlanes), unlisted, no},
 		{"workers", "the number of workers (default 0, or as the sheet has)", "number", setCount(&o.Workers), unlisted, no},
 		{"machine-network", "the hosts' subnet, such as 192.0.2.0/24, or one of each family", "cidrs",
@@ -71,11 +84,13 @@ func Missing(questions []Question, answered func(flag string) bool) []string {
 type Interview struct {
 	in  *bufio.Reader
 	out io.Writer
+	// asked holds the questions that Ask has put.
+	asked []Question
 }
 
 // NewInterview reads answers from in and writes questions to out.
 func NewInterview(in io.Reader, out io.Writer) *Interview {
-	return &Interview{bufio.NewReader(in), out}
+	return &Interview{in: bufio.NewReader(in), out: out}
 }
 
 // Ask puts each open question, and puts it again until the answer will do.
@@ -85,9 +100,31 @@ func (iv *Interview) Ask(ctx context.Context, questions []Question, answered fun
 			if err := iv.One(ctx, q.Help, q.required(), q.Set); err != nil {
 				return err
 			}
+			iv.asked = append(iv.asked, q)
 		}
 	}
 	return nil
+}
+
+// Again puts once more each question whose answer has a part in an error, and reports whether any got a new answer.
+func (iv *Interview) Again(ctx context.Context, findings diag.List) (changed bool, err error) {
+	for _, q := range iv.asked {
+		if !slices.ContainsFunc(findings, func(f diag.Diagnostic) bool { return blames(f, flag(q.Flag)) }) {
+			continue
+		}
+		set := func(answer string) error {
+			changed = true
+			return q.Set(answer)
+		}
+		if err := iv.One(ctx, "once more: "+q.Help, false, set); err != nil {
+			return false, err
+		}
+	}
+	return changed, nil
+}
+
+func blames(f diag.Diagnostic, at diag.Pos) bool {
+	return f.Severity == diag.Error && (f.Pos == at || slices.ContainsFunc(f.Related, func(r diag.Related) bool { return r.Pos == at }))
 }
 
 // One puts one question. An optional one may be left empty.
@@ -146,10 +183,10 @@ func setCount(to **int) func(string) error {
 	}
 }
 
-// setList adds the items of an answer, which commas or spaces separate, if all of them parse.
+// setList takes the items of an answer, which commas or spaces separate, if all of them parse.
 func setList[T any](to *[]T, parse func(string) (T, error), example string) func(string) error {
 	return func(s string) error {
-		list := *to
+		var list []T
 		for word := range strings.FieldsSeq(strings.ReplaceAll(s, ",", " ")) {
 			v, err := parse(word)
 			if err != nil {
