@@ -7,26 +7,7 @@ if [[ -n ${BASE_ISO:-} ]]; then
 	[[ $BASE_ISO == /* ]] || BASE_ISO=$PWD/$BASE_ISO
 fi
 cd "$(dirname "$0")/.."
-PATH=$PATH:/usr/sbin:/sbin
 dir=demo
-
-install_missing() {
-	local wanted=(qemu-system-x86 openssh-client) missing=() sudo=() package
-	# shellcheck disable=SC2207 # one package a line
-	[[ -n ${BASE_ISO:-} ]] || wanted+=($(<hack/standin/packages))
-	if ! command -v apt-get >/dev/null; then
-		echo "This is not Debian or Ubuntu, so nothing is installed for you. The demo needs the like of: ${wanted[*]}"
-		return
-	fi
-	for package in "${wanted[@]}"; do
-		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-	done
-	((${#missing[@]})) || return 0
-	((EUID == 0)) || sudo=(sudo)
-	echo "The demo needs these packages, and will now install them with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
-	"${sudo[@]}" apt-get update -qq || echo "Going on with the package lists that are there."
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
-}
 
 # The copy is made once, so that edits to it last.
 copy_example() {
@@ -38,7 +19,10 @@ copy_example() {
 	mv "$dir.partial" "$dir"
 }
 
-install_missing
+packages=(qemu-system-x86 openssh-client)
+# shellcheck disable=SC2207 # one package a line
+[[ -n ${BASE_ISO:-} ]] || packages+=($(<hack/standin/packages))
+hack/apt-install.sh "${packages[@]}"
 make --no-print-directory build
 copy_example
 if [[ -n ${BASE_ISO:-} ]]; then
