@@ -2,11 +2,8 @@ package lab
 
 import (
 	"cmp"
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"io"
 	"log"
@@ -18,12 +15,13 @@ import (
 	"agentgen/internal/lab/bmc"
 	"agentgen/internal/plan"
 	"agentgen/internal/redfish"
+	"agentgen/internal/serve"
 )
 
 // StartBMCs gives each guest a BMC on loopback. If a host's own entry, among given, names a loopback port, its BMC
 // listens there and takes its credentials. Every other gets a free port and a new password.
 func (l *Lab) StartBMCs(given []redfish.Target) error {
-	certificate, err := selfSigned()
+	certificate, err := serve.SelfSigned("127.0.0.1")
 	if err != nil {
 		return err
 	}
@@ -50,18 +48,4 @@ func (l *Lab) StartBMCs(given []redfish.Target) error {
 		go func() { _ = server.Serve(listener) }()
 	}
 	return nil
-}
-
-func selfSigned() (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore:   time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0),
-	}
-	template.Subject.CommonName = "agentgen lab BMC"
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

@@ -242,7 +242,7 @@ func TestChangedBaseIsNotServed(t *testing.T) {
 }
 
 func TestOwnCertificate(t *testing.T) {
-	cert, err := selfSigned("127.0.0.1")
+	cert, err := SelfSigned("127.0.0.1")
 	check(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	check(t, err)

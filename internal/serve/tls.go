@@ -26,7 +26,7 @@ func (c Config) tlsConfig(host string) (*tls.Config, error) {
 			return nil, fmt.Errorf("--tls-cert %q and --tls-key %q must be a certificate and its key in PEM: %w", c.CertFile, c.KeyFile, err)
 		}
 	} else {
-		if cert, err = selfSigned(host); err != nil {
+		if cert, err = SelfSigned(host); err != nil {
 			return nil, err
 		}
 		c.Log.Infof("The certificate is self-signed, with SHA-256 %x", sha256.Sum256(cert.Certificate[0]))
@@ -34,8 +34,8 @@ func (c Config) tlsConfig(host string) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{cert}}, nil
 }
 
-// selfSigned uses RSA, which every BMC knows, and allows for BMCs whose clock was never set.
-func selfSigned(host string) (tls.Certificate, error) {
+// SelfSigned makes a certificate for host. It uses RSA, which every BMC knows, and allows for BMCs whose clock was never set.
+func SelfSigned(host string) (tls.Certificate, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return tls.Certificate{}, err
