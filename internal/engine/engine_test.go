@@ -31,6 +31,8 @@ func TestGaps(t *testing.T) {
 		{Release{4, 11}, plan.Plan{Engine: named}, "engine-unauthenticated:"},
 		{Release{4, 16}, plan.Plan{}, "engine-unauthenticated:"},
 		{Release{4, 17}, plan.Plan{}, ""},
+		{Release{4, 22}, plan.Plan{Cluster: plan.Cluster{Proxy: plan.Proxy{HTTPS: "https://p.example.com"}}}, "release-too-old:proxy.httpsProxy!"},
+		{Newest, plan.Plan{Cluster: plan.Cluster{Mirrors: []plan.Mirror{{Source: "*.example.com"}}}}, "field-not-sent:imageDigestSources"},
 		{Release{5, 2}, plan.Plan{}, "release-newer-than-known:"},
 		{Release{4, 17}, plan.Plan{Cluster: plan.Cluster{ControlPlanes: 5}}, "release-too-old:controlPlane.replicas!"},
 		{Release{4, 18}, plan.Plan{Cluster: plan.Cluster{ControlPlanes: 2, Arbiters: 1}}, "release-too-old:arbiter!"},

@@ -43,6 +43,15 @@ func (r Release) Gaps(p *plan.Plan) []Gap {
 	if c := &p.Cluster; c.Arbiters > 0 && c.Hyperthreading != nil && r.Has(Arbiters) && !r.Has(RoleLists) {
 		gaps = append(gaps, r.notSent("arbiter.hyperthreading", RoleLists))
 	}
+	for _, m := range p.Cluster.Mirrors {
+		if strings.HasPrefix(m.Source, "*.") {
+			gaps = append(gaps, Gap{
+				Code: CodeNotSent, Field: "imageDigestSources",
+				Message: fmt.Sprintf("the mirror of %s works on the live hosts only: the engine does not pass a wildcard source on to the cluster, and the install may fail", m.Source),
+				Fix:     "name each source registry in full",
+			})
+		}
+	}
 	if !r.Has(Authentication) {
 		gaps = append(gaps, Gap{
 			Code:    CodeNoAuth,
@@ -87,6 +96,7 @@ func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 		{c.ControlPlanes == 2 && c.Arbiters == 0, Fencing, "controlPlane.replicas", "two control-plane hosts with fencing"},
 		{c.Platform.Type == "external", ExternalPlatform, "platform.external", "the external platform"},
 		{c.UserManagedLoadBalancer, LoadBalancer, "platform." + c.Platform.Type + ".loadBalancer", "a user-managed load balancer"},
+		{strings.HasPrefix(string(c.Proxy.HTTPS), "https:"), TLSProxy, "proxy.httpsProxy", "a proxy whose own URL starts with https"},
 	} {
 		if need.asked && !r.Has(need.feature) {
 			gaps = append(gaps, Gap{

@@ -74,6 +74,8 @@ var (
 	Fencing   = Feature{since: Release{4, 21}}
 	// PartnerNetworks is a network_type of Calico, Cilium, CiscoACI or None.
 	PartnerNetworks = Feature{since: Release{4, 22}}
+	// TLSProxy is a proxy that is itself reached by https.
+	TLSProxy = Feature{since: Release{4, 23}}
 
 	// overrideKeys are the install-config settings that older engines refuse. A list's items share its path.
 	overrideKeys = map[string]Feature{

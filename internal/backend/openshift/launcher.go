@@ -96,7 +96,7 @@ func (l *launcher) accept(pl *payload) bool {
 
 // sentence turns a finding's phrase into a check's sentence. A phrase that starts with a field's name keeps its case.
 func sentence(phrase string) string {
-	for _, word := range []string{"the ", "use ", "install ", "if "} {
+	for _, word := range []string{"the ", "use ", "install ", "if ", "name "} {
 		if strings.HasPrefix(phrase, word) {
 			return strings.ToUpper(phrase[:1]) + phrase[1:] + "."
 		}
