@@ -24,8 +24,8 @@ const JobCommand = "write-disk"
 const (
 	// launchTicks is how long a writer has to show itself before it is launched again, which is harmless.
 	launchTicks = 40
-	// confirmTicks is how long a host holds its reboot for the service to hear of it.
-	confirmTicks = 240
+	// confirmWait is how long a host holds its reboot for the service to record it.
+	confirmWait = time.Minute
 )
 
 // Worker writes one host's disk and reboots it. All that it must remember is in files, and the write runs in a
@@ -40,15 +40,16 @@ type Worker struct {
 	machine *host.Machine
 	dir     string
 
-	// launchIn and waited count ticks. They and rebooted belong to Run.
-	launchIn, waited int
-	rebooted         bool
+	// These three belong to Run. launchIn counts ticks.
+	launchIn    int
+	rebootingAt time.Time
+	rebooted    bool
 
 	mu    sync.Mutex
 	order *api.InstallOrder
 	work  api.Work
-	// answers counts the reports that were answered since work last changed its stage.
-	answers int
+	// heard is set once the service has answered, so that a nil order is its word.
+	heard bool
 }
 
 // memory is what the worker has taken on.
@@ -78,8 +79,7 @@ func NewWorker(p *plan.Plan, m *host.Machine, stateDir string) *Worker {
 func (w *Worker) Order(task api.Task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.order = task.Install
-	w.answers++
+	w.order, w.heard = task.Install, true
 }
 
 // Work implements backend.Worker.
@@ -137,11 +137,11 @@ func (w *Worker) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	order, answers := w.publish(work)
+	order, heard := w.publish(work)
 	switch {
 	case mem.Rebooting:
-		// The first answer may be to a report from before this stage.
-		if w.waited++; answers >= 2 || w.waited > confirmTicks {
+		// The back end withdraws the order once the reboot is in its ledger.
+		if heard && order == nil || since(&w.rebootingAt) > confirmWait {
 			return w.reboot(ctx)
 		}
 	case active && work.Stage == stageStarting:
@@ -157,14 +157,11 @@ func (w *Worker) step(ctx context.Context) error {
 }
 
 // publish makes work what the next report says, and returns what has come from the service.
-func (w *Worker) publish(work api.Work) (*api.InstallOrder, int) {
+func (w *Worker) publish(work api.Work) (order *api.InstallOrder, heard bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if work.Stage != w.work.Stage {
-		w.answers = 0
-	}
 	w.work = work
-	return w.order, w.answers
+	return w.order, w.heard
 }
 
 // takeUp records a new attempt. It needs a new write unless the last one finished with just what is asked for now.
