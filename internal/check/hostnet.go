@@ -171,6 +171,7 @@ func (n hostNet) gateway(r nmstate.Route) {
 			return
 		case a.Prefix.Contains(gateway):
 			n.usableAddress("the gateway", r.NextHopPos, netip.PrefixFrom(gateway, a.Prefix.Bits()))
+			n.gatewayIsAHost(r)
 			return
 		}
 		subnets = append(subnets, a.Prefix.Masked())
@@ -181,6 +182,15 @@ func (n hostNet) gateway(r nmstate.Route) {
 	}
 	n.Errorf(r.NextHopPos, "gateway", "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), join(subnets)).
 		WithValue(gateway.String()).Also(ip.Addresses[0].Pos, "the interface's address").Fix("write the router's address on that subnet, or correct the prefix length")
+}
+
+// gatewayIsAHost leaves alone a host that is its own gateway too, since there its address is the one mistake.
+func (n hostNet) gatewayIsAHost(r nmstate.Route) {
+	other, held := n.holders[r.NextHop]
+	if held && !slices.ContainsFunc(other.host.Network.Routes, func(its nmstate.Route) bool { return its.NextHop == r.NextHop }) {
+		n.Warnf(r.NextHopPos, "gateway", "the gateway %s of %s is the address of %s", r.NextHop, n.host.Label(), other.host.Label()).
+			WithValue(r.NextHop.String()).Also(other.Pos, "that host's address").Fix("write the router's address")
+	}
 }
 
 // subnets compares the host's subnets with the cluster's networks.

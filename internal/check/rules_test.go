@@ -229,6 +229,7 @@ func hostRules() []rule {
 		{"nmstate-unknown-interface", sound, "2.via", "eth1", "eth0"},
 		{"gateway", sound, "2.gateway", "10.0.2.1", "10.0.1.254"},
 		{"gateway", sound, "2.gateway", "10.0.1.12", "10.0.1.3"},
+		{"?gateway", sound, "2.gateway", "10.0.1.11", "10.0.1.3"},
 		{"gateway", sound.with("2.gateway", "10.0.2.1"), "2.routes", "", "{destination: 10.0.2.1, next-hop-interface: eth0}"},
 		{"gateway", dualStack, "2.routes", "{destination: '::/0', next-hop-address: 'fd09::1', next-hop-interface: eth0}", "{destination: '::/0', next-hop-address: 'fe80::1', next-hop-interface: eth0}"},
 		{"?default-route", sound, "2.gateway", "", "10.0.1.1"},

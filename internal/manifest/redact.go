@@ -42,7 +42,9 @@ var (
 	proxyUser = regexp.MustCompile(`(?i)(proxy["']?\s*:\s*["']?(?:https?://)?).*@`)
 	// proxyTail matches whatever follows a proxy's host and port, as in HOST:PORT:USER:PASSWORD, or stands for the port.
 	proxyTail = regexp.MustCompile(`(?i)(https?_?proxy["']?\s*:\s*["']?(?:\w+://)?(?:\[redacted\]@)?[\w.-]+:)(?:\d*[^\s\d/"',}]).*`)
-	digestAt  = strings.NewReplacer("@sha256:", "\x00sha256:")
+	// portless matches what stands for the port of a URL and is no number, as when a password has lost its @ and host.
+	portless = regexp.MustCompile(`(\w://[\w.-]+:)\d*[^\s\d/"',}\][][^\s"',]*`)
+	digestAt = strings.NewReplacer("@sha256:", "\x00sha256:")
 
 	privateKey = regexp.MustCompile(`(?s)(-+ ?BEGIN [A-Z0-9 ]*PRIVATE KEY ?-+).+`)
 	// encodedRun matches text long enough to be a line of a key, if it also mixes cases and digits.
@@ -96,7 +98,8 @@ func scrub(text string) string {
 		text = bareUser.ReplaceAllString(text, "${1}"+redactedText+"@")
 		text = strings.ReplaceAll(text, "\x00sha256:", "@sha256:")
 	}
-	return scrubKeys(proxyTail.ReplaceAllString(text, "${1}"+redactedText))
+	text = proxyTail.ReplaceAllString(text, "${1}"+redactedText)
+	return scrubKeys(portless.ReplaceAllString(text, "${1}"+redactedText))
 }
 
 // scrubKeys is the part of scrub that leaves a fix's example, such as user:password@host, alone.

@@ -50,6 +50,7 @@ var secretTexts = []string{
 	"baseDomain: " + keyLine,
 	"proxy: {httpProxy: 'http://me:hunter2@p:3128', noProxy: [a]}",
 	"proxy:\n  httpProxy: me:hunter2@p:3128",
+	"proxy:\n  noProxy: [http://me:hunter2]",
 	"proxy:\n  httpProxy: me:a hunter2@p:3128",
 	"proxy:\n  httpProxy: me:a//hunter2@p:3128",
 	"proxy:\n  htpProxy: http://me:a@b/#hunter2@p",
