@@ -8,6 +8,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_2/types"
 	"github.com/pelletier/go-toml/v2"
 
+	"agentgen/internal/engine"
 	"agentgen/internal/plan"
 )
 
@@ -82,7 +83,12 @@ func proxyConf(p *plan.Plan) []byte {
 		}
 		bypass = strings.Join(entries, ",")
 	}
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`, "\r", `\r`)
+	// RHEL 8's systemd, under releases up to 4.12, expands no specifiers here and so would keep both signs.
+	percent := "%%"
+	if r, known := engine.ParseRelease(p.Release.Version); known && r.Before(engine.Release{Major: 4, Minor: 13}) {
+		percent = "%"
+	}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", percent, "\n", `\n`, "\r", `\r`)
 	conf := []byte("[Manager]\n")
 	for _, v := range [][2]string{{"HTTP_PROXY", string(proxy.HTTP)}, {"HTTPS_PROXY", string(proxy.HTTPS)}, {"NO_PROXY", bypass}} {
 		if v[1] != "" {

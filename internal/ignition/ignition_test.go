@@ -107,3 +107,13 @@ func TestOSModeConfiguresNoPulls(t *testing.T) {
 		t.Error("the os mode has a pull secret, mirrors or multipath")
 	}
 }
+
+func TestOldSystemdGetsOnePercentSign(t *testing.T) {
+	for version, want := range map[string]string{"4.12.30": "p%40ss", "4.13.0": "p%%40ss"} {
+		p := fullPlan()
+		p.Release.Version = version
+		if conf := string(proxyConf(p)); !strings.Contains(conf, want) {
+			t.Errorf("%s: %s", version, conf)
+		}
+	}
+}
