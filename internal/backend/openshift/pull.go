@@ -44,7 +44,8 @@ func (p *puller) pull(ctx context.Context, id, what, image string) bool {
 		p.board.set(pending(id, fmt.Sprintf("Pulling %s, %s: at layer %d.", what, image, layers)))
 	})
 	if err != nil && ctx.Err() == nil {
-		c := failed(id, fmt.Sprintf("Cannot pull %s: %v", what, err), p.advice(image, err.Error()))
+		cause := longDigest.ReplaceAllString(err.Error(), "$1…")
+		c := failed(id, fmt.Sprintf("Cannot pull %s: %s", what, cause), p.advice(image, cause))
 		c.Tried = "podman pull " + image + ", again and again"
 		p.board.set(c)
 	}
@@ -98,8 +99,13 @@ func (l *pullLog) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// pullAdvice goes from the most telling words to the least: an offline site's source registry always fails to resolve,
-// and podman reports that beside the mirror's own answer.
+var (
+	// mirrorsAnswer finds what the mirrors said. podman adds the source's failure, which at an offline site is no news.
+	mirrorsAnswer = regexp.MustCompile(`(?s)\(Mirrors also failed: \[(.*)\]\)`)
+	longDigest    = regexp.MustCompile(`(sha256:[0-9a-f]{12})[0-9a-f]{52}`)
+)
+
+// pullAdvice goes from the most telling words to the least.
 var pullAdvice = []struct {
 	words *regexp.Regexp
 	fix   string
@@ -110,13 +116,16 @@ var pullAdvice = []struct {
 	{regexp.MustCompile(`(?i)proxyconnect|proxy authentication`), "Check the proxy's address and password, or add the registry to noProxy."},
 	{regexp.MustCompile(`(?i)unauthorized|authentication required|invalid username/password|denied`), "The registry refused the pull secret. Put working credentials for it in pullSecret and build the image again."},
 	{regexp.MustCompile(`(?i)manifest unknown|name unknown|not found`), "The registry does not have this image: mirror the whole release to it, or correct the release's name."},
-	{regexp.MustCompile(`connection refused|no route to host|Service Unavailable|Bad Gateway`), "Start the registry, or open the way to it. The pull goes on by itself."},
+	{regexp.MustCompile(`connection (refused|reset)|EOF|no route to host|Service Unavailable|Bad Gateway`), "Start the registry, or open the way to it. The pull goes on by itself."},
 	{regexp.MustCompile(`no such host|lookup `), "Make the registry's name resolve through this host's DNS servers. The pull goes on by itself."},
 }
 
 func (p *puller) advice(image, cause string) string {
 	if m, _ := mirrorOf(p.plan.Cluster.Mirrors, image); m != nil && !m.ByTag && !strings.Contains(image, "@") {
 		return "Mirrors serve digests only, and this image is named by a tag. Name the release by its digest and build the image again."
+	}
+	if m := mirrorsAnswer.FindStringSubmatch(cause); m != nil {
+		cause = m[1]
 	}
 	for _, a := range pullAdvice {
 		if a.words.MatchString(cause) {

@@ -125,6 +125,8 @@ func TestPullAdviceNamesTheMirrorsFault(t *testing.T) {
 		"(Mirrors also failed: [m: reading manifest: authentication required" + offline:     "pullSecret",
 		"(Mirrors also failed: [m: reading manifest: manifest unknown" + offline:            "mirror the whole release",
 		"(Mirrors also failed: [m: connect: connection refused" + offline:                   "Start the registry",
+		"(Mirrors also failed: [m: pinging container registry: EOF" + offline:               "Start the registry",
+		"(Mirrors also failed: [m: i/o timeout" + offline:                                   "firewall",
 		offline: "DNS",
 		"x509: certificate has expired or is not yet valid": "clock",
 		"write /var/tmp: no space left on device":           "memory",
