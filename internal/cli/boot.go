@@ -18,6 +18,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/lab"
+	"agentgen/internal/plan"
 	"agentgen/internal/redfish"
 	"agentgen/internal/serve"
 )
@@ -72,6 +73,7 @@ func (b *booting) run(ctx context.Context) error {
 		return err
 	}
 	serves := b.options.Image == "" && !b.dryRun && !b.options.CheckOnly
+	b.build.Mode = plan.Mode(b.build.mode.value)
 	c, findings := b.load(ctx, b.build.Flags)
 	// Building the image prints the warnings.
 	if !serves || verdict(findings) != nil {

@@ -18,6 +18,7 @@ import (
 	"agentgen/internal/plan"
 	"agentgen/internal/redfish"
 	"agentgen/internal/secrets"
+	"agentgen/pkg/image"
 )
 
 func init() { register("", newLab) }
@@ -151,6 +152,9 @@ func (a *app) labConfig(cmd *cobra.Command, f *labFlags, c *cluster.Cluster) (la
 		if f.Medium, err = a.labImage(cmp.Or(f.Medium, c.Settings.Output), c); err != nil {
 			return cfg, err
 		}
+		if err := a.checkLabImage(f); err != nil {
+			return cfg, err
+		}
 	}
 	cfg.Equip(f.Hardware)
 	// A taken port is an error only if the user asked for it.
@@ -175,6 +179,20 @@ func (a *app) labImage(named string, c *cluster.Cluster) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("there is no image at %s: run 'agentgen create image' first, or name one with --iso", candidates[0])
+}
+
+// checkLabImage finds what would otherwise show only as guests that never answer.
+func (a *app) checkLabImage(f *labFlags) error {
+	contents, err := image.ReadFile(f.Medium)
+	switch {
+	case err != nil:
+		return buildError(err)
+	case !contents.Customised:
+		return withExit(exitInvalidInput, fmt.Errorf("%s is a base ISO, which knows nothing of the cluster: give it to 'agentgen create image --base-iso'", f.Medium))
+	case contents.Minimal && f.bridge == "" && len(f.expose) == 0:
+		a.log.Warn("this is a minimal ISO, and the sealed guests cannot fetch its root file system: --expose its server, or use a full ISO")
+	}
+	return nil
 }
 
 func (a *app) printLab(w io.Writer, l *lab.Lab, c *cluster.Cluster, state string) {

@@ -38,9 +38,10 @@ type port struct {
 }
 
 func (p *port) send(f frame) {
-	if f.vlan == p.native {
+	switch f.vlan {
+	case p.native:
 		f.vlan = 0
-	} else if f.vlan == 0 {
+	case 0:
 		return
 	}
 	select {
