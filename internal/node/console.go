@@ -88,7 +88,7 @@ func (s screen) status() string {
 		parts = append(parts, "Looking for the rendezvous host.")
 	case s.contact.err != nil:
 		// The error ends with its cause. What comes before varies from try to try.
-		reason := s.contact.err.Error()
+		reason := strings.Replace(s.contact.err.Error(), context.DeadlineExceeded.Error(), "no answer in time", 1)
 		parts = append(parts, "Cannot report to the rendezvous host: "+strings.TrimSpace(reason[strings.LastIndex(reason, ": ")+1:])+".")
 	case len(parts) == 0:
 		parts = append(parts, "Reporting to the rendezvous host.")
