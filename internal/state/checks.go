@@ -174,6 +174,10 @@ func roughly(d time.Duration) string {
 // addressCheck finds a cluster address that two reporting hosts both have.
 func (s *State) addressCheck(l *layout, p *place) api.Check {
 	c := passed("no-shared-address", categoryNetwork, "No other host reports the same address.")
+	if len(p.addresses) == 0 {
+		// The report was put together before the network was up, and sent once it was. The next one will be whole.
+		c.Status, c.Message = api.Pending, "Waiting for the host to report its addresses."
+	}
 	for _, addr := range p.addresses {
 		for _, other := range l.holders[addr] {
 			if other != p && !other.silent && s.onMachineNetwork(addr) {

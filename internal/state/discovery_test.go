@@ -24,6 +24,14 @@ func TestMissingHostIsShownByNameAndMAC(t *testing.T) {
 	w.wantPhase(api.PhaseReady)
 }
 
+func TestAReportFromBeforeTheNetworkIsNotReady(t *testing.T) {
+	w := newWorld(t, fleet.Plan(3, 0), 0, 1)
+	w.report(2, func(r *api.Report) { r.Inventory.Interfaces[0].IPv4Addresses = nil })
+	w.wantBlocker("Waiting for the host to report its addresses.")
+	w.report(2)
+	w.wantPhase(api.PhaseReady)
+}
+
 func TestHostChecks(t *testing.T) {
 	for want, change := range map[string]func(*api.Report){
 		"has 2 CPUs, and a control plane host needs 4":               func(r *api.Report) { r.Inventory.CPU.Count = 2 },
