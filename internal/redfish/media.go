@@ -82,7 +82,7 @@ func (s *session) eject(ctx context.Context, d drive) error {
 		// An iLO refuses a request with no body.
 		err = s.act(ctx, target, object{})
 	} else {
-		err = s.patch(ctx, d.path, object{"Image": nil, "Inserted": false})
+		_, err = s.patch(ctx, d.path, object{"Image": nil, "Inserted": false})
 	}
 	if err == nil {
 		return s.untilInserted(ctx, d, false)
@@ -114,7 +114,8 @@ func (s *session) insertAny(ctx context.Context, drives []drive, image string) (
 
 func (s *session) insert(ctx context.Context, d drive, image string) error {
 	if d.Actions.Insert.Target == "" {
-		return s.patch(ctx, d.path, object{"Image": image, "Inserted": true, "WriteProtected": true})
+		_, err := s.patch(ctx, d.path, object{"Image": image, "Inserted": true, "WriteProtected": true})
+		return err
 	}
 	// Supermicro refuses Inserted and WriteProtected, whose defaults suit us. Others ask for optional parameters.
 	parameters := object{"Image": image}

@@ -2,9 +2,12 @@ package redfish
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"html"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,10 +41,15 @@ func (s *session) bootOnceDell(ctx context.Context, m manager, importConfigurati
 		`<Attribute Name="ServerBoot.1#BootOnce">Enabled</Attribute>` +
 		`<Attribute Name="ServerBoot.1#FirstBootDevice">VCD-DVD</Attribute>` +
 		`</Component></SystemConfiguration>`
-	return s.act(ctx, importConfiguration.Target, object{
-		"ShareParameters": object{"Target": []string{"ALL"}},
-		"ImportBuffer":    fmt.Sprintf(profile, html.EscapeString(m.ID)),
-	})
+	share := object{"Target": []string{"ALL"}}
+	parameters := object{"ShareParameters": share, "ImportBuffer": fmt.Sprintf(profile, html.EscapeString(m.ID))}
+	err := s.act(ctx, importConfiguration.Target, parameters)
+	if hasStatus(err, http.StatusBadRequest) && mentions(err, "Target") {
+		// Dell's scripts for older firmware give a string.
+		share["Target"] = "ALL"
+		return s.act(ctx, importConfiguration.Target, parameters)
+	}
+	return err
 }
 
 func (s *session) override(ctx context.Context, sys system) error {
@@ -52,13 +60,30 @@ func (s *session) override(ctx context.Context, sys system) error {
 		}
 	}
 	boot := object{"BootSourceOverrideTarget": cdTarget(sys), "BootSourceOverrideEnabled": schema.OnceBootSourceOverrideEnabled}
-	err := s.patch(ctx, path, object{"Boot": boot})
+	r, err := s.patch(ctx, path, object{"Boot": boot})
 	if statusOf(err) == 400 && sys.Boot.Mode != "" && !mentions(err, "UnableToModifyDuringSystemPOST") {
 		// AMI's firmware wants the mode repeated. Others take a mode as a change, so it is not sent unasked.
 		boot["BootSourceOverrideMode"] = sys.Boot.Mode
-		err = s.patch(ctx, path, object{"Boot": boot})
+		r, err = s.patch(ctx, path, object{"Boot": boot})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return partlyRefused(r, cdTarget(sys))
+}
+
+var propertyRefusal = regexp.MustCompile(`\bProperty(NotWritable|Unknown|ValueNotInList)\b`)
+
+// partlyRefused finds an override that was only half taken. The specification has a BMC answer that with 200, the
+// resource as it now is, and a message about each property that it left alone.
+func partlyRefused(r reply, want schema.BootSourceOverrideTarget) error {
+	var now system
+	_ = json.Unmarshal(r.body, &now) // A full success may have no body.
+	reason, boot := propertyRefusal.Find(r.body), now.Boot
+	if reason == nil || boot.Target == nil || *boot.Target == want && boot.Enabled == schema.OnceBootSourceOverrideEnabled {
+		return nil
+	}
+	return fmt.Errorf("the BMC took only part of the change (%s): the override is %s, %s, and not %s, Once", reason, *boot.Target, boot.Enabled, want)
 }
 
 // cdTarget names the virtual CD. Supermicro's is a USB one, and its Cd is a physical drive on all but its Arm servers.
@@ -77,7 +102,7 @@ func (s *session) restart(ctx context.Context, sys system) error {
 	if err != nil {
 		return err
 	}
-	allowed := sys.Actions.Reset.ResetTypes
+	allowed := s.resetTypes(ctx, sys.Actions.Reset)
 	if now.PowerState != schema.OffPowerState {
 		if len(allowed) == 0 || slices.Contains(allowed, schema.ForceRestartResetType) {
 			return s.setPower(ctx, sys, schema.ForceRestartResetType, schema.OnPowerState)
@@ -91,6 +116,20 @@ func (s *session) restart(ctx context.Context, sys system) error {
 		on = schema.ForceOnResetType
 	}
 	return s.setPower(ctx, sys, on, schema.OnPowerState)
+}
+
+// resetTypes returns what the action allows, which is listed in it or in a resource of its own. None means unknown.
+func (s *session) resetTypes(ctx context.Context, reset action) []schema.ResetType {
+	if len(reset.ResetTypes) > 0 || reset.Info == "" {
+		return reset.ResetTypes
+	}
+	info, _ := get[actionInfo](ctx, s, reset.Info) // Without it, the usual types are still worth a try.
+	for _, parameter := range info.Parameters {
+		if parameter.Name == "ResetType" {
+			return parameter.AllowableValues
+		}
+	}
+	return nil
 }
 
 func (s *session) setPower(ctx context.Context, sys system, how schema.ResetType, want schema.PowerState) error {

@@ -20,6 +20,14 @@ type collection struct{ Members []link }
 type action struct {
 	Target     string
 	ResetTypes []schema.ResetType `json:"ResetType@Redfish.AllowableValues"`
+	Info       string             `json:"@Redfish.ActionInfo"`
+}
+
+type actionInfo struct {
+	Parameters []struct {
+		Name            string
+		AllowableValues []schema.ResetType
+	}
 }
 
 type system struct {
@@ -38,6 +46,7 @@ type system struct {
 type bootSettings struct {
 	Target  *schema.BootSourceOverrideTarget  `json:"BootSourceOverrideTarget"`
 	Targets []schema.BootSourceOverrideTarget `json:"BootSourceOverrideTarget@Redfish.AllowableValues"`
+	Enabled schema.BootSourceOverrideEnabled  `json:"BootSourceOverrideEnabled"`
 	Mode    schema.BootSourceOverrideMode     `json:"BootSourceOverrideMode"`
 }
 
@@ -51,10 +60,15 @@ type task struct {
 	TaskState  schema.TaskState
 	TaskStatus string
 	Messages   []struct{ Message string }
+	Oem        struct{ Dell struct{ Message string } }
 }
 
 // outcome says whether the task has ended, given the HTTP status that came with it.
 func (t task) outcome(status int) (done bool, err error) {
+	// An iDRAC gives the result of an import in a message of its own.
+	if message := t.Oem.Dell.Message; strings.Contains(message, "completed with errors") {
+		return true, fmt.Errorf("the BMC's task failed: %s", message)
+	}
 	switch t.TaskState {
 	case "":
 		return status != http.StatusAccepted, nil

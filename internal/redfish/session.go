@@ -216,10 +216,10 @@ func (s *session) act(ctx context.Context, target string, parameters object) err
 }
 
 // patch changes a resource. Some BMCs demand its ETag, and some then refuse their own weak one, or any.
-func (s *session) patch(ctx context.Context, link string, changes object) error {
+func (s *session) patch(ctx context.Context, link string, changes object) (reply, error) {
 	r, err := s.request(ctx, http.MethodGet, link, nil, "")
 	if err != nil {
-		return err
+		return r, err
 	}
 	var inBody struct {
 		ETag string `json:"@odata.etag"`
@@ -234,9 +234,9 @@ func (s *session) patch(ctx context.Context, link string, changes object) error 
 		}
 	}
 	if err != nil {
-		return err
+		return r, err
 	}
-	return s.await(ctx, r)
+	return r, s.await(ctx, r)
 }
 
 // await follows the task behind a 202 reply.

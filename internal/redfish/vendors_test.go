@@ -14,14 +14,16 @@ import (
 	"agentgen/internal/redfish"
 )
 
-// vendor is a scripted BMC. It shows that we do what the vendors' behaviour, as OpenStack's sushy and Ironic record
-// it, calls for; it cannot show that real firmware agrees.
+// vendor is a scripted BMC. It shows that we do what the vendors' behaviour, as the sources in docs/redfish.md
+// record it, calls for; it cannot show that real firmware agrees.
 type vendor struct {
 	// resources are by path. POWER and INSERTED in one stand for the present state.
 	resources map[string]string
 	// refuse, if set, may answer a change with a status and a message.
 	refuse  func(v *vendor, r *http.Request, body string) (int, string)
 	powered bool
+	// patched is the body of the answer to an accepted PATCH.
+	patched string
 	// want lists the changes that are accepted, in order.
 	want []string
 
@@ -51,6 +53,9 @@ func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/reset" {
 		v.powered = !strings.Contains(body, "Off")
 	}
+	if r.Method == http.MethodPatch {
+		_, _ = io.WriteString(w, v.patched)
+	}
 	if r.URL.Path == "/import" {
 		w.Header().Set("Location", "/task")
 		w.WriteHeader(http.StatusAccepted)
@@ -75,6 +80,9 @@ const (
 	insert  = "POST /insert {Image:" + url + "}"
 	once    = "PATCH /system {Boot:{BootSourceOverrideEnabled:Once,BootSourceOverrideTarget:Cd}}"
 	powerOn = "POST /reset {ResetType:On}"
+	profile = "POST /import {ImportBuffer:<SystemConfiguration><Component FQDD='iDRAC.Embedded.1'>" +
+		"<Attribute Name='ServerBoot.1#BootOnce'>Enabled</Attribute><Attribute Name='ServerBoot.1#FirstBootDevice'>VCD-DVD</Attribute>" +
+		"</Component></SystemConfiguration>,ShareParameters:"
 )
 
 func system(more, reset string) string {
@@ -116,9 +124,28 @@ func vendors() map[string]*vendor {
 				}
 				return 0, ""
 			},
-			want: []string{"POST /eject {}", insert, "POST /import {ImportBuffer:<SystemConfiguration><Component FQDD='iDRAC.Embedded.1'>" +
-				"<Attribute Name='ServerBoot.1#BootOnce'>Enabled</Attribute><Attribute Name='ServerBoot.1#FirstBootDevice'>VCD-DVD</Attribute>" +
-				"</Component></SystemConfiguration>,ShareParameters:{Target:[ALL]}}", "POST /reset {ResetType:ForceRestart}"},
+			want: []string{"POST /eject {}", insert, profile + "{Target:[ALL]}}", "POST /reset {ResetType:ForceRestart}"},
+		},
+		"iDRAC whose Target is a string": {
+			resources: idrac(`{"TaskState":"Completed","Oem":{"Dell":{"Message":"No changes were applied."}}}`),
+			refuse: func(_ *vendor, _ *http.Request, body string) (int, string) {
+				if strings.Contains(body, "[ALL]") {
+					return 400, "The value for the parameter Target is of the wrong type."
+				}
+				return 0, ""
+			},
+			want: []string{insert, profile + "{Target:ALL}}", powerOn},
+		},
+		"reset types in an ActionInfo": {
+			resources: like(map[string]string{
+				"/system": system("", `"@Redfish.ActionInfo":"/info",`),
+				"/info":   `{"Parameters":[{"Name":"ResetType","AllowableValues":["ForceOn","ForceOff"]}]}`,
+			}),
+			powered: true,
+			want:    []string{insert, once, "POST /reset {ResetType:ForceOff}", "POST /reset {ResetType:ForceOn}"},
+		},
+		"a message about another property": {
+			resources: like(nil), patched: partial("Cd"), want: []string{insert, once, powerOn},
 		},
 		"iLO in its self-test": {
 			resources: like(nil), powered: true,
@@ -196,6 +223,26 @@ func TestVendors(t *testing.T) {
 func TestFailedTaskStopsTheBoot(t *testing.T) {
 	v := &vendor{resources: idrac(`{"TaskState":"Completed","TaskStatus":"Critical","Messages":[{"Message":"A job is pending."}]}`)}
 	if got := v.boot(t); got.Error != "setting the next boot: the BMC's task failed: A job is pending." || v.powered {
+		t.Errorf("got %+v, powered %t", got, v.powered)
+	}
+}
+
+func TestImportWithErrorsStopsTheBoot(t *testing.T) {
+	v := &vendor{resources: idrac(`{"TaskState":"Completed","TaskStatus":"Warning","Oem":{"Dell":{"Message":"Import completed with errors."}}}`)}
+	if got := v.boot(t); !strings.HasSuffix(got.Error, "task failed: Import completed with errors.") || v.powered {
+		t.Errorf("got %+v, powered %t", got, v.powered)
+	}
+}
+
+// partial is the answer to a PATCH of which a property was refused, and which left the override at target.
+func partial(target string) string {
+	return `{"@Message.ExtendedInfo":[{"MessageId":"Base.1.8.PropertyValueNotInList"}],` +
+		`"Boot":{"BootSourceOverrideEnabled":"Once","BootSourceOverrideTarget":"` + target + `"}}`
+}
+
+func TestHalfTakenOverrideStopsTheBoot(t *testing.T) {
+	v := &vendor{resources: like(nil), patched: partial("Pxe")}
+	if got := v.boot(t); !strings.HasSuffix(got.Error, "(PropertyValueNotInList): the override is Pxe, Once, and not Cd, Once") || v.powered {
 		t.Errorf("got %+v, powered %t", got, v.powered)
 	}
 }
