@@ -60,8 +60,8 @@ var (
 	// SingularVIPs is api_vip and ingress_vip, and PluralVIPs is api_vips and ingress_vips.
 	SingularVIPs = Feature{until: Release{4, 15}}
 	PluralVIPs   = Feature{since: Release{4, 13}}
-	// AArch64 is that spelling of arm64.
-	AArch64 = Feature{since: Release{4, 13}}
+	// AssumesX86 is an engine that takes its installer from the release listed for x86_64, whatever it runs on.
+	AssumesX86 = Feature{until: Release{4, 13}}
 	// InfraEnvTrustBundle is additional_trust_bundle. Without it the bundle travels in the overrides.
 	InfraEnvTrustBundle = Feature{since: Release{4, 13}}
 	ExternalPlatform    = Feature{since: Release{4, 15}}

@@ -58,6 +58,9 @@ func (s *Service) createCluster(r *request) answer {
 
 func (s *Service) checkRelease(body object) string {
 	version, arch := as[string](body["openshift_version"]), cmp.Or(as[string](body["cpu_architecture"]), "x86_64")
+	if arch == "aarch64" {
+		return "Requested CPU architecture aarch64 is not available"
+	}
 	if strings.HasPrefix(s.release.Version+".", version+".") && arch == s.release.Arch {
 		return ""
 	}

@@ -111,6 +111,9 @@ func NewService(release string, env map[string]string, db *Database) (*Service, 
 		return nil, err
 	}
 	s.version = major*100 + minor
+	if s.version >= 501 && strings.Count(env["RELEASE_IMAGES"], s.release.URL) > 1 {
+		return nil, fmt.Errorf("duplicate key value violates unique constraint %q", "release_images_pkey")
+	}
 	s.route()
 	return s, s.loadKey()
 }

@@ -169,6 +169,9 @@ func (s *Service) install(r *request) answer {
 	if c.status != "ready" {
 		return refuse(http.StatusConflict, "Cluster is not ready for installation, %s validation_info=%s", c.info, asJSON(s.validateCluster(c)))
 	}
+	if s.version == 412 && !strings.Contains(s.env["RELEASE_IMAGES"], `"x86_64"`) {
+		s.installerError = "failed to get image for installer image override"
+	}
 	s.setCluster(c, preparing, "Preparing cluster for installation")
 	for _, h := range s.hosts {
 		h.images, h.shown = "", false

@@ -37,8 +37,8 @@ func serviceEnvironment(p *plan.Plan, pl *payload, port uint16, bootstrapMAC str
 		"INSTALLER_IMAGE":        pl.images[engine.InstallerTag],
 		"CONTROLLER_IMAGE":       pl.images[engine.ControllerTag],
 		"RELEASE_IMAGES":         releaseImages(p, pl),
-		"OS_IMAGES": oneItemList(object{
-			"openshift_version": pl.version, "cpu_architecture": pl.spell(p.Cluster.Architecture),
+		"OS_IMAGES": jsonList(object{
+			"openshift_version": pl.version, "cpu_architecture": spell(p.Cluster.Architecture),
 			"url": imageService + "unused.iso", "version": "0",
 		}),
 		"OPENSHIFT_INSTALL_RELEASE_IMAGE_MIRROR":             mirroredRelease(p),
@@ -63,21 +63,27 @@ func serviceEnvironment(p *plan.Plan, pl *payload, port uint16, bootstrapMAC str
 	return env
 }
 
-func oneItemList(item object) string {
-	text, _ := json.Marshal([]object{item}) // Strings, numbers and their maps always encode.
+func jsonList(items ...object) string {
+	text, _ := json.Marshal(items) // Strings, numbers and their maps always encode.
 	return string(text)
 }
 
 func releaseImages(p *plan.Plan, pl *payload) string {
-	arch := pl.architecture(p.Cluster.Architecture)
-	all := []string{arch}
-	if pl.multiArch {
-		all = []string{pl.spell("aarch64"), "x86_64", "ppc64le", "s390x"}
+	entry := func(arch string, all ...string) object {
+		return object{
+			"openshift_version": pl.String(), "version": pl.version, "url": p.Release.Image,
+			"cpu_architecture": arch, "cpu_architectures": all,
+		}
 	}
-	return oneItemList(object{
-		"openshift_version": pl.String(), "version": pl.version, "url": p.Release.Image,
-		"cpu_architecture": arch, "cpu_architectures": all,
-	})
+	switch arch := pl.architecture(p.Cluster.Architecture); {
+	case pl.multiArch:
+		return jsonList(entry(arch, "arm64", "x86_64", "ppc64le", "s390x"))
+	case arch != "x86_64" && pl.Has(engine.AssumesX86):
+		// The engine runs on a host of the cluster, so the cluster's own release has the right installer.
+		return jsonList(entry(arch, arch), entry("x86_64", "x86_64"))
+	default:
+		return jsonList(entry(arch, arch))
+	}
 }
 
 func mirroredRelease(p *plan.Plan) string {
@@ -119,5 +125,5 @@ func hardwareRequirements(p *plan.Plan) string {
 		}
 		all[role] = one
 	}
-	return oneItemList(all)
+	return jsonList(all)
 }

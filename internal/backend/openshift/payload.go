@@ -91,9 +91,9 @@ func (pl *payload) missingImages() (tags []string) {
 	return tags
 }
 
-// spell returns an architecture as this release's engine writes it.
-func (pl *payload) spell(arch string) string {
-	if arch == "aarch64" && !pl.Has(engine.AArch64) {
+// spell returns an architecture as the engine writes it. Newer swaggers list aarch64, but POST /clusters refuses it.
+func spell(arch string) string {
+	if arch == "aarch64" {
 		return "arm64"
 	}
 	return arch
@@ -104,5 +104,5 @@ func (pl *payload) architecture(hosts string) string {
 	if pl.multiArch {
 		return "multi"
 	}
-	return pl.spell(hosts)
+	return spell(hosts)
 }

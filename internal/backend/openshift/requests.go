@@ -160,7 +160,7 @@ func infraEnvRequest(p *plan.Plan, pl *payload, clusterID string) object {
 	c := &p.Cluster
 	body := object{
 		"name": c.Name, "cluster_id": clusterID, "pull_secret": c.PullSecret,
-		"cpu_architecture": pl.spell(c.Architecture), "image_type": "full-iso",
+		"cpu_architecture": spell(c.Architecture), "image_type": "full-iso",
 	}
 	body.setText("ssh_authorized_key", strings.Join(c.SSHKeys, "\n"))
 	body.setText("additional_ntp_sources", strings.Join(c.NTPSources, ","))

@@ -3,9 +3,11 @@ package openshift
 import (
 	"encoding/json"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
+	"agentgen/internal/api"
 	"agentgen/internal/backend"
 	"agentgen/internal/engine"
 	"agentgen/internal/plan"
@@ -34,7 +36,6 @@ func TestVariants(t *testing.T) {
 		"proxy": {"", func(p *plan.Plan) {
 			p.Cluster.Proxy = plan.Proxy{HTTP: "http://proxy.example.test:3128", NoProxy: ".example.test"}
 		}, `"no_proxy":".example.test,192.168.111.0/24"`},
-		"arm": {"", func(p *plan.Plan) { p.Cluster.Architecture = "aarch64" }, `"cpu_architecture":"a`},
 		"fencing": {"4.21", func(p *plan.Plan) {
 			p.Cluster.ControlPlanes = 2
 			p.Cluster.Overrides = `{"featureSet": "DevPreviewNoUpgrade", "controlPlane": {"fencing": {"credentials": [
@@ -57,11 +58,25 @@ func TestVariants(t *testing.T) {
 	}
 }
 
+func TestARMCluster(t *testing.T) {
+	forVersions(t, []string{"4.12.0", "5.1.0"}, func(t *testing.T, version string) {
+		p := singleNodePlan()
+		p.Cluster.Architecture = "aarch64"
+		s := newSite(t, p, version)
+		s.boot(s.nodes...)
+		s.reach(api.PhaseReady)
+		// From 4.13 a real engine prepares an install of this release only if it runs on ARM itself.
+		if realProgram == "" || version < "4.13" || runtime.GOARCH == "arm64" {
+			s.checkOrders(s.install())
+		}
+	})
+}
+
 func TestArchitectures(t *testing.T) {
 	for _, tc := range []struct{ version, metadata, cluster, infraEnv string }{
 		{"4.12.3", "", "arm64", "arm64"},
-		{"4.20.0", "", "aarch64", "aarch64"},
-		{"4.20.0", "multi", "multi", "aarch64"},
+		{"4.20.0", "", "arm64", "arm64"},
+		{"4.20.0", "multi", "multi", "arm64"},
 	} {
 		p, sys := compactPlan(), &system{root: t.TempDir()}
 		p.Cluster.Architecture = "aarch64"
