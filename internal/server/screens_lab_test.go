@@ -24,7 +24,7 @@ func (r *rig) link(suffix string) string {
 }
 
 // inspector returns a function that checks the screen now shown: wide and narrow, light and dark.
-// With AGENTGEN_SCREENSHOTS set to a directory, it saves each view there.
+// With AGENTGEN_TEST_SCREENSHOTS set to a directory, it saves each view there.
 func inspector(t *testing.T, page *browser.Page) func(name string) {
 	axe, err := os.ReadFile(testenv.Root(t, "node_modules", "axe-core", "axe.min.js"))
 	if err != nil {
@@ -49,7 +49,7 @@ func inspector(t *testing.T, page *browser.Page) func(name string) {
 			if browser.Eval[bool](page, `[...document.querySelectorAll("html, dialog[open] .sheet-body")].some((e) => e.scrollWidth > e.clientWidth)`) {
 				t.Errorf("%s, %s: the page scrolls sideways", name, view.name)
 			}
-			if dir := os.Getenv("AGENTGEN_SCREENSHOTS"); dir != "" {
+			if dir := os.Getenv("AGENTGEN_TEST_SCREENSHOTS"); dir != "" {
 				page.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%s.png", name, view.name)))
 			}
 		}
