@@ -131,17 +131,15 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 
 func TestLabEngineInstallsUnattended(t *testing.T) {
 	s, mirror := engineSite(t, "4.12.0")
-	s.edit("install-config.yaml", "replicas: 3", "replicas: 1")
-	s.edit("install-config.yaml", "baremetal:\n    apiVIPs: [192.168.111.5]\n    ingressVIPs: [192.168.111.6]", "none: {}")
-	firstHost, _, _ := strings.Cut(s.read("agent-config.yaml"), "  - hostname: master-1")
-	s.write("agent-config.yaml", firstHost)
 	s.createImage("--auto-install")
-	only := s.bootWithMirror(mirror).Guests[0]
-	o := s.awaitPhase(only, api.PhaseHandover)
+	guests := s.bootWithMirror(mirror).Guests
+	o := s.awaitPhase(guests[0], api.PhaseHandover)
 	if !slices.ContainsFunc(o.Warnings, func(b api.Blocker) bool { return strings.Contains(b.Message, "no authentication") }) {
 		t.Errorf("no warning of the open engine in %+v", o.Warnings)
 	}
-	if order := s.ssh(only, installOrders); !strings.Contains(order, "Role:bootstrap") {
-		t.Errorf("the order was %s", order)
+	for i, g := range guests {
+		if order := s.awaitSSH(g, installOrders); strings.Contains(order, "Role:bootstrap") != (i == 0) {
+			t.Errorf("%s got the order %s", g.Name, order)
+		}
 	}
 }
