@@ -38,7 +38,7 @@ demo:
 	hack/demo.sh
 
 bench: build
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+	go test -run '^$$' -bench . -timeout 30m ./...
 
 dist: node
 	go run ./hack/dist -version '$(VERSION)' -out dist $(PLATFORMS)
