@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 export AGENTGEN_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentgen-dev/conda
 WITH_TOOLS := PATH="$$PATH:$(AGENTGEN_TOOLS)/bin"
 
-.PHONY: build node test test-lab lint demo bench dist clean
+.PHONY: build node test test-lab test-lab-all lint demo bench dist clean
 
 build: node
 	CGO_ENABLED=0 go build -tags embednode -ldflags '-s -w $(STAMP)' -o bin/ ./cmd/agentgen
@@ -18,10 +18,11 @@ node:
 test:
 	go test ./...
 
-# One package at a time, so that guests do not starve each other.
-test-lab: node_modules
+# One package at a time, so that guests do not starve each other. -short keeps CI under 30 minutes on two cores.
+test-lab: LAB_FLAGS := -short
+test-lab test-lab-all: node_modules
 	go test -race ./internal/api ./internal/state ./internal/server ./internal/node ./internal/backend/... ./pkg/asset
-	$(WITH_TOOLS) go test -tags lab -run '^TestLab' -p 1 -count 1 -timeout 60m $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	$(WITH_TOOLS) go test $(LAB_FLAGS) -tags lab -run '^TestLab' -p 1 -count 1 -timeout 60m $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 lint: node_modules
 	go mod tidy -diff

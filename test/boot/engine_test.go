@@ -80,6 +80,7 @@ func (s *site) awaitPhase(g *lab.Guest, phase api.Phase) *api.Overview {
 const installOrders = "journalctl -u agentgen-engine-agent -o cat | grep 'install order'"
 
 func TestLabEngineInstallsThreeHosts(t *testing.T) {
+	long(t)
 	s, mirror := engineSite(t, "4.20.6")
 	s.createImage()
 	mirror.Down()

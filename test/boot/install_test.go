@@ -121,7 +121,8 @@ func (in *osInstall) discover() {
 	}
 }
 
-// checkPageDelay counts from when NetworkManager has put the address on the NIC.
+// checkPageDelay counts from when NetworkManager has put the address on the NIC. An emulated guest's speed varies
+// too much for CI to hold it to a time, so a short run only logs the delay.
 func (in *osInstall) checkPageDelay() {
 	journal := in.ssh(in.first, "journalctl -b -o short-monotonic -u NetworkManager -u agentgen-service")
 	at := func(pattern string) float64 {
@@ -135,7 +136,7 @@ func (in *osInstall) checkPageDelay() {
 	}
 	delay := at("The page is up") - at(`device \(e\w+\): state change: ip-config -> ip-check`)
 	in.t.Logf("the page was up %.2f s after the address", delay)
-	if delay > 5 {
+	if delay > 5 && !testing.Short() {
 		in.t.Errorf("that is more than 5 s:\n%s", journal)
 	}
 }

@@ -57,6 +57,14 @@ func toolsFor(t *testing.T) tools {
 	return made
 }
 
+// long marks a test for which CI has no time.
+func long(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("make test-lab-all runs this test")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 // TestLabNetworkBoot boots hosts that must fetch their root file system: three from the minimal ISO (a static
 // address, a bond with a VLAN, and DHCP for one that is not listed) and one through iPXE.
 func TestLabNetworkBoot(t *testing.T) {
+	long(t)
 	const files = "192.168.111.9:80"
 	s := mixedSite(t)
 	s.edit("agent-config.yaml", "hosts:\n", "bootArtifactsBaseURL: http://"+files+"\nhosts:\n")
