@@ -40,10 +40,7 @@ func (l *loader) extraManifests() {
 			l.findings.Errorf(diag.Pos{File: path}, "invalid-manifest", "the installer refuses the name %q, which has a space or a leading dot", name).
 				WithValue(name).Fix("rename the file")
 		}
-		docs, whole := l.documents(path)
-		if whole && len(docs) == 0 {
-			l.ignoreFile(path, "it is empty", "put its manifests back, or remove it")
-		}
+		docs, _ := l.manifests(path)
 		for i, doc := range docs {
 			if content, ok := l.extraManifest(doc, seen); ok {
 				l.c.Manifests = append(l.c.Manifests, cluster.Manifest{

@@ -76,6 +76,15 @@ func (l *loader) documents(path string) (docs []*yamltree.Node, whole bool) {
 	return docs, !findings.HasErrors()
 }
 
+// manifests is documents for a file in a folder of manifests. An empty one, which a failed export leaves, is reported.
+func (l *loader) manifests(path string) (docs []*yamltree.Node, whole bool) {
+	docs, whole = l.documents(path)
+	if whole && len(docs) == 0 {
+		l.ignoreFile(path, "it is empty", "put its manifests back, or remove it")
+	}
+	return docs, whole
+}
+
 // document reads a file that holds one document. The field has no node when the file is empty or broken.
 func (l *loader) document(path string) (f field, whole bool) {
 	docs, whole := l.documents(path)

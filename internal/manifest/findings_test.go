@@ -181,6 +181,8 @@ func TestRulesOfZTP(t *testing.T) {
 	checkRules(t, ztpForm, []rule{
 		{"warning[both-forms]", "install-config.yaml", add(installFile, usualForm[installFile]), add(agentFile, usualForm[agentFile])},
 		{"warning[ignored-file]", "manifests", add("manifests/a.yaml", configMap), rename(ztpFile, "manifests/any.yml")},
+		{"warning[ignored-file]", "it is empty", add("cluster-manifests/infraenv.yaml", ""), add(ztpFile, "---\n---\n")},
+		{"warning[ignored-file]", "it is empty", add("cluster-manifests/hosts.yaml", "kind: List\nitems: []\n"), add(ztpFile, "---\nkind: List\nitems: []\n")},
 		{"warning[ignored-document]", "its kind", add(ztpFile, "---\n"+configMap), add(ztpFile, "---\nkind: AgentConfig\napiVersion: v1beta1\n")},
 		{"warning[ignored-document]", "not the pull secret", add(ztpFile, "---\nkind: Secret\ndata: {a: b}\n"), add(ztpFile, "type: Opaque\n")},
 		{"error[missing-manifest]", "pull secret", swap("kind: Secret\n"+secret, ""),

@@ -120,7 +120,7 @@ func (l *loader) readFolder(folder string, names []string) *manifestSet {
 			scratch.ignoreFile(path, "it is not a .yaml, .yml or .json file", "rename it if it is a manifest, or move it away")
 			continue
 		}
-		docs, whole := scratch.documents(path)
+		docs, whole := scratch.manifests(path)
 		set.broken = set.broken || !whole
 		for _, doc := range docs {
 			scratch.classify(set, doc, strings.TrimSuffix(name, filepath.Ext(name)))
