@@ -138,17 +138,19 @@ type sourceLine struct {
 	// parent is the nearest line above with less indentation, and keyed the nearest with a key. Each may be -1.
 	parent, keyed int
 	// width is that of the indentation.
-	width        int
-	inPrivateKey bool
+	width int
+	// continues is set inside a private key, and inside credentials whose brackets opened on an earlier line.
+	continues bool
 }
 
 func newSource(text string) *source {
 	s := &source{secretAnchors: map[string]bool{}, opens: map[int]bool{}}
 	s.lines = make([]sourceLine, 0, strings.Count(text, "\n")+1)
-	last, keyed, inKey := -1, -1, false
+	last, keyed, inKey, brackets := -1, -1, false, 0
 	for raw := range strings.SplitSeq(text, "\n") {
 		line := splitLine(raw)
-		line.parent, line.keyed, line.inPrivateKey = last, keyed, inKey
+		line.parent, line.keyed, line.continues = last, keyed, inKey || brackets > 0
+		brackets = openBrackets(raw, brackets)
 		for line.parent >= 0 && s.lines[line.parent].width >= line.width {
 			line.parent = s.lines[line.parent].parent
 		}
@@ -197,7 +199,7 @@ func (s *source) redacted(i int) string {
 	if secret || guarded && line.key == "" && !listItem {
 		return line.text[:line.start] + redactedText
 	}
-	text := cutKeys(line.text, guarded)
+	text := cutKeys(cutAtBrackets(line, guarded), guarded)
 	if at := bareSecret.FindStringIndex(text); at != nil && !strings.HasPrefix(text[at[1]:], ":") && at[1] < len(text) {
 		text = text[:at[1]] + " " + redactedText
 	}
@@ -209,7 +211,7 @@ func (s *source) redacted(i int) string {
 
 // context says whether a line is part of a secret's value, and whether it is in a block of credentials.
 func (s *source) context(line sourceLine) (secret, guarded bool) {
-	if line.inPrivateKey || line.key == "" && line.keyed >= 0 && s.opensSecret(line.keyed) {
+	if line.continues || line.key == "" && line.keyed >= 0 && s.opensSecret(line.keyed) {
 		return true, false
 	}
 	for i := line.parent; i >= 0; i = s.lines[i].parent {

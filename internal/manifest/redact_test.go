@@ -84,6 +84,12 @@ var secretTexts = []string{
 	"hosts:\n- bmc: {password: a,hunter2}",
 	"hosts:\n- bmc: {password hunter2, address: a}",
 	"hosts:\n- bmc: {address: a, password:hunter2}",
+	"hosts:\n- bmc: {admin, hunter2}",
+	"hosts:\n- bmc: [admin, hunter2]",
+	"hosts:\n- bmc: &b {address: a, kennwort hunter2}",
+	"hosts:\n- bmc: {address: a, username: b password hunter2}",
+	"hosts:\n- bmc: {address: a,\n  kennwort: hunter2}",
+	"platform:\n  vsphere:\n    vcenters:\n    - {server: a, pasword hunter2}",
 	"x-login: &login hunter2\nhosts:\n- bmc: {password: *login}",
 	"x-login: &login |\n  hunter2\nhosts:\n- bmc: {password: *login}",
 	"hosts:\n- networkConfig:\n    interfaces:\n    - name: a\n      802.1x: {private-key-password: hunter2, oops: 1}",
@@ -135,6 +141,14 @@ serviceNetwork:
 - 172.30.0.0/16`
 	if got := everyLine(text); got != text {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestLinesAfterBracketedCredentialsAreShown(t *testing.T) {
+	for _, block := range []string{"{address: a}", "{address: a,\n    username: b}", "{password: 'a{['}"} {
+		if got := everyLine("- bmc: " + block + "\n  role: master"); !strings.HasSuffix(got, "\n  role: master") {
+			t.Errorf("%q gives\n%s", block, got)
+		}
 	}
 }
 
