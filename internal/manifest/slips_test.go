@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,10 +22,12 @@ func slips(text, keep string) []string {
 			}
 		}
 	}
-	return all
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 func TestNoSlipShowsAPassword(t *testing.T) {
+	dir := t.TempDir()
 	for _, block := range []string{
 		"bmc: {address: a, username: b, password: hunter2}",
 		"bmc: {password: hunter2, address: a}",
@@ -33,7 +36,7 @@ func TestNoSlipShowsAPassword(t *testing.T) {
 	} {
 		for _, slipped := range slips(block, "hunter2") {
 			text := "hosts:\n- " + slipped + "\n"
-			_, findings := load(t, t.TempDir(), Flags{Drafts: []File{{Name: agentFile, Content: []byte(text)}}})
+			_, findings := load(t, dir, Flags{Drafts: []File{{Name: agentFile, Content: []byte(text)}}})
 			if data, _ := json.Marshal(findings); strings.Contains(string(data), "hunter2") {
 				t.Errorf("%q gives\n%s", slipped, findings)
 			}
