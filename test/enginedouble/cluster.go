@@ -47,7 +47,7 @@ func (s *Service) createCluster(r *request) answer {
 	if body["high_availability_mode"] == "None" {
 		c.masters = 1
 	}
-	if reason := cmp.Or(s.checkRelease(body), s.checkPullSecret(body), s.checkNetwork(body)); reason != "" {
+	if reason := cmp.Or(s.checkRelease(body), s.checkPullSecret(body), s.checkNetwork(body), s.checkNoProxy(body)); reason != "" {
 		return refuse(http.StatusBadRequest, "%s", reason)
 	}
 	delete(body, "pull_secret")
@@ -93,6 +93,16 @@ func (s *Service) checkNetwork(body object) string {
 		return "network_type in body should be one of the known types"
 	case platform != "" && !platforms.has(platform, s.version):
 		return "platform.type in body should be one of the known types"
+	}
+	return ""
+}
+
+func (s *Service) checkNoProxy(body object) string {
+	entries := strings.Split(as[string](body["no_proxy"]), ",")
+	for i, entry := range entries {
+		if s.version >= 419 && slices.Contains(entries[:i], entry) {
+			return "duplicate no_proxy entry defined: " + entry
+		}
 	}
 	return ""
 }

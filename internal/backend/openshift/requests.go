@@ -142,7 +142,13 @@ func addProxy(body object, p *plan.Plan) {
 	}
 	body.setText("http_proxy", string(proxy.HTTP))
 	body.setText("https_proxy", string(proxy.HTTPS))
-	exempt := strings.FieldsFunc(proxy.NoProxy, func(r rune) bool { return r == ',' || r == ' ' })
+	var exempt []string
+	for entry := range strings.FieldsFuncSeq(proxy.NoProxy, func(r rune) bool { return r == ',' || r == ' ' }) {
+		// From 4.19 an engine refuses an entry that is listed twice.
+		if !slices.Contains(exempt, entry) {
+			exempt = append(exempt, entry)
+		}
+	}
 	own := p.RendezvousIP.String()
 	for _, network := range p.Cluster.MachineNetworks {
 		if network.Contains(p.RendezvousIP) {

@@ -34,8 +34,8 @@ func TestVariants(t *testing.T) {
 			p.Cluster.Hyperthreading = map[plan.Role]bool{plan.Master: true}
 		}, `"hyperthreading":"masters"`},
 		"proxy": {"", func(p *plan.Plan) {
-			p.Cluster.Proxy = plan.Proxy{HTTP: "http://proxy.example.test:3128", NoProxy: ".example.test"}
-		}, `"no_proxy":".example.test,192.168.111.0/24"`},
+			p.Cluster.Proxy = plan.Proxy{HTTP: "http://proxy.example.test:3128", NoProxy: ".example.test,localhost,.example.test"}
+		}, `"no_proxy":".example.test,localhost,192.168.111.0/24"`},
 		"fencing": {"4.21", func(p *plan.Plan) {
 			p.Cluster.ControlPlanes = 2
 			p.Cluster.Overrides = `{"featureSet": "DevPreviewNoUpgrade", "controlPlane": {"fencing": {"credentials": [
