@@ -30,13 +30,17 @@ type registryAuth struct {
 
 var registryName = regexp.MustCompile(`^(https?://)?[a-z0-9*\[][a-z0-9.:\]-]{0,100}(/[a-z0-9._/-]*)?$`)
 
+func (k *checker) pullSecretField() string {
+	return k.field("pullSecret", "the pullSecret in .dockerconfigjson")
+}
+
 func (k *checker) pullSecret() {
 	secret := k.PullSecret
 	if !secret.OK() {
 		return
 	}
 	refuse := func(problem, fix string) {
-		k.Errorf(secret.Pos, "pull-secret", "%s %s", k.field("pullSecret", "the pullSecret in .dockerconfigjson"), problem).Fix("%s", fix)
+		k.Errorf(secret.Pos, "pull-secret", "%s %s", k.pullSecretField(), problem).Fix("%s", fix)
 	}
 	const pasteAgain = "paste the whole pull secret again, between single quotes"
 	var parsed struct {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/engine"
+	"agentgen/internal/plan"
 )
 
 const (
@@ -88,9 +90,13 @@ func isHost(text string) bool {
 
 func (k *checker) ntpSources() {
 	for _, source := range k.NTPSources.Items {
-		if !isHost(source.V) {
+		switch {
+		case !isHost(source.V):
 			k.Errorf(source.Pos, "ntp-source", "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
 				Fix("write one server for each item, with no scheme, port or options")
+		case k.Settings.Mode != plan.ModeOS && !engine.TakesNTPSource(source.V):
+			k.Errorf(source.Pos, "ntp-source", "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).
+				Fix("write a name of 2 to 63 characters, or an address with no zone")
 		}
 	}
 }

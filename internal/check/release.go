@@ -1,16 +1,13 @@
 package check
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/engine"
 	"agentgen/internal/plan"
-	"agentgen/pkg/diag"
 )
 
 const (
@@ -29,6 +26,7 @@ func (k *checker) releaseRules() {
 		return
 	}
 	k.mirrors()
+	k.engineRefusals()
 	if !k.Release.OK() {
 		return
 	}
@@ -95,32 +93,5 @@ func (k *checker) releaseAccess() {
 	case m == nil && repo == publicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):
 		k.Warnf(k.PullSecret.Pos, "registry-login", "the pull secret has no entry for quay.io, and no mirror stands in for it").
 			Fix("use the pull secret from your Red Hat account, or set the mirrors")
-	}
-}
-
-// engineGaps reports what the release's engine cannot do.
-func (k *checker) engineGaps() {
-	release, known := engine.ParseRelease(k.ReleaseVersion())
-	if !known {
-		return
-	}
-	withoutHosts := *k.Cluster
-	withoutHosts.Hosts = nil
-	places := map[string]diag.Pos{
-		"controlPlane.replicas": k.ControlPlane.Replicas.Pos,
-		"arbiter":               k.Arbiter.Replicas.Pos,
-		"platform.external":     k.Platform.Type.Pos,
-		"featureSet":            k.FeatureSet.Pos,
-		"featureGates":          k.FeatureGates.Pos,
-		"platform." + k.Platform.Type.V + ".loadBalancer": k.Platform.UserManagedLoadBalancer.Pos,
-		"": k.Release.Pos,
-	}
-	for _, gap := range release.Gaps(withoutHosts.Plan()) {
-		if gap.Code == engine.CodeUnsupported && k.badTopology {
-			continue
-		}
-		// An old release is only a warning: its image still boots, and its page says what is missing.
-		k.reportf(gap.Blocks && gap.Code != engine.CodeNoEngine, cmp.Or(places[gap.Field], k.Pos), gap.Code, "%s", gap.Message).
-			WithValue(cmp.Or(gap.Field, k.Release.V)).Fix("%s", gap.Fix)
 	}
 }

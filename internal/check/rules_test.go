@@ -78,7 +78,15 @@ func clusterRules() []rule {
 		{"cluster-name", sound, "name", strings.Repeat("a", 55), strings.Repeat("a", 54)},
 		{"cluster-name", sound, "name", "lab.a", "laba"},
 		{"cluster-name", none, "name", "lab..a", "lab.a"},
+		{"cluster-name", none.with("platform", "external", "external", "platformName: mine"), "name", "lab.a", "lab-a"},
 		{"base-domain", sound, "domain", "example_lab.com", "example.com."},
+		{"base-domain", sound, "domain", "10.0.1.5.example.com", "10-0-1-5.example.com"},
+		{"base-domain", sound, "domain", "10.0.1.5.Example.com", "0.1.5.example.com"},
+		{"?base-domain", sound.with("release", byDigest), "domain", "10.0.1.5.example.com", "example.com"},
+		{"base-domain", sound.with("release", byDigest), "domain", "example.a", "a.example"},
+		{"base-domain", sound, "domain", strings.Repeat("a.", 90) + "com", strings.Repeat("a.", 90) + "io"},
+		{"ntp-source", sound, "ntp", strings.Repeat("a", 52) + ".example.com", strings.Repeat("a", 51) + ".example.com"},
+		{"ntp-source", sound, "ntp", "'fe80::1%eth0'", "'fd00::1'"},
 
 		{"topology", dhcp, "masters", "6", "5"},
 		{"topology", dhcp, "masters", "2", "4"},
@@ -319,6 +327,26 @@ func (r rule) test(t *testing.T, form cluster.Form, keys keys) {
 	}
 	if findings := run(r.right); len(findings) > 0 {
 		t.Errorf("%s: %s\nfalse alarm:\n%s", r.key, r.right, findings)
+	}
+}
+
+// Every release that refuses these also warns that its engine has no authentication, so they do not fit TestRules.
+func TestPullSecretsThatOlderEnginesRefuse(t *testing.T) {
+	t.Setenv("OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE", "")
+	for form := range oneFormRules {
+		for _, tc := range []struct{ entry, refuses, takes string }{
+			{`{"auth":"dXNlcjpodW50ZXIyOng="}`, "4.13.0", "4.14.0"},
+			{`{"credsStore":"pass"}`, "4.16.0", "4.17.0"},
+		} {
+			for version, want := range map[string]bool{tc.refuses: true, tc.takes: false} {
+				c, _ := sound.with("pullSecret", auth(tc.entry), "release", release(version)).load(t, form)
+				findings := Run(c)
+				refused := slices.ContainsFunc(findings, func(d diag.Diagnostic) bool { return d.Code == "pull-secret" && d.Severity == diag.Error && d.Line > 0 })
+				if shown := fmt.Sprintf("%#v", findings); refused != want || strings.Contains(shown, "hunter2") || strings.Contains(shown, "dXNlcj") {
+					t.Errorf("%s, %s on %s:\n%s", form, tc.entry, version, findings)
+				}
+			}
+		}
 	}
 }
 

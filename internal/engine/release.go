@@ -77,6 +77,17 @@ var (
 	// TLSProxy is a proxy that is itself reached by https.
 	TLSProxy = Feature{since: Release{4, 23}}
 
+	// looseDomains is a base domain with "--", or with digits or a hyphen in its last label. That label may have hyphens in
+	// only one place while fewHyphens holds and, if it is the only label, only after its first character while earlyHyphen does.
+	looseDomains = Feature{since: Release{4, 14}}
+	fewHyphens   = Feature{since: Release{4, 14}, until: Release{4, 16}}
+	earlyHyphen  = Feature{since: Release{4, 14}, until: Release{4, 15}}
+	// addressInDomain is a base domain such as 192.0.2.5.example.com. A single label of 63 characters went with it.
+	addressInDomain = Feature{until: Release{4, 16}}
+	// colonInPassword and emptyLogins are about the pull secret's entries.
+	colonInPassword = Feature{since: Release{4, 14}}
+	emptyLogins     = Feature{since: Release{4, 17}}
+
 	// overrideKeys are the install-config settings that older engines refuse. A list's items share its path.
 	overrideKeys = map[string]Feature{
 		"cpuPartitioningMode":                             {since: Release{4, 14}},
