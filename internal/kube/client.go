@@ -138,14 +138,6 @@ func (c *Client) Apply(ctx context.Context, ref Ref, object, into any) error {
 	return c.write(ctx, http.MethodPatch, ref, "application/apply-patch+yaml", "&force=true", object, into)
 }
 
-// Delete removes an object.
-func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	if ref.Name == "" {
-		return fmt.Errorf("deleting from %s needs a name", ref.Resource)
-	}
-	return c.do(ctx, http.MethodDelete, ref.path(), "", nil, nil)
-}
-
 func (c *Client) write(ctx context.Context, method string, ref Ref, contentType, query string, object, into any) error {
 	body, err := json.Marshal(object)
 	if err != nil {

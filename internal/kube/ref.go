@@ -12,8 +12,6 @@ type Ref struct {
 	// Resource is the plural, lower-case name of the kind.
 	Resource        string
 	Namespace, Name string
-	// Subresource is a part of the object with a path of its own, such as "status".
-	Subresource string
 }
 
 // Collections of the core group.
@@ -37,15 +35,9 @@ func (r Ref) Named(name string) Ref {
 	return r
 }
 
-// Status returns the status subresource of r.
-func (r Ref) Status() Ref {
-	r.Subresource = "status"
-	return r
-}
-
 // collection returns the collection that holds r.
 func (r Ref) collection() Ref {
-	r.Name, r.Subresource = "", ""
+	r.Name = ""
 	return r
 }
 
@@ -57,7 +49,7 @@ func (r Ref) path() string {
 	if r.Namespace != "" {
 		path += "/namespaces/" + url.PathEscape(r.Namespace)
 	}
-	for _, part := range []string{r.Resource, r.Name, r.Subresource} {
+	for _, part := range []string{r.Resource, r.Name} {
 		if part != "" {
 			path += "/" + url.PathEscape(part)
 		}

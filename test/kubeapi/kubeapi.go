@@ -140,7 +140,7 @@ spec:
 }
 
 // Put creates the object at ref from YAML, or merges the YAML into the object that is there. The YAML needs no
-// apiVersion, kind or name. Use ref.Status() to change the status of an existing object of a built-in kind.
+// apiVersion, kind or name.
 func (s *Server) Put(t testing.TB, ref kube.Ref, kind, body string) {
 	t.Helper()
 	if err := s.put(t.Context(), ref, kind, body); err != nil {
