@@ -73,14 +73,7 @@ func (b *builder) addClusterPorts(rendezvous string) {
 		Port{"TCP", "22623", allHosts, "api-int." + b.Cluster.Domain, "machine configuration; keep it closed to users"},
 	)
 	b.Ports = append(b.Ports, betweenNodes...)
-	switch b.c.Network.Type.V {
-	case "OVNKubernetes":
-		b.Ports = append(b.Ports, Port{"UDP", "6081", allHosts, allHosts, "Geneve overlay"})
-	case "OpenShiftSDN":
-		b.Ports = append(b.Ports, Port{"UDP", "4789", allHosts, allHosts, "VXLAN overlay"})
-	default:
-		b.warnf("The ports of the network plugin %s are not listed: see its documentation.", b.c.Network.Type.V)
-	}
+	b.addOverlayPorts()
 	if b.hostsHoldVIPs() {
 		b.Ports = append(b.Ports, Port{"VRRP", "", allHosts, allHosts, "moving the VIPs (IP protocol 112); the hosts share one segment"})
 	}

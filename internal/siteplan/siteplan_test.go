@@ -11,6 +11,7 @@ import (
 	"agentgen/internal/manifest"
 	"agentgen/internal/plan"
 	"agentgen/internal/testenv"
+	"agentgen/pkg/yamltree"
 )
 
 func load(t *testing.T, dir string) *cluster.Cluster {
@@ -24,6 +25,14 @@ func load(t *testing.T, dir string) *cluster.Cluster {
 
 // squeezed is the text form with single spaces between its columns.
 func squeezed(p *Plan) string { return strings.Join(strings.Fields(p.Text()), " ") }
+
+func withNetwork(t *testing.T, ovn string) func(*cluster.Cluster) {
+	docs, findings := yamltree.Parse("network.yaml", []byte("{apiVersion: operator.openshift.io/v1, kind: Network, spec: {defaultNetwork: {ovnKubernetesConfig: "+ovn+"}}}"))
+	if findings.HasErrors() {
+		t.Fatal(findings)
+	}
+	return func(c *cluster.Cluster) { c.Manifests = append(c.Manifests, cluster.Manifest{Doc: docs[0]}) }
+}
 
 func TestWhatEachKindOfSiteNeeds(t *testing.T) {
 	const cases, examples = "testdata/cases/", "manifests-examples/"
@@ -61,6 +70,11 @@ func TestWhatEachKindOfSiteNeeds(t *testing.T) {
 			[]string{"TCP 8000 all hosts proxy.example.com the proxy"}, []string{"hunter2"}},
 		"unstable disk name": {examples + "single-node", func(c *cluster.Cluster) { c.Hosts[0].Hints.DeviceName, c.Settings.AutoInstall = "/dev/sda", true },
 			[]string{"can change between boots", "autoInstall is on"}, nil},
+		"IPsec and another overlay port": {examples + "compact", withNetwork(t, "{genevePort: 6082, ipsecConfig: {mode: Full}}"),
+			[]string{"UDP 6082", "UDP 500 ", "UDP 4500", "ESP"}, []string{"6081"}},
+		"IPsec in the older spelling": {examples + "compact", withNetwork(t, "{ipsecConfig: {}}"), []string{"UDP 6081", "ESP"}, nil},
+		"IPsec off":                   {examples + "compact", withNetwork(t, "{ipsecConfig: {mode: Disabled}}"), []string{"UDP 6081"}, []string{"IPsec"}},
+		"IPsec to the outside only":   {examples + "compact", withNetwork(t, "{ipsecConfig: {mode: External}}"), []string{"ESP - all hosts your IPsec peers"}, nil},
 		"os mode": {examples + "compact", func(c *cluster.Cluster) { c.Settings.Mode = plan.ModeOS },
 			[]string{"TCP 8080", "Disks that will be erased"}, []string{"6443", "DNS records", "all hosts quay.io"}},
 		"Windows": {examples + "windows", nil, []string{"Windows: VXLAN overlay", "required the API, for the nodes", "required Windows host"}, nil},
