@@ -1,5 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-STAMP := -X agentgen/internal/version.stamp=$(VERSION)
+STAMP := -X agentgen/internal/shared/version.stamp=$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 # hack/install-tools.sh puts conda-forge's programs here.
@@ -21,7 +21,7 @@ test:
 # One package at a time, so that guests do not starve each other. -short keeps CI under 30 minutes on two cores.
 test-lab: LAB_FLAGS := -short
 test-lab test-lab-all: node_modules
-	go test -race ./internal/api ./internal/state ./internal/server ./internal/node ./internal/backend/... ./pkg/asset
+	go test -race ./internal/shared/api ./internal/node ./internal/node/state ./internal/node/server ./internal/node/backend/... ./pkg/asset
 	$(WITH_TOOLS) go test $(LAB_FLAGS) -tags lab -run '^TestLab' -p 1 -count 1 -timeout 60m $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 lint: node_modules
@@ -45,4 +45,4 @@ dist: node
 	go run ./hack/dist -version '$(VERSION)' -out dist $(PLATFORMS)
 
 clean:
-	rm -rf bin dist internal/nodebin/embedded
+	rm -rf bin dist internal/media/nodebin/embedded

@@ -7,15 +7,12 @@ package agentgen
 import (
 	"embed"
 
-	"agentgen/internal/nodebin"
+	"agentgen/internal/media/nodebin"
 )
 
-// A test keeps this list equal to what agentgen-node imports.
+// A test checks that this list holds all that agentgen-node imports.
 //
-//go:embed go.mod go.sum data cmd/agentgen-node
-//go:embed internal/api internal/atomicfile internal/backend internal/engine internal/host internal/keyfile
-//go:embed internal/node internal/plan internal/preflight internal/redact internal/server internal/state
-//go:embed internal/version
+//go:embed go.mod go.sum data cmd/agentgen-node internal/node internal/shared
 var nodeSource embed.FS
 
 func init() { nodebin.Source = nodeSource }

@@ -19,7 +19,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agentgen/internal/atomicfile"
+	"agentgen/internal/shared/atomicfile"
 )
 
 func main() {
@@ -55,7 +55,7 @@ func release(version, platform string) (name string, archive []byte, err error) 
 	top := filepath.Join(stage, name)
 
 	build := exec.Command("go", "build", "-trimpath", "-tags", "embednode",
-		"-ldflags", "-s -w -X agentgen/internal/version.stamp="+version, "-o", top+string(filepath.Separator), "./cmd/agentgen")
+		"-ldflags", "-s -w -X agentgen/internal/shared/version.stamp="+version, "-o", top+string(filepath.Separator), "./cmd/agentgen")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {

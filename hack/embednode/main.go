@@ -6,15 +6,15 @@ import (
 	"context"
 	"log"
 
-	"agentgen/internal/atomicfile"
-	"agentgen/internal/nodebin"
+	"agentgen/internal/media/nodebin"
+	"agentgen/internal/shared/atomicfile"
 )
 
 func main() {
 	for architecture, name := range map[string]string{"x86_64": "amd64.gz", "aarch64": "arm64.gz"} {
 		node, err := nodebin.Compile(context.Background(), ".", architecture)
 		if err == nil {
-			err = atomicfile.WriteFile("internal/nodebin/embedded/"+name, node, 0o644)
+			err = atomicfile.WriteFile("internal/media/nodebin/embedded/"+name, node, 0o644)
 		}
 		if err != nil {
 			log.Fatal(err)

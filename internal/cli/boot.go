@@ -16,11 +16,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/boot/redfish"
+	"agentgen/internal/boot/serve"
 	"agentgen/internal/cluster"
-	"agentgen/internal/lab"
-	"agentgen/internal/plan"
-	"agentgen/internal/redfish"
-	"agentgen/internal/serve"
+	"agentgen/internal/shared/plan"
 )
 
 func init() { register("", newBoot) }

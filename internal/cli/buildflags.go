@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/baseiso"
-	"agentgen/internal/build"
 	"agentgen/internal/cluster"
-	"agentgen/internal/manifest"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
+	"agentgen/internal/fetch/baseiso"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/media/build"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/image"
 )
 

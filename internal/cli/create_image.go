@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/atomicfile"
-	"agentgen/internal/build"
 	"agentgen/internal/cluster"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
+	"agentgen/internal/media/build"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
 )
 
 func init() {

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/manifest"
-	"agentgen/internal/scaffold"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/scaffold"
 )
 
 func init() {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/manifest"
-	"agentgen/internal/siteplan"
-	"agentgen/internal/testenv"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/siteplan"
+	"agentgen/test/testenv"
 )
 
 func TestExamplesHaveNoFindings(t *testing.T) {

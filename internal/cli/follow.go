@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/api"
 	"agentgen/internal/cluster"
 	"agentgen/internal/follow"
-	"agentgen/internal/kube"
-	"agentgen/internal/manifest"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // site is the hosts of a directory, as seen from the workstation. The flags say where to reach them.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/atomicfile"
-	"agentgen/internal/plan"
-	"agentgen/internal/redact"
+	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 )
 
 func init() { register("", newGather) }

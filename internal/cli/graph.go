@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/atomicfile"
-	"agentgen/internal/build"
+	"agentgen/internal/media/build"
+	"agentgen/internal/shared/atomicfile"
 )
 
 func init() {

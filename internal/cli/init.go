@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/manifest"
-	"agentgen/internal/scaffold"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/scaffold"
 	"agentgen/pkg/diag"
 )
 

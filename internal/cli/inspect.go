@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/inspect"
+	"agentgen/internal/media/inspect"
 	"agentgen/pkg/image"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/api"
 	"agentgen/internal/follow"
+	"agentgen/internal/shared/api"
 )
 
 func init() { register("", newInstall) }

@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/boot/redfish"
 	"agentgen/internal/cluster"
-	"agentgen/internal/lab"
-	"agentgen/internal/manifest"
-	"agentgen/internal/plan"
-	"agentgen/internal/redfish"
-	"agentgen/internal/secrets"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/image"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/check"
 	"agentgen/internal/cluster"
-	"agentgen/internal/manifest"
+	"agentgen/internal/input/check"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/windows"
 	"agentgen/pkg/diag"
 )

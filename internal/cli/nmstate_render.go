@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/atomicfile"
 	"agentgen/internal/cluster"
-	"agentgen/internal/manifest"
-	"agentgen/internal/nmstatectl"
-	"agentgen/internal/plan"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/nmstatectl"
+	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
 

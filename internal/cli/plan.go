@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/siteplan"
+	"agentgen/internal/input/siteplan"
 )
 
 func init() { register("", newPlan) }

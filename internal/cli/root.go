@@ -13,7 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/version"
+	"agentgen/internal/shared/version"
 )
 
 // app is what every command shares.

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/follow"
-	"agentgen/internal/manifest"
-	"agentgen/internal/secrets"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/media/secrets"
 )
 
 func init() {

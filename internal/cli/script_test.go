@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"agentgen/internal/testenv"
 	"agentgen/test/isotest"
+	"agentgen/test/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/serve"
+	"agentgen/internal/boot/serve"
 )
 
 func init() { register("", newServe) }

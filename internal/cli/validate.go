@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/manifest"
-	"agentgen/internal/online"
-	"agentgen/internal/plan"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/online"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 

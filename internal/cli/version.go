@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/version"
+	"agentgen/internal/shared/version"
 )
 
 func init() { register("", newVersion) }

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/follow"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/plan"
 )
 
 func init() {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentgen/internal/atomicfile"
 	"agentgen/internal/cluster"
-	"agentgen/internal/manifest"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/shared/atomicfile"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/render"
 	"agentgen/pkg/diag"

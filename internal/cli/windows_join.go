@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"agentgen/internal/follow"
-	"agentgen/internal/kube"
-	"agentgen/internal/secrets"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/media/secrets"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/join"
 )

@@ -5,7 +5,7 @@ package cluster
 import (
 	"net/netip"
 
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )

@@ -3,7 +3,7 @@ package cluster
 import (
 	"fmt"
 
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/nmstate"
 	"agentgen/pkg/yamltree"

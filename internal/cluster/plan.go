@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 )
 
 // versionTag finds the version in a pull spec's tag, such as 4.21.0-rc.1 in ":4.21.0-rc.1-x86_64".

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 )
 
 // APIAddresses lists where the Kubernetes API of c may answer when its name does not resolve: the API VIPs, the

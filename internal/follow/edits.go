@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // Edits are changes to hosts, each as HOST=VALUE, or HOST alone in Include. HOST is a hostname or a MAC.

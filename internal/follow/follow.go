@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/kube"
-	"agentgen/internal/plan"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // Stage is how far the install has come, as far as can be seen.

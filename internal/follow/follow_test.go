@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 func TestJudge(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"path"
 	"time"
 
-	"agentgen/internal/kube"
-	"agentgen/internal/redact"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/shared/redact"
 )
 
 // maxGatheredFile bounds each file taken from the service, since it is redacted in memory.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"agentgen/internal/kube"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/plan"
 )
 
 // RotatePassword gives a running cluster's kubeadmin a new password and stores it in the auth/ of dir. It returns the

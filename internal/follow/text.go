@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 // Obstacles lists what stands between s and a finished install, a line each.

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/backend"
-	"agentgen/internal/host"
-	"agentgen/internal/plan"
+	"agentgen/internal/node/backend"
+	"agentgen/internal/node/host"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode"
 
-	"agentgen/internal/api"
-	"agentgen/internal/atomicfile"
-	"agentgen/internal/host"
+	"agentgen/internal/node/host"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/atomicfile"
 )
 
 // agetty prints these files, in this order, above the login prompt of every console.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"agentgen/internal/api"
-	"agentgen/internal/host"
+	"agentgen/internal/node/host"
+	"agentgen/internal/shared/api"
 	"agentgen/test/fakehost"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/api"
-	"agentgen/internal/host"
+	"agentgen/internal/node/host"
+	"agentgen/internal/shared/api"
 	"agentgen/test/fakehost"
 )
 

@@ -11,13 +11,13 @@ import (
 	"syscall"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/backend/osinstall"
-	"agentgen/internal/host"
-	"agentgen/internal/plan"
-	"agentgen/internal/preflight"
-	"agentgen/internal/server"
-	"agentgen/internal/version"
+	"agentgen/internal/node/backend/osinstall"
+	"agentgen/internal/node/host"
+	"agentgen/internal/node/preflight"
+	"agentgen/internal/node/server"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/version"
 )
 
 const usage = `agentgen-node runs on a host that has booted an agentgen image. systemd starts it.

@@ -1,11 +1,11 @@
 package node
 
 import (
-	"agentgen/internal/backend"
-	"agentgen/internal/backend/openshift"
-	"agentgen/internal/backend/osinstall"
-	"agentgen/internal/host"
-	"agentgen/internal/plan"
+	"agentgen/internal/node/backend"
+	"agentgen/internal/node/backend/openshift"
+	"agentgen/internal/node/backend/osinstall"
+	"agentgen/internal/node/host"
+	"agentgen/internal/shared/plan"
 )
 
 func newWorker(p *plan.Plan, m *host.Machine) backend.Worker {

@@ -17,14 +17,14 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/backend/osinstall"
-	"agentgen/internal/host"
-	"agentgen/internal/plan"
-	"agentgen/internal/preflight"
-	"agentgen/internal/secrets"
-	"agentgen/internal/server"
-	"agentgen/internal/state"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/node/backend/osinstall"
+	"agentgen/internal/node/host"
+	"agentgen/internal/node/preflight"
+	"agentgen/internal/node/server"
+	"agentgen/internal/node/state"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 	"agentgen/test/fakehost"
 )
 

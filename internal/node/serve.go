@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"agentgen/internal/host"
-	"agentgen/internal/server"
+	"agentgen/internal/node/host"
+	"agentgen/internal/node/server"
 )
 
 // serve waits until the machine holds the rendezvous address, and then listens and serves until ctx ends.

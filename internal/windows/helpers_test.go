@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/manifest"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/windows"
 	"agentgen/pkg/diag"
 )

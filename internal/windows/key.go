@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"agentgen/internal/atomicfile"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )

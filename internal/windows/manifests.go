@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
 

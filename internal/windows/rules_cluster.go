@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/internal/windows"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 	"agentgen/test/isotest"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // normalise has NetworkManager's own reader check a keyfile, with no daemon, and returns what it writes back.

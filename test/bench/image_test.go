@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/testenv"
 	"agentgen/test/isotest"
+	"agentgen/test/testenv"
 )
 
 const (

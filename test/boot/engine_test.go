@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/api"
-	"agentgen/internal/lab"
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/shared/api"
 	"agentgen/test/browser"
 	"agentgen/test/enginedouble"
 	"agentgen/test/registry"

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/lab"
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/shared/api"
 	"agentgen/test/browser"
 )
 

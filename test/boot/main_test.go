@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // patience is how long any one wait may take. A boot takes a twentieth of it on a quiet machine.

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/lab"
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/shared/api"
 )
 
 // mixedSite has plain hosts, bonded ones on a VLAN, and room for one that is not listed.

@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"testing"
 
-	"agentgen/internal/lab"
+	"agentgen/internal/boot/lab"
 )
 
 // TestLabNetworkBoot boots hosts that must fetch their root file system: three from the minimal ISO (a static

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"testing"
 
-	"agentgen/internal/api"
-	"agentgen/internal/lab"
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/shared/api"
 )
 
 // background is an agentgen that runs until Ctrl-C.

@@ -19,13 +19,13 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"agentgen/internal/api"
-	"agentgen/internal/lab"
-	"agentgen/internal/manifest"
-	"agentgen/internal/plan"
-	"agentgen/internal/secrets"
-	"agentgen/internal/testenv"
+	"agentgen/internal/boot/lab"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
+	"agentgen/test/testenv"
 )
 
 // site is a private copy of a cluster's directory, with an SSH key of its own.

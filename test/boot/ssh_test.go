@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"agentgen/internal/lab"
+	"agentgen/internal/boot/lab"
 )
 
 // sshTo runs a shell script as root, through the core user, and returns what it printed.

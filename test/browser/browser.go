@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // Page is a browser with one tab.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 // Row is the selector of a host's row in the table.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // startTimeout is generous because the machine may be loaded. A program that exits is noticed at once.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/engine"
+	"agentgen/internal/shared/engine"
 	"agentgen/test/isotest"
 	"agentgen/test/registry"
 )

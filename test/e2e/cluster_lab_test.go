@@ -19,11 +19,11 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"agentgen/internal/api"
-	"agentgen/internal/kube"
-	"agentgen/internal/plan"
-	"agentgen/internal/testenv"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 	"agentgen/test/kubeapi"
+	"agentgen/test/testenv"
 )
 
 // startCluster runs a real API server as the installer would set it up from the image's signers, behind the API VIP.

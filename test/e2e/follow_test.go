@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 func (r result) has(code int, patterns ...string) bool {

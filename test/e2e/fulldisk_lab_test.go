@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"agentgen/internal/testenv"
 	"agentgen/test/isotest"
+	"agentgen/test/testenv"
 )
 
 func TestLabAFullDiskLeavesTheOldImageWhole(t *testing.T) {

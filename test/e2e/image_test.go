@@ -19,10 +19,10 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_2"
 
-	"agentgen/internal/plan"
-	"agentgen/internal/testenv"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/image"
 	"agentgen/test/isotest"
+	"agentgen/test/testenv"
 )
 
 // carried has Ignition's own validator accept the config in an ISO, and returns its compressed files by path.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/testenv"
 	"agentgen/test/isotest"
+	"agentgen/test/testenv"
 )
 
 // TestLabInstalledPrograms checks both ways of installing agentgen, each after its source is gone.

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // release is never pulled: every build here has --base-iso.

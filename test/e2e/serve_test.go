@@ -22,7 +22,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentgen/internal/serve"
+	"agentgen/internal/boot/serve"
 	"agentgen/pkg/image"
 	"agentgen/test/isotest"
 )

@@ -14,11 +14,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"agentgen/internal/api"
-	"agentgen/internal/backend"
-	"agentgen/internal/plan"
-	"agentgen/internal/server"
-	"agentgen/internal/state"
+	"agentgen/internal/node/backend"
+	"agentgen/internal/node/server"
+	"agentgen/internal/node/state"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 	"agentgen/test/isotest"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 // Agent speaks the protocol of the engine's agent and of the installer that it starts, to the double or to a real

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 type host struct {

@@ -21,8 +21,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"agentgen/internal/api"
-	"agentgen/internal/testenv"
+	"agentgen/internal/shared/api"
+	"agentgen/test/testenv"
 )
 
 type entry struct {

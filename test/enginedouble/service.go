@@ -17,7 +17,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 type object = map[string]any

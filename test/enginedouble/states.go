@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 // silenceLimit is how long an agent may be silent before its host counts as disconnected.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"agentgen/internal/api"
+	"agentgen/internal/shared/api"
 )
 
 type instruction struct {

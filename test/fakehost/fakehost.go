@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"agentgen/internal/host"
+	"agentgen/internal/node/host"
 )
 
 // Host is a machine whose kernel and programs only take note of what they are asked.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"agentgen/internal/api"
-	"agentgen/internal/backend"
+	"agentgen/internal/node/backend"
+	"agentgen/internal/shared/api"
 )
 
 // Stages are those that Status gives each host.

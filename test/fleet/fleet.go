@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"time"
 
-	"agentgen/internal/api"
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // Plan lists masters and then workers, in the os mode. Host 0 is the rendezvous host. It has no Auth.

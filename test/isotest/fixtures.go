@@ -8,7 +8,7 @@ import (
 
 	"github.com/ulikunitz/xz"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // X86Fixtures name coreos-installer's x86_64 test ISOs, one for each generation of the format.

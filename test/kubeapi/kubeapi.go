@@ -13,7 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 	"agentgen/test/daemon"
 )
 

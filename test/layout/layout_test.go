@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/internal/nodebin"
-	"agentgen/internal/testenv"
+	"agentgen/internal/media/nodebin"
+	"agentgen/test/testenv"
 
 	_ "agentgen"
 )
@@ -29,14 +29,14 @@ func closure(t *testing.T, pattern string) []string {
 
 func TestImportsGoOneWay(t *testing.T) {
 	for pattern, forbidden := range map[string]string{
-		"./pkg/...":           `^agentgen/(internal|data|cmd)`,
-		"./cmd/...":           `^agentgen/(test|hack|internal/testenv)`,
-		"./cmd/agentgen-node": `^agentgen/pkg|coreos/ignition|go-containerregistry|iso9660|cpio|yaml|cobra`,
-		"./internal/build":    `^agentgen/internal/cli`,
-		"./internal/manifest": `^agentgen/internal/(cli|build)`,
-		"./internal/server":   `^agentgen/internal/(node|host|backend/)`,
-		"./internal/host":     `^agentgen/internal/(node|server)`,
-		"./internal/state":    `^agentgen/internal/(node|host|server|atomicfile|backend/)`,
+		"./pkg/...":                 `^agentgen/(internal|data|cmd)`,
+		"./cmd/...":                 `^agentgen/(test|hack)`,
+		"./cmd/agentgen-node":       `^agentgen/pkg|coreos/ignition|go-containerregistry|iso9660|cpio|yaml|cobra`,
+		"./internal/media/build":    `^agentgen/internal/cli`,
+		"./internal/input/manifest": `^agentgen/internal/(cli|media/build)`,
+		"./internal/node/server":    `^agentgen/internal/node($|/host|/backend/)`,
+		"./internal/node/host":      `^agentgen/internal/node($|/server)`,
+		"./internal/node/state":     `^agentgen/internal/(node$|node/host|node/server|shared/atomicfile|node/backend/)`,
 	} {
 		for _, name := range closure(t, pattern) {
 			if regexp.MustCompile(forbidden).MatchString(name) {
@@ -47,7 +47,7 @@ func TestImportsGoOneWay(t *testing.T) {
 }
 
 func TestTheTwoSidesShareOnlyLeaves(t *testing.T) {
-	shared := regexp.MustCompile(`^agentgen/(data/|internal/(plan|api|atomicfile|engine|keyfile|redact|version)$)`)
+	shared := regexp.MustCompile(`^agentgen/(data|internal/shared)/`)
 	workstation := closure(t, "./cmd/agentgen")
 	for _, name := range closure(t, "./cmd/agentgen-node") {
 		if strings.HasPrefix(name, "agentgen/") && slices.Contains(workstation, name) && !shared.MatchString(name) {
@@ -57,7 +57,7 @@ func TestTheTwoSidesShareOnlyLeaves(t *testing.T) {
 }
 
 func TestStateDoesNoIO(t *testing.T) {
-	cmd := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, "./internal/state")
+	cmd := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, "./internal/node/state")
 	cmd.Dir = testenv.Root(t)
 	out, err := cmd.Output()
 	if err != nil {
@@ -65,7 +65,7 @@ func TestStateDoesNoIO(t *testing.T) {
 	}
 	for _, name := range strings.Fields(string(out)) {
 		if slices.Contains([]string{"os", "os/exec", "io/fs", "net", "net/http", "log", "log/slog", "syscall"}, name) {
-			t.Errorf("internal/state imports %s", name)
+			t.Errorf("internal/node/state imports %s", name)
 		}
 	}
 }

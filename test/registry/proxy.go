@@ -8,7 +8,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 )
 
 // Proxy starts an HTTP proxy that wants the registry's login, and leads every CONNECT to the registry, whatever name

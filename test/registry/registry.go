@@ -17,7 +17,7 @@ import (
 	inprocess "github.com/google/go-containerregistry/pkg/registry"
 	"golang.org/x/crypto/bcrypt"
 
-	"agentgen/internal/plan"
+	"agentgen/internal/shared/plan"
 	"agentgen/test/daemon"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"sigs.k8s.io/yaml"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // The descriptions that are to be had.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 	"agentgen/internal/windows"
 	"agentgen/test/daemon"
 	"agentgen/test/kubeapi"

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"agentgen/internal/cli"
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 // TestMain lets the test binary play agentgen.

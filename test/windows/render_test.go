@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 func decodeYAML(t *testing.T, text string, into any) {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentgen/internal/testenv"
+	"agentgen/test/testenv"
 )
 
 const (

@@ -3,7 +3,7 @@ package join
 import (
 	"context"
 
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 )
 
 var vpcCNI = kube.ConfigMaps.In("kube-system").Named("amazon-vpc-cni")

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 	"agentgen/internal/windows"
 )
 

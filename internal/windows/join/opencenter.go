@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 	"agentgen/internal/windows"
 )
 

@@ -1,7 +1,7 @@
 package join
 
 import (
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 	"agentgen/internal/windows"
 )
 

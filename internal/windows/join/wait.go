@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"agentgen/internal/kube"
+	"agentgen/internal/follow/kube"
 	"agentgen/internal/windows"
 )
 

@@ -19,8 +19,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"agentgen/internal/host"
-	"agentgen/internal/plan"
+	"agentgen/internal/node/host"
+	"agentgen/internal/shared/plan"
 	"agentgen/test/enginedouble"
 )
 

@@ -1,0 +1,124 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kdomanski/iso9660"
+
+	"agentgen/internal/shared/atomicfile"
+)
+
+// Accel is how QEMU runs the guests' code.
+type Accel string
+
+// The accelerators. Auto takes KVM if a probe guest really runs under it, and TCG, which emulates, otherwise.
+const (
+	Auto Accel = "auto"
+	KVM  Accel = "kvm"
+	TCG  Accel = "tcg"
+)
+
+// probeLimit is several times what a kernel needs even under emulation.
+const probeLimit = 10 * time.Second
+
+func (a Accel) args() []string {
+	if a == KVM {
+		return []string{"-accel", "kvm", "-cpu", "host"}
+	}
+	// RHEL 9 needs x86-64-v2, which Nehalem has. The small translation cache halves the memory that a guest takes.
+	return []string{"-accel", "tcg,tb-size=128", "-cpu", "Nehalem"}
+}
+
+// accelFor settles Auto, the first time that a guest starts with a medium whose kernel can serve as the probe.
+func (l *Lab) accelFor(medium string) Accel {
+	l.probing.Lock()
+	defer l.probing.Unlock()
+	if l.cfg.Accel == KVM || l.cfg.Accel == TCG {
+		return l.cfg.Accel
+	}
+	if medium == "" {
+		return TCG
+	}
+	l.cfg.Accel = KVM
+	if err := l.probeKVM(medium); err != nil {
+		l.cfg.Logf("Emulating the processors, which is slow, because KVM does not work here: %v", err)
+		l.cfg.Accel = TCG
+	}
+	return l.cfg.Accel
+}
+
+func (l *Lab) probeKVM(medium string) error {
+	device, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	_ = device.Close()
+	kernel := filepath.Join(l.scratch, "probe-kernel")
+	defer os.Remove(kernel)
+	if err := extractKernel(medium, kernel); err != nil {
+		return fmt.Errorf("no kernel to try it with: %w", err)
+	}
+	return probe(l.qemu, KVM, kernel, probeLimit)
+}
+
+// probe boots a kernel with no root file system. To panic for want of one, it must have started all the way.
+// An open /dev/kvm proves nothing: under some hypervisors it gives guests that hang.
+func probe(qemu string, accel Accel, kernel string, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, qemu, append(accel.args(), "-machine", "q35", "-m", "512", "-nodefaults", "-display", "none",
+		"-no-reboot", "-serial", "stdio", "-kernel", kernel, "-append", "console=ttyS0 quiet panic=-1")...)
+	cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), time.Second
+	out, _ := cmd.CombinedOutput()
+	switch {
+	case strings.Contains(string(out), "Unable to mount root fs"):
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("a probe guest did not start within %s", limit)
+	}
+	first, _, _ := strings.Cut(string(out), "\n")
+	return fmt.Errorf("a probe guest failed: %s", first)
+}
+
+func extractKernel(iso, to string) error {
+	f, err := os.Open(iso)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	image, err := iso9660.OpenImage(f)
+	if err != nil {
+		return err
+	}
+	file, err := image.RootDir()
+	for _, name := range []string{"images", "pxeboot", "vmlinuz"} {
+		if err == nil {
+			file, err = child(file, name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(to, 0o600, func(out *os.File) error {
+		_, err := io.Copy(out, file.Reader())
+		return err
+	})
+}
+
+func child(dir *iso9660.File, name string) (*iso9660.File, error) {
+	children, err := dir.GetChildren()
+	for _, c := range children {
+		if strings.EqualFold(c.Name(), name) {
+			return c, nil
+		}
+	}
+	return nil, errors.Join(err, fmt.Errorf("the image has no %s", name))
+}

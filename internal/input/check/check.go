@@ -1,0 +1,114 @@
+// Package check finds the mistakes that can be decided from a cluster's files alone.
+//
+// The loader reports what does not decode; these rules take the rest. None rests on a value that has already been
+// reported, so that one mistake gives one finding, and a rule that cannot be sure gives a warning.
+package check
+
+import (
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/engine"
+	"agentgen/pkg/diag"
+)
+
+// Run applies every rule. Its time is linear in the number of hosts.
+func Run(c *cluster.Cluster) diag.List {
+	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}, sharedMACs: map[string]int{}}
+	k.hostNames()
+	k.macs()
+	k.diskHints()
+	k.bmcs()
+	k.hostAddresses()
+	if !c.Unreadable {
+		k.identity()
+		k.topology()
+		k.architecture()
+		k.roles()
+		k.networks()
+		k.placement()
+		k.pullSecret()
+		k.sshKeys()
+		k.trustBundle()
+		k.proxy()
+		k.features()
+		k.releaseRules()
+	}
+	k.ntpSources()
+	for i := range c.Hosts {
+		k.hostNetwork(&c.Hosts[i])
+	}
+	return k.List
+}
+
+// checker is one run: the cluster, the findings so far, and what earlier rules learnt for later ones.
+type checker struct {
+	*cluster.Cluster
+	diag.List
+	// badTopology is set when the replicas or the platform have been refused.
+	badTopology bool
+	// badFamilies is set when the networks disagree on their address families.
+	badFamilies bool
+	// machine holds the machine networks that addresses can be measured against, without host bits.
+	machine []cluster.Value[netip.Prefix]
+	// holders gives the first host with each static address.
+	holders map[netip.Addr]holder
+	// logins are the registries and repositories in the pull secret. They are nil when it could not be read.
+	logins []string
+	// sharedMACs gives the index of the finding about each MAC that is used twice.
+	sharedMACs map[string]int
+	// outside marks, by index, the hosts reported as outside the machine network.
+	outside map[int]bool
+}
+
+// reportf adds an error when sure, and a warning otherwise.
+func (k *checker) reportf(sure bool, at diag.Pos, code, format string, args ...any) *diag.Diagnostic {
+	if sure {
+		return k.Errorf(at, code, format, args...)
+	}
+	return k.Warnf(at, code, format, args...)
+}
+
+// field names a setting as the user's input form spells it.
+func (k *checker) field(installConfig, ztp string) string {
+	if k.Form == cluster.FormZTP {
+		return ztp
+	}
+	return installConfig
+}
+
+// releaseBefore reports whether the release is known to be older than 4.minor.
+func (k *checker) releaseBefore(minor int) bool {
+	r, known := engine.ParseRelease(k.ReleaseVersion())
+	return known && r.Before(engine.Release{Major: 4, Minor: minor})
+}
+
+var dnsName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
+
+// isDomain reports whether name is a DNS name in any case, with or without a final dot.
+func isDomain(name string) bool {
+	return len(name) <= 254 && dnsName.MatchString(strings.ToLower(strings.TrimSuffix(name, ".")))
+}
+
+func family(a netip.Addr) string {
+	if a.Is4() {
+		return "IPv4"
+	}
+	return "IPv6"
+}
+
+// join lists values for a message, up to a handful.
+func join[T any](values []T) string {
+	const most = 6
+	var words []string
+	for _, v := range values[:min(len(values), most)] {
+		words = append(words, fmt.Sprint(v))
+	}
+	if len(values) > most {
+		words = append(words, fmt.Sprintf("and %d more", len(values)-most))
+	}
+	return strings.Join(words, ", ")
+}

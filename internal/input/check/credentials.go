@@ -1,0 +1,142 @@
+package check
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+)
+
+// No finding in this file quotes its input: any of it may be a secret, pasted in the right place or the wrong one.
+
+type registryAuth struct {
+	Auth       *string `json:"auth"`
+	CredsStore *string `json:"credsStore"`
+}
+
+var registryName = regexp.MustCompile(`^(https?://)?[a-z0-9*\[][a-z0-9.:\]-]{0,100}(/[a-z0-9._/-]*)?$`)
+
+func (k *checker) pullSecretField() string {
+	return k.field("pullSecret", "the pullSecret in .dockerconfigjson")
+}
+
+func (k *checker) pullSecret() {
+	secret := k.PullSecret
+	if !secret.OK() {
+		return
+	}
+	refuse := func(problem, fix string) {
+		k.Errorf(secret.Pos, "pull-secret", "%s %s", k.pullSecretField(), problem).Fix("%s", fix)
+	}
+	const pasteAgain = "paste the whole pull secret again, between single quotes"
+	var parsed struct {
+		Auths map[string]registryAuth `json:"auths"`
+	}
+	err := json.Unmarshal([]byte(secret.V), &parsed)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		problem := fmt.Sprintf("is not valid JSON: it goes wrong at character %d", syntax.Offset)
+		if strings.Contains(syntax.Error(), "unexpected end") {
+			problem = "is not valid JSON: it is cut short"
+		}
+		refuse(problem, pasteAgain)
+		return
+	}
+	if err != nil || len(parsed.Auths) == 0 {
+		refuse(`has no "auths" object with an entry for each registry`, pasteAgain)
+		return
+	}
+	for _, registry := range slices.Sorted(maps.Keys(parsed.Auths)) {
+		entry, name := parsed.Auths[registry], "one registry"
+		if registryName.MatchString(registry) {
+			name = registry
+		}
+		switch {
+		case entry.Auth == nil && entry.CredsStore == nil:
+			refuse(`has no "auth" for `+name, "add it: the base64 of user:password")
+		case entry.Auth != nil && *entry.Auth != "" && !isUserAndPassword(*entry.Auth):
+			refuse(`has an "auth" for `+name+" that is not the base64 of user:password", "make it with: printf %s 'USER:PASSWORD' | base64 -w0")
+		}
+		k.logins = append(k.logins, strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(registry, "https://"), "http://"), "/"))
+	}
+}
+
+func isUserAndPassword(auth string) bool {
+	decoded, err := base64.StdEncoding.DecodeString(auth)
+	return err == nil && bytes.IndexByte(decoded, ':') > 0
+}
+
+var privateKey = regexp.MustCompile(`PRIVATE KEY-|^PuTTY-User-Key-File`)
+
+// plainKey is how a line must start for assisted-service, which takes fewer kinds of key than sshd does.
+var plainKey = regexp.MustCompile(`^(ssh-(rsa|ed25519|dss)|ecdsa-sha2-nistp\d+) `)
+
+func (k *checker) sshKeys() {
+	name := k.field("sshKey", "the sshKey (sshPublicKey or sshAuthorizedKey)")
+	isPrivate := func(line cluster.Value[plan.Secret]) bool { return privateKey.MatchString(string(line.V)) }
+	if n := slices.IndexFunc(k.SSHKeys.Items, isPrivate); n >= 0 {
+		k.Errorf(k.SSHKeys.Items[n].Pos, "ssh-key", "%s holds a private key", name).
+			Fix("paste the .pub file instead, and replace the key if this file has been shared")
+		return
+	}
+	refused := false
+	for _, line := range k.SSHKeys.Items {
+		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line.V))
+		switch {
+		case err != nil && !refused:
+			// A key that was wrapped over several lines is one mistake.
+			refused = true
+			k.Errorf(line.Pos, "ssh-key", "%s has a line that is not a whole OpenSSH public key", name).
+				Fix("paste the content of the .pub file, each key on one line, starting with its type, such as ssh-ed25519")
+		case err == nil && k.FIPS.V && !strings.HasPrefix(key.Type(), ssh.KeyAlgoRSA) && !strings.HasPrefix(key.Type(), "ecdsa-"):
+			k.Errorf(line.Pos, "ssh-key-fips", "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
+				Also(k.FIPS.Pos, "fips is on").Fix("use an RSA or ECDSA key: ssh-keygen -t ecdsa -b 384")
+		case err == nil && k.Settings.Mode != plan.ModeOS && !plainKey.MatchString(string(line.V)):
+			k.Errorf(line.Pos, "ssh-key", "%s has a security key, a certificate or a key with options, which OpenShift's installer refuses", name).
+				Fix("use a plain RSA, ECDSA or Ed25519 key, with nothing before its type")
+		}
+	}
+}
+
+func (k *checker) trustBundle() {
+	bundle := k.TrustBundle
+	if !bundle.OK() || strings.TrimSpace(bundle.V) == "" {
+		return
+	}
+	report := func(sure bool, format string, args ...any) *diag.Diagnostic {
+		return k.reportf(sure, bundle.Pos, "trust-bundle", "%s %s", k.field("additionalTrustBundle", "the CA bundle"), fmt.Sprintf(format, args...))
+	}
+	const pasteAgain = "paste whole PEM certificates, from BEGIN to END, in a \"|\" block with even indentation"
+	if privateKey.MatchString(bundle.V) {
+		report(true, "holds a private key").Fix("keep only the certificates, and replace the key if this file has been shared")
+		return
+	}
+	count := 0
+	for block, rest := pem.Decode([]byte(bundle.V)); block != nil; block, rest = pem.Decode(rest) {
+		count++
+		cert, err := x509.ParseCertificate(block.Bytes)
+		switch {
+		case err != nil:
+			// Go is stricter about serial numbers than the hosts' OpenSSL is.
+			report(!strings.Contains(err.Error(), "serial number"), "has a PEM block, number %d, that is not a certificate", count).Fix(pasteAgain)
+		case time.Now().After(cert.NotAfter):
+			report(false, "has a certificate, %q, that expired on %s", cert.Subject, cert.NotAfter.Format(time.DateOnly)).Fix("replace it, or remove it if nothing needs it")
+		}
+	}
+	if count == 0 || count < strings.Count(bundle.V, "-----BEGIN") {
+		report(true, "is not a series of whole PEM certificates").Fix(pasteAgain)
+	}
+}

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
+)
+
+const (
+	maxClusterName = 54
+	maxHostname    = 63
+	maxDomain      = 253
+)
+
+var notInName = regexp.MustCompile(`[^a-z0-9.-]+`)
+
+// nameFix proposes the nearest valid DNS name. It does not respell JSON or a URL, which may be a secret in the wrong place.
+func nameFix(name string, longest int) string {
+	near := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), ".-")
+	if near != name && !strings.ContainsAny(name, "{:=") && len(near) <= longest && dnsName.MatchString(near) {
+		return "write " + near
+	}
+	return "use lower-case letters, digits and hyphens, with a letter or digit at each end"
+}
+
+func (k *checker) identity() {
+	name, domain := k.Name, k.BaseDomain
+	refuse := func(problem string, fix string) {
+		k.Errorf(name.Pos, "cluster-name", "the cluster name %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
+	}
+	switch {
+	case !name.OK():
+	case len(name.V) > maxClusterName:
+		refuse("is longer than 54 characters", "shorten it")
+	case !dnsName.MatchString(name.V):
+		refuse("is not a lower-case DNS name", nameFix(name.V, maxClusterName))
+	case strings.Contains(name.V, ".") && k.platformHasVIPs():
+		refuse("has a dot, which the platform "+k.Platform.Type.V+" does not allow", "move what follows the first dot to baseDomain")
+	}
+	bare := strings.TrimSuffix(domain.V, ".")
+	switch {
+	case !domain.OK():
+	case !dnsName.MatchString(bare):
+		k.Errorf(domain.Pos, "base-domain", "baseDomain %q is not a lower-case DNS name", domain.V).WithValue(domain.V).Fix("%s", nameFix(bare, maxDomain))
+	case len("api-int."+name.V+"."+bare) > maxDomain:
+		k.Errorf(domain.Pos, "base-domain", "baseDomain %q makes the API's name longer than 253 characters", domain.V).WithValue(domain.V).Fix("shorten it")
+	}
+}
+
+var localhost = regexp.MustCompile(`^localhost[46]?(\.localdomain[46]?)?$`)
+
+func (k *checker) hostNames() {
+	seen := map[string]cluster.Value[string]{}
+	for _, h := range k.Hosts {
+		name := h.Hostname
+		if !name.OK() || name.V == "" {
+			continue
+		}
+		refuse := func(problem, fix string) {
+			k.Errorf(name.Pos, "hostname", "hostname %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
+		}
+		switch first, taken := seen[name.V]; {
+		case len(name.V) > maxHostname:
+			refuse("is longer than 63 characters", "shorten it, or leave out the domain")
+		case !dnsName.MatchString(name.V):
+			refuse("is not a lower-case DNS name, so it cannot name a node", nameFix(name.V, maxHostname))
+		case localhost.MatchString(name.V):
+			refuse("is what every host calls itself", "give the host a name of its own")
+		case taken:
+			k.Errorf(name.Pos, "duplicate-hostname", "two hosts have the hostname %q", name.V).WithValue(name.V).
+				Also(first.Pos, "first used here").Fix("give each host its own name")
+		default:
+			seen[name.V] = name
+		}
+	}
+}
+
+// numeric matches a name that can only be a mistyped IPv4 address.
+var numeric = regexp.MustCompile(`^[0-9.]+$`)
+
+// isHost reports whether text is an IP address or a host name.
+func isHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || isDomain(text) && !numeric.MatchString(text)
+}
+
+func (k *checker) ntpSources() {
+	for _, source := range k.NTPSources.Items {
+		switch {
+		case !isHost(source.V):
+			k.Errorf(source.Pos, "ntp-source", "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
+				Fix("write one server for each item, with no scheme, port or options")
+		case k.Settings.Mode != plan.ModeOS && !engine.TakesNTPSource(source.V):
+			k.Errorf(source.Pos, "ntp-source", "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).
+				Fix("write a name of 2 to 63 characters, or an address with no zone")
+		}
+	}
+}

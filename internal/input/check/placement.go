@@ -1,0 +1,241 @@
+package check
+
+import (
+	"net/netip"
+	"slices"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/nmstate"
+)
+
+// clusterManagedVIPs reports whether the hosts themselves hold the VIPs, which puts them all on one segment.
+func (k *checker) clusterManagedVIPs() bool {
+	lb := k.Platform.UserManagedLoadBalancer
+	return k.platformHasVIPs() && !k.singleNode() && !k.Network.UserManaged.V && !lb.V && lb.State != cluster.Invalid
+}
+
+// placement checks where the VIPs, the rendezvous address and the hosts lie.
+func (k *checker) placement() {
+	k.machine = slices.DeleteFunc(slices.Clone(k.machine), k.unusedMachineNetwork)
+	k.vips()
+	for i := range k.Hosts {
+		k.hostInMachineNetworks(&k.Hosts[i])
+	}
+	k.rendezvous()
+	k.underivedFamily()
+}
+
+// underivedFamily reports an address family of the cluster for which the static hosts gave no machine network.
+func (k *checker) underivedFamily() {
+	owner, held := k.holders[k.RendezvousIP.V]
+	if !held || k.Form != cluster.FormZTP || k.Network.Machine.State == cluster.Given || k.Network.Machine.State == cluster.Invalid || k.badFamilies {
+		return
+	}
+	for _, service := range k.Network.Service.Items {
+		addr := service.V.Addr()
+		if certain := allStatic(owner.host, addr.Is6()); certain != unknown && !slices.Contains(familiesOf(k.Network.Machine.Items), family(addr)) {
+			k.reportf(certain == sure, service.Pos, "address-families", "%s is %s, but %s has no such address", addressRange{service, "serviceNetwork"}, family(addr), owner.host.Label()).
+				WithValue(service.V.String()).Also(owner.Pos, "that host's address").
+				Fix("give the hosts an %s address each, or give clusterNetwork and serviceNetwork only the hosts' family", family(addr))
+			return
+		}
+	}
+}
+
+// machineNetworksFor returns the usable machine networks of an address's family.
+func (k *checker) machineNetworksFor(a netip.Addr) []netip.Prefix {
+	var networks []netip.Prefix
+	for _, n := range k.machine {
+		if n.V.Addr().Is4() == a.Is4() {
+			networks = append(networks, n.V)
+		}
+	}
+	return networks
+}
+
+func holding(networks []netip.Prefix, a netip.Addr) (netip.Prefix, bool) {
+	for _, n := range networks {
+		if n.Contains(a) {
+			return n, true
+		}
+	}
+	return netip.Prefix{}, false
+}
+
+// unusedMachineNetwork reports a machine network when everything lies outside it: that is one mistake, not many.
+func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
+	placed := k.placedAddresses(n.V.Addr().Is6())
+	inside := func(a cluster.Value[netip.Addr]) bool { return n.V.Contains(a.V) }
+	if len(placed) == 0 || k.machineIsDerived() || slices.ContainsFunc(placed, inside) || !k.mustHoldSomething(n.V) {
+		return false
+	}
+	if !k.badFamilies {
+		addrs := cluster.List[netip.Addr]{Items: placed}.Values()
+		k.Errorf(n.Pos, "outside-machine-network", "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, join(addrs)).
+			WithValue(n.V.String()).Also(placed[0].Pos, "%s is outside it", placed[0].V).Fix("set networking.machineNetwork to the subnet that the hosts are on")
+	}
+	return true
+}
+
+// placedAddresses returns, once each, the addresses of one family that the files give to hosts and VIPs.
+func (k *checker) placedAddresses(is6 bool) []cluster.Value[netip.Addr] {
+	var placed []cluster.Value[netip.Addr]
+	if k.RendezvousIP.OK() {
+		placed = append(placed, k.RendezvousIP)
+	}
+	if k.clusterManagedVIPs() {
+		placed = slices.Concat(placed, k.Platform.APIVIPs.Items, k.Platform.IngressVIPs.Items)
+	}
+	for i := range k.Hosts {
+		for _, a := range k.Hosts[i].Network.Addresses() {
+			placed = append(placed, cluster.At(a.Prefix.Addr(), a.Pos))
+		}
+	}
+	seen := map[netip.Addr]bool{}
+	return slices.DeleteFunc(placed, func(a cluster.Value[netip.Addr]) bool {
+		repeated := seen[a.V]
+		seen[a.V] = true
+		return repeated || a.V.Is6() != is6
+	})
+}
+
+// mustHoldSomething reports whether one of placedAddresses has to lie in a machine network, whatever DHCP gives out.
+func (k *checker) mustHoldSomething(network netip.Prefix) bool {
+	is6 := network.Addr().Is6()
+	if k.everyHostInEveryNetwork() && slices.ContainsFunc(k.Hosts, func(h cluster.Host) bool { return allStatic(&h, is6) == sure }) {
+		return true
+	}
+	if len(k.machineNetworksFor(network.Addr())) > 1 {
+		return false
+	}
+	if k.clusterManagedVIPs() && slices.ContainsFunc(k.Platform.APIVIPs.Values(), func(a netip.Addr) bool { return a.Is6() == is6 }) {
+		return true
+	}
+	owner, held := k.holders[k.RendezvousIP.V]
+	return k.RendezvousIP.OK() && k.RendezvousIP.V.Is6() == is6 && (!held || allStatic(owner.host, is6) == sure)
+}
+
+func (k *checker) everyHostInEveryNetwork() bool { return k.clusterManagedVIPs() || k.singleNode() }
+
+func (k *checker) rendezvous() {
+	ip := k.RendezvousIP
+	if !ip.OK() {
+		return
+	}
+	if !ip.V.IsGlobalUnicast() {
+		k.Errorf(ip.Pos, "reserved-address", "rendezvousIP %s is not an address that other hosts can reach", ip.V).WithValue(ip.V.String()).
+			Fix("write the address of a control-plane host")
+		return
+	}
+	if owner, held := k.holders[ip.V]; held {
+		k.rendezvousRole(owner)
+	} else if candidates, certainty := k.controlPlaneAddresses(ip.V); certainty != unknown {
+		k.reportf(certainty == sure, ip.Pos, "rendezvous-no-host", "rendezvousIP %s is no host's address, so no host would start the service", ip.V).
+			WithValue(ip.V.String()).Fix("write the address of a control-plane host: %s", join(candidates))
+		return
+	}
+	k.rendezvousNetwork()
+}
+
+func (k *checker) rendezvousRole(owner holder) {
+	ip, role := k.RendezvousIP, owner.host.Role
+	switch {
+	case role.V == plan.Worker:
+		k.Errorf(ip.Pos, "rendezvous-worker", "rendezvousIP %s belongs to %s, which is a worker", ip.V, owner.host.Label()).WithValue(ip.V.String()).
+			Also(owner.Pos, "the worker's address").Fix("write the address of a control-plane host")
+	case role.V == "" && role.State != cluster.Invalid && !k.badTopology && k.countRole(plan.Master) == k.ControlPlane.Replicas.V && len(k.Hosts) <= k.ExpectedHosts():
+		k.Errorf(ip.Pos, "rendezvous-worker", "rendezvousIP %s belongs to %s, which has no role while other hosts fill the control plane", ip.V, owner.host.Label()).
+			WithValue(ip.V.String()).Also(owner.Pos, "that host's address").Fix("write the address of a host whose role is master")
+	}
+}
+
+func (k *checker) countRole(role plan.Role) int {
+	n := 0
+	for i := range k.Hosts {
+		if k.Hosts[i].Role.V == role {
+			n++
+		}
+	}
+	return n
+}
+
+// controlPlaneAddresses returns the static addresses that the rendezvous host could have, and how sure it is that ip is not one more.
+func (k *checker) controlPlaneAddresses(ip netip.Addr) ([]netip.Addr, certainty) {
+	allListed := len(k.Hosts) >= k.ExpectedHosts() ||
+		k.countRole(plan.Master) >= k.ControlPlane.Replicas.V && k.countRole(plan.Arbiter) >= k.Arbiter.Replicas.V
+	if !k.replicasKnown() || k.HostsIncomplete || len(k.Hosts) == 0 || !allListed {
+		return nil, unknown
+	}
+	var addrs []netip.Addr
+	certain := sure
+	for i := range k.Hosts {
+		if h := &k.Hosts[i]; h.Role.V != plan.Worker {
+			certain = min(certain, allStatic(h, ip.Is6()))
+			for _, a := range h.Network.Addresses() {
+				addrs = append(addrs, a.Prefix.Addr())
+			}
+		}
+	}
+	return addrs, certain
+}
+
+func (k *checker) rendezvousNetwork() {
+	ip := k.RendezvousIP
+	networks := k.machineNetworksFor(ip.V)
+	network, inside := holding(networks, ip.V)
+	owner, held := k.holders[ip.V]
+	switch {
+	case inside && !held:
+		k.usableAddress("rendezvousIP", ip.Pos, netip.PrefixFrom(ip.V, network.Bits()))
+	case inside || k.machineIsDerived() || !k.measurable(ip.V) || held && k.outside[owner.host.Index]:
+	default:
+		// On a host that is in the machine network too, the address is only unusual.
+		k.reportf(!held, ip.Pos, "outside-machine-network", "rendezvousIP %s is outside machineNetwork %s", ip.V, join(k.Network.Machine.Values())).
+			WithValue(ip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("use a control-plane host's address in the machine network")
+	}
+}
+
+// measurable reports whether it is a new finding that an address is outside the machine networks.
+func (k *checker) measurable(a netip.Addr) bool {
+	return len(k.machineNetworksFor(a)) > 0 || len(k.machine) > 0 && len(k.machine) == len(k.Network.Machine.Items) && !k.badFamilies
+}
+
+func (k *checker) hostInMachineNetworks(h *cluster.Host) {
+	everyNetwork := k.everyHostInEveryNetwork()
+	if h.Network == nil || !everyNetwork && k.holders[k.RendezvousIP.V].host != h {
+		return
+	}
+	addresses := h.Network.Addresses()
+	for _, n := range k.machine {
+		wanted := []netip.Prefix{n.V}
+		if !everyNetwork {
+			wanted = k.machineNetworksFor(n.V.Addr())
+		}
+		inside := slices.ContainsFunc(addresses, func(a nmstate.Address) bool { _, ok := holding(wanted, a.Prefix.Addr()); return ok })
+		certain := allStatic(h, n.V.Addr().Is6())
+		if !inside && certain != unknown && !k.badFamilies {
+			k.reportOutside(h, addresses, n, certain == sure)
+			return
+		}
+	}
+}
+
+func (k *checker) reportOutside(h *cluster.Host, addresses []nmstate.Address, n cluster.Value[netip.Prefix], sure bool) {
+	k.outside[h.Index] = true
+	at, value, has := h.Network.Pos, "", "no "+family(n.V.Addr())+" address"
+	var own []netip.Prefix
+	for _, a := range addresses {
+		if a.Prefix.Addr().Is4() != n.V.Addr().Is4() {
+			continue
+		}
+		if own = append(own, a.Prefix); len(own) == 1 {
+			at, value = a.Pos, a.Prefix.Addr().String()
+		}
+	}
+	if len(own) > 0 {
+		has = join(own)
+	}
+	k.reportf(sure, at, "outside-machine-network", "%s has no address in machineNetwork %s: it has %s", h.Label(), n.V, has).WithValue(value).
+		Also(n.Pos, "the machine network").Fix("give the host an address in %s; further NICs may be on any network", n.V)
+}

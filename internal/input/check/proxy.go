@@ -1,0 +1,87 @@
+package check
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+)
+
+func (k *checker) proxy() {
+	p := k.Proxy
+	usable := k.proxyURL("httpProxy", p.HTTP, "http")
+	k.proxyURL("httpsProxy", p.HTTPS, "http", "https")
+	k.noProxy()
+	unset := func(v cluster.Value[plan.Secret]) bool { return v.V == "" && v.State != cluster.Invalid }
+	switch {
+	case usable && unset(p.HTTPS):
+		k.Warnf(p.HTTP.Pos, "proxy", "httpProxy is set and httpsProxy is not, so images are pulled without the proxy").Fix("set httpsProxy too, usually to the same URL")
+	case p.NoProxy.V != "" && unset(p.HTTP) && unset(p.HTTPS):
+		k.Warnf(p.NoProxy.Pos, "proxy", "noProxy has no effect without httpProxy or httpsProxy").Fix("add them, or remove the proxy section")
+	}
+}
+
+// proxyURL reports whether a proxy is given and usable.
+func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ...string) bool {
+	text := string(v.V)
+	if !v.OK() || text == "" {
+		return false
+	}
+	// Only the part after the credentials is shown, and then only when it is plainly a host and port.
+	shown := withoutCredentials(text)
+	if _, port, ok := strings.Cut(shown[strings.LastIndexAny(shown, "@]/")+1:], ":"); ok && !numeric.MatchString(port) {
+		shown = "[redacted]"
+	}
+	refuse := func(problem, fix string) bool {
+		k.Errorf(v.Pos, "proxy", "%s %q %s", name, shown, problem).WithValue(shown).Fix("%s", fix)
+		return false
+	}
+	if !strings.Contains(text, "://") {
+		return refuse("has no scheme", "start it with http://")
+	}
+	u, err := url.Parse(text)
+	if err != nil || !isHost(u.Hostname()) && !isDomain(strings.ReplaceAll(u.Hostname(), "_", "-")) || !validPort(u.Port()) {
+		return refuse("is not a URL", "write http://HOST:PORT, and percent-encode special characters in a password")
+	}
+	if !slices.Contains(schemes, u.Scheme) {
+		return refuse("has the scheme "+u.Scheme, "use "+strings.Join(schemes, " or "))
+	}
+	addr, _ := netip.ParseAddr(u.Hostname())
+	for _, list := range k.networkLists()[1:] {
+		if network, inside := holding(list.Values(), addr); inside {
+			return refuse("lies in "+list.name+" "+network.String()+", where pods cannot reach it", "move "+list.name+" to a range that the site does not use")
+		}
+	}
+	return true
+}
+
+func validPort(port string) bool {
+	n, err := strconv.ParseUint(port, 10, 16)
+	return port == "" || err == nil && n > 0
+}
+
+func (k *checker) noProxy() {
+	list := k.Proxy.NoProxy
+	if !list.OK() || list.V == "" || list.V == "*" {
+		return
+	}
+	if strings.ContainsAny(list.V, " \t\n") {
+		k.Errorf(list.Pos, "no-proxy", "noProxy %q has spaces", list.V).WithValue(list.V).Fix("join the entries with commas alone")
+		return
+	}
+	for entry := range strings.SplitSeq(list.V, ",") {
+		if _, err := netip.ParsePrefix(entry); err == nil || isHost(strings.TrimPrefix(entry, ".")) {
+			continue
+		}
+		entry = withoutCredentials(entry)
+		f := k.Errorf(list.Pos, "no-proxy", "the noProxy entry %q is not an IP address, a CIDR or a domain", entry).WithValue(entry).
+			Fix("write entries such as 192.0.2.0/24 or .example.com, with no scheme, port or stray comma")
+		if domain, wild := strings.CutPrefix(entry, "*."); wild {
+			f.Fix("write .%s, which covers every name under it", domain)
+		}
+	}
+}

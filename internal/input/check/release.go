@@ -1,0 +1,97 @@
+package check
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+)
+
+const (
+	publicRelease = "quay.io/openshift-release-dev/ocp-release"
+	// publicPayload holds the images that a public 4.x release refers to.
+	publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
+)
+
+var (
+	tagOrDigest = regexp.MustCompile(`(:[\w.-]+)?(@.*)?$`)
+	tagArch     = regexp.MustCompile(`:[\w.-]+-(x86_64|aarch64|ppc64le|s390x|amd64|arm64)$`)
+)
+
+func (k *checker) releaseRules() {
+	if k.Settings.Mode == plan.ModeOS {
+		return
+	}
+	k.mirrors()
+	k.engineRefusals()
+	if !k.Release.OK() {
+		return
+	}
+	k.releaseArchitecture()
+	k.releaseAccess()
+	k.engineGaps()
+}
+
+// covers reports whether a registry, repository or wildcard applies to repo.
+func covers(scope, repo string) bool {
+	host, _, _ := strings.Cut(repo, "/")
+	wild, _ := path.Match(scope, host)
+	return wild || strings.HasPrefix(repo+"/", scope+"/")
+}
+
+// mirrorOf returns the most specific entry that covers repo, or nil.
+func (k *checker) mirrorOf(repo string) *cluster.Mirror {
+	var best *cluster.Mirror
+	for i, m := range k.Mirrors {
+		if len(m.Mirrors) > 0 && covers(m.Source, repo) && (best == nil || len(m.Source) > len(best.Source)) {
+			best = &k.Mirrors[i]
+		}
+	}
+	return best
+}
+
+// lacksLogin reports whether the pull secret is known to have no entry for repo.
+func (k *checker) lacksLogin(repo string) bool {
+	return k.logins != nil && !slices.ContainsFunc(k.logins, func(scope string) bool { return covers(scope, repo) })
+}
+
+func (k *checker) mirrors() {
+	warned := map[string]bool{}
+	for _, m := range k.Mirrors {
+		for _, repo := range m.Mirrors {
+			if host, _, _ := strings.Cut(repo, "/"); k.lacksLogin(repo) && !warned[host] {
+				warned[host] = true
+				k.Warnf(m.Pos, "registry-login", "the pull secret has no entry for the mirror %s", host).WithValue(host).
+					Also(k.PullSecret.Pos, "the pull secret").Fix("add one under exactly that name and port, unless the mirror needs no login")
+			}
+		}
+	}
+	if m := k.mirrorOf(publicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
+		k.Warnf(m.Pos, "mirror-incomplete", "the release is mirrored, but the images that it refers to, in %s, are not", publicPayload).WithValue(m.Source).
+			Fix("add that source too: the mirroring tool lists both")
+	}
+}
+
+func (k *checker) releaseArchitecture() {
+	want := k.ControlPlane.Architecture
+	if m := tagArch.FindStringSubmatch(k.Release.V); m != nil && want.OK() && m[1] != want.V && m[1] != goArch[want.V] {
+		k.Errorf(k.Release.Pos, "release-architecture", "the release %s is for %s, but the cluster's architecture is %s", k.Release.V, m[1], spelling(want.V)).
+			WithValue(k.Release.V).Also(want.Pos, "the cluster's architecture").Fix("use the tag that ends in -%s or -multi", want.V)
+	}
+}
+
+func (k *checker) releaseAccess() {
+	release := k.Release
+	repo := tagOrDigest.ReplaceAllString(release.V, "")
+	switch m := k.mirrorOf(repo); {
+	case m != nil && !m.ByTag && !strings.Contains(release.V, "@"):
+		k.Warnf(release.Pos, "release-by-tag", "the release %s is named by tag, and its mirror is used only for digests: the hosts would ask %s", release.V, m.Source).
+			WithValue(release.V).Also(m.Pos, "the mirror").Fix("name the release by digest (%s@sha256:...), or by its pull spec on the mirror", repo)
+	case m == nil && repo == publicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):
+		k.Warnf(k.PullSecret.Pos, "registry-login", "the pull secret has no entry for quay.io, and no mirror stands in for it").
+			Fix("use the pull secret from your Red Hat account, or set the mirrors")
+	}
+}

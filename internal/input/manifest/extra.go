@@ -1,0 +1,112 @@
+package manifest
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+	"agentgen/pkg/yamltree"
+)
+
+// extraFolder holds the manifests that the cluster gets as it is installed.
+const extraFolder = "openshift"
+
+// maxManifestBytes is the most that assisted-service takes in one manifest.
+const maxManifestBytes = 1 << 20
+
+var (
+	kindName = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+	// objectName is loose, since each kind has its own rule.
+	objectName = regexp.MustCompile(`^[!-.0-~]+$`)
+)
+
+// extraManifests reads openshift/. Each document is written out again, so that the cluster gets clean YAML however
+// the file was saved.
+func (l *loader) extraManifests() {
+	seen := map[string]diag.Pos{}
+	for _, name := range l.list(extraFolder) {
+		path, ext := l.path(extraFolder, name), filepath.Ext(name)
+		if !isYAML(name) {
+			l.ignoreFile(path, "only the .yaml and .yml files directly in openshift/ are", "rename it or move its content up, or move it away")
+			continue
+		}
+		if strings.HasPrefix(name, ".") || strings.ContainsFunc(name, unicode.IsSpace) {
+			l.findings.Errorf(diag.Pos{File: path}, "invalid-manifest", "the installer refuses the name %q, which has a space or a leading dot", name).
+				WithValue(name).Fix("rename the file")
+		}
+		docs, _ := l.manifests(path)
+		for i, doc := range docs {
+			if content, ok := l.extraManifest(doc, seen); ok {
+				l.c.Manifests = append(l.c.Manifests, cluster.Manifest{
+					Name: fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, ext), i, strings.ToLower(ext)), Content: content, Doc: doc,
+				})
+			}
+		}
+	}
+}
+
+func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (plan.Secret, bool) {
+	kind, name := doc.Get("kind"), doc.Get("metadata").Get("name")
+	if kind.IsNull() || doc.Get("apiVersion").IsNull() || name.IsNull() && doc.Get("metadata").Get("generateName").IsNull() {
+		fix := "add what is missing, or move the file out of openshift/"
+		if doc.Get("variant") != nil {
+			fix = "this is a Butane file: convert it with butane, and keep only the result in openshift/"
+		}
+		l.findings.Errorf(doc.Pos, "invalid-manifest", "an extra manifest needs apiVersion, kind and metadata.name").Fix("%s", fix)
+		return "", false
+	}
+	l.checkIdentifier(doc, "kind", kind, kindName)
+	if !name.IsNull() {
+		l.checkIdentifier(doc, "metadata.name", name, objectName)
+		group, _, _ := strings.Cut(doc.Get("apiVersion").Text, "/")
+		id := strings.Join([]string{group, kind.Text, textAt(doc, "metadata", "namespace"), name.Text}, "/")
+		if other, ok := seen[id]; ok {
+			l.findings.Warnf(name.Pos, "duplicate-manifest", "the %s %q is defined twice, and the cluster keeps only one", clip(kind.Text), clip(name.Text)).
+				WithValue(clip(name.Text)).Also(other, "the other definition").Fix("rename one, or merge them")
+		}
+		seen[id] = name.Pos
+	}
+	// A tree that was parsed can always be written.
+	text, _ := withoutServerState(doc).YAML()
+	if len(text) > maxManifestBytes {
+		l.findings.Errorf(doc.Pos, "invalid-manifest", "this document has %d bytes, and the installer takes at most 1 MiB", len(text)).
+			Fix("split it, or apply it once the cluster is installed")
+		return "", false
+	}
+	return plan.Secret(text), true
+}
+
+func (l *loader) checkIdentifier(doc *yamltree.Node, path string, n *yamltree.Node, valid *regexp.Regexp) {
+	if v := l.root(doc).child(path, n, n.Pos).text(); v.OK() && !valid.MatchString(v.V) {
+		l.findings.Errorf(v.Pos, "invalid-manifest", "%q cannot be an object's %s", clip(v.V), path).
+			WithValue(clip(v.V)).Fix("spell it as the API does, in ASCII and with no spaces")
+	}
+}
+
+// withoutServerState drops what "oc get -o yaml" adds, since an object that has it cannot be created. A status is kept
+// in a document that never came from a server, because some installer manifests need theirs.
+func withoutServerState(doc *yamltree.Node) *yamltree.Node {
+	meta := doc.Get("metadata")
+	if meta.Get("uid") == nil && meta.Get("resourceVersion") == nil {
+		return doc
+	}
+	out := without(doc, "status")
+	for i, p := range out.Pairs {
+		if p.Key == "metadata" {
+			out.Pairs[i].Value = without(meta, strings.Fields(serverMetadata)...)
+		}
+	}
+	return out
+}
+
+func without(n *yamltree.Node, keys ...string) *yamltree.Node {
+	out := *n
+	out.Pairs = slices.DeleteFunc(slices.Clone(n.Pairs), func(p yamltree.Pair) bool { return slices.Contains(keys, p.Key) })
+	return &out
+}

@@ -1,0 +1,192 @@
+package manifest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+	"agentgen/pkg/yamltree"
+)
+
+// ReadFile reads a regular file, stopping one byte past yamltree.MaxBytes. Its error does not repeat the path.
+func ReadFile(path string) ([]byte, error) {
+	// A pipe would block Open, so look first.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer f.Close()
+	data := make([]byte, min(info.Size(), yamltree.MaxBytes+1))
+	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+// read returns a file's content, and keeps its text for excerpts.
+func (l *loader) read(path string) ([]byte, bool) {
+	data, isDraft := l.drafts[path]
+	if !isDraft {
+		var err error
+		if data, err = ReadFile(path); err != nil {
+			l.unreadable(path, err)
+			return nil, false
+		}
+	}
+	if len(data) > yamltree.MaxBytes {
+		l.findings.Errorf(diag.Pos{File: path}, "file-too-large", "the file is larger than %d MiB", yamltree.MaxBytes>>20).
+			Fix("check that this is the file you meant")
+		return nil, false
+	}
+	l.c.Sources[path] = plan.Secret(yamltree.DecodeText(data))
+	return data, true
+}
+
+func (l *loader) unreadable(path string, err error) {
+	l.findings.Errorf(diag.Pos{File: path}, "unreadable-file", "cannot read it: %v", err).Fix("check its type and permissions")
+}
+
+// documents parses a YAML file and opens any "kind: List". whole is false when a part of it could not be read.
+func (l *loader) documents(path string) (docs []*yamltree.Node, whole bool) {
+	data, ok := l.read(path)
+	if !ok {
+		return nil, false
+	}
+	parsed, findings := yamltree.Parse(path, data)
+	l.findings = append(l.findings, findings...)
+	for _, doc := range parsed {
+		if items := doc.Get("items"); items != nil && items.Kind != yamltree.Mapping && strings.HasSuffix(kindOf(doc), "List") {
+			docs = append(docs, slices.DeleteFunc(slices.Clone(items.Items), (*yamltree.Node).IsNull)...)
+		} else {
+			docs = append(docs, doc)
+		}
+	}
+	// A repeated key may hide a whole entry, but leaves a tree that is worth reading.
+	return docs, !findings.HasErrors()
+}
+
+// manifests is documents for a file in a folder of manifests. An empty one, which a failed export leaves, is reported.
+func (l *loader) manifests(path string) (docs []*yamltree.Node, whole bool) {
+	docs, whole = l.documents(path)
+	if whole && len(docs) == 0 {
+		l.ignoreFile(path, "it is empty", "put its manifests back, or remove it")
+	}
+	return docs, whole
+}
+
+// document reads a file that holds one document. The field has no node when the file is empty or broken.
+func (l *loader) document(path string) (f field, whole bool) {
+	docs, whole := l.documents(path)
+	if len(docs) == 0 {
+		return field{l: l, pos: diag.Pos{File: path, Line: 1, Column: 1}, broken: !whole}, whole
+	}
+	if len(docs) > 1 {
+		l.findings.Errorf(docs[1].Pos, "extra-document", "%s must hold one document, and a second starts here", filepath.Base(path)).
+			Also(docs[0].Pos, "the first starts here").Fix(`remove the "---" between them, or move the second to a file of its own`)
+		whole = false
+	}
+	f = l.root(docs[0])
+	f.broken = len(docs) > 1
+	return f, whole
+}
+
+// lookup is Node.Get without regard to case.
+func lookup(n *yamltree.Node, path ...string) *yamltree.Node {
+	for _, key := range path {
+		if n == nil {
+			return nil
+		}
+		i := slices.IndexFunc(n.Pairs, func(p yamltree.Pair) bool { return strings.EqualFold(p.Key, key) })
+		if i < 0 {
+			return nil
+		}
+		n = n.Pairs[i].Value
+	}
+	return n
+}
+
+// textAt is the text at path under n, or "".
+func textAt(n *yamltree.Node, path ...string) string {
+	if n = lookup(n, path...); n == nil {
+		return ""
+	}
+	return n.Text
+}
+
+func kindOf(doc *yamltree.Node) string { return textAt(doc, "kind") }
+
+// list returns the names in a folder of the directory, leaving out what file managers scatter. A missing folder is empty.
+func (l *loader) list(folder string) []string {
+	path := l.path(folder)
+	entries, err := os.ReadDir(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.dirIsFile() {
+		l.unreadable(path, errors.Unwrap(err))
+	}
+	var names []string
+	for _, e := range entries {
+		name := e.Name()
+		litter := strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".") && !isYAML(name) || strings.HasSuffix(name, "~") ||
+			name == "Thumbs.db" || name == "desktop.ini"
+		if !litter {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// dirIsFile reports whether --dir names a file, such as install-config.yaml itself.
+func (l *loader) dirIsFile() bool {
+	info, err := os.Stat(l.c.Dir)
+	return err == nil && !info.IsDir()
+}
+
+func isYAML(name string) bool {
+	ext := strings.ToLower(filepath.Ext(name))
+	return ext == ".yaml" || ext == ".yml"
+}
+
+func (l *loader) path(elem ...string) string { return filepath.Join(l.c.Dir, filepath.Join(elem...)) }
+
+// find returns the path of stem.yaml or stem.yml, in any case, or "". It reports a second such file, and near misses.
+func (l *loader) find(stem string) string {
+	found := ""
+	var nearMisses []string
+	for _, name := range l.top {
+		lower := strings.ToLower(name)
+		switch {
+		case lower != stem+".yaml" && lower != stem+".yml":
+			if squash(lower) == squash(stem) && strings.Contains(name, ".") {
+				nearMisses = append(nearMisses, name)
+			}
+		case found == "":
+			found = l.path(name)
+		default:
+			l.findings.Errorf(diag.Pos{File: l.path(name)}, "duplicate-file", "%s is here too, so it is unclear which counts", filepath.Base(found)).
+				Also(diag.Pos{File: found}, "the other file").Fix("remove one of them")
+		}
+	}
+	if found == "" {
+		for _, name := range nearMisses {
+			l.ignoreFile(l.path(name), "its name is not "+stem+".yaml", "rename it to "+stem+".yaml")
+		}
+	}
+	return found
+}
+
+// squash drops what tells apart install_config.yaml, installconfig.yml and the install-config.yaml.txt that Notepad saves.
+var squash = strings.NewReplacer("-", "", "_", "", ".yaml", "", ".yml", "", ".txt", "").Replace
+
+func (l *loader) ignoreFile(path, why, fix string) {
+	l.findings.Warnf(diag.Pos{File: path}, "ignored-file", "this is not read: %s", why).Fix("%s", fix)
+}

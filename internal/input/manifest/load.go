@@ -1,0 +1,215 @@
+// Package manifest reads a cluster's directory, in either input form, into the cluster model, and writes the model back
+// as ZTP manifests. It reports whatever does not decode; the rules that relate values to each other are in check.
+package manifest
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"slices"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+)
+
+// MaxHosts is the most hosts that a directory may list.
+const MaxHosts = 5000
+
+// Flags are the command line's overrides of agentgen.yaml. A zero field overrides nothing.
+type Flags struct {
+	Release, BaseISO, Output, NodeBinary string
+	Mode                                 plan.Mode
+	Minimal, AutoInstall                 *bool
+	// Unattended makes AutoInstall the default, which agentgen.yaml and the flag both outrank.
+	Unattended bool
+	// InstallConfigOnly reads install-config.yaml even when there are ZTP manifests too.
+	InstallConfigOnly bool
+	// Drafts are read as if they stood at the top of the directory, so that they can be checked before they are written.
+	Drafts []File
+}
+
+// loader holds one run of Load.
+type loader struct {
+	ctx      context.Context
+	c        *cluster.Cluster
+	findings diag.List
+	// top lists the directory.
+	top []string
+	// drafts holds Flags.Drafts by path.
+	drafts map[string][]byte
+	// misplaced holds the keys that were reported in the wrong place, so that their absence from the right one is not.
+	misplaced map[string]bool
+	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
+	minimal cluster.Value[bool]
+	// ignitionField is the ignition section of agentgen.yaml.
+	ignitionField field
+	// platformHosts is platform.baremetal.hosts, which counts when agent-config.yaml lists none.
+	platformHosts field
+	// keepBMCs is set when the install-config overrides already list the hosts' BMCs.
+	keepBMCs bool
+	// provisioning holds the baremetal settings that only matter once a host has a BMC.
+	provisioning []provisioningSetting
+}
+
+func bareLoader(dir string) *loader {
+	return &loader{misplaced: map[string]bool{}, c: &cluster.Cluster{
+		Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, Sources: map[string]plan.Secret{},
+	}}
+}
+
+func newLoader(ctx context.Context, dir string, flags Flags) *loader {
+	l := bareLoader(dir)
+	l.ctx, l.top, l.drafts = ctx, l.list("."), map[string][]byte{}
+	for _, draft := range flags.Drafts {
+		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
+	}
+	l.settings(flags)
+	return l
+}
+
+// LoadSettings reads only agentgen.yaml, which may be absent. The result has Dir, Settings and Sources.
+func LoadSettings(dir string, flags Flags) (*cluster.Cluster, diag.List) {
+	l := newLoader(context.Background(), dir, flags)
+	l.c.Unreadable = true
+	return l.c, l.findings
+}
+
+// Load reads a directory. The cluster is never nil. Pass the findings through Annotate before showing them.
+func Load(ctx context.Context, dir string, flags Flags) (*cluster.Cluster, diag.List) {
+	l := newLoader(ctx, dir, flags)
+	installConfig := l.find("install-config")
+	var set *manifestSet
+	if !flags.InstallConfigOnly {
+		set = l.chooseManifests(installConfig)
+	}
+	var agent agentConfig
+	switch {
+	case set != nil:
+		agent = l.readZTP(set)
+	case installConfig != "":
+		l.readInstallConfig(installConfig)
+		agent = l.readAgentConfig(nil)
+		l.c.Hosts = agent.hosts
+		if len(agent.hosts) > 0 {
+			l.platformHosts.ignore("agent-config.yaml lists the hosts")
+		} else if l.platformHosts.given() {
+			l.c.Hosts = l.readHosts(l.platformHosts, l.platformHost)
+		}
+	default:
+		l.noInput(flags)
+		l.c.Hosts = l.readAgentConfig(nil).hosts
+	}
+	l.mirrorFolder()
+	l.extraManifests()
+	l.finish(agent)
+	return l.c, l.findings
+}
+
+func (l *loader) noInput(flags Flags) {
+	l.c.Unreadable = true
+	message := "there is no install-config.yaml here, and no ZTP manifests in cluster-manifests/ or manifests/"
+	fix := `name the cluster's directory with --dir, or start one with "agentgen init"`
+	switch _, err := os.Stat(l.c.Dir); {
+	case err != nil:
+		message = "the directory does not exist"
+	case l.dirIsFile():
+		message, fix = "this is a file, not a directory", "give --dir the directory that holds it"
+	case flags.InstallConfigOnly:
+		message = "there is no install-config.yaml here to make manifests from"
+	case slices.Contains(l.top, "agent-cluster-install.yaml"):
+		fix = "move the manifests into a folder named cluster-manifests, and give --dir the directory that holds it"
+	case slices.Contains(l.top, ".openshift_install_state.json"):
+		fix = "openshift-install deletes the inputs that it has used: put your copies back"
+	}
+	l.findings.Errorf(l.c.Pos, "no-input", "%s", message).Fix("%s", fix)
+}
+
+// finish derives what depends on several files.
+func (l *loader) finish(agent agentConfig) {
+	c := l.c
+	for i := range c.Hosts {
+		c.Hosts[i].Index = i
+	}
+	c.BootArtifactsBaseURL = agent.bootArtifactsBaseURL
+	if agent.ntpSources.State != cluster.Absent {
+		c.NTPSources = agent.ntpSources
+	}
+	c.Settings.Minimal = first(l.minimal, agent.minimal).V || c.Platform.Type.V == cluster.PlatformExternal
+	c.RendezvousIP = agent.rendezvousIP
+	l.release()
+	if c.Unreadable {
+		return
+	}
+	if c.RendezvousIP.State == cluster.Absent {
+		l.defaultRendezvous()
+	}
+	if c.Network.Machine.State == cluster.Absent {
+		l.deriveMachineNetwork()
+	}
+	l.recordBMCs()
+}
+
+// defaultRendezvous takes the first static address of the first master, else of a host with no role.
+func (l *loader) defaultRendezvous() {
+	c := l.c
+	for _, role := range []plan.Role{plan.Master, ""} {
+		for _, h := range c.Hosts {
+			if addresses := h.Network.Addresses(); h.Role.V == role && len(addresses) > 0 {
+				c.RendezvousIP = cluster.Value[netip.Addr]{V: addresses[0].Prefix.Addr(), Pos: addresses[0].Pos, State: cluster.Default}
+				return
+			}
+		}
+	}
+	c.RendezvousIP.State = cluster.Invalid
+	if c.RendezvousIP.Pos.File == "" {
+		c.RendezvousIP.Pos = c.Pos
+	}
+	if !l.hostsInDoubt() {
+		l.findings.Errorf(c.RendezvousIP.Pos, "missing-rendezvous-ip", "rendezvousIP is not set, and no control plane host has a static address to take it from").
+			Fix("set rendezvousIP in agent-config.yaml to the address that one control plane host will have")
+	}
+}
+
+// hostsInDoubt reports whether a mistake may have hidden a host or one of its addresses.
+func (l *loader) hostsInDoubt() bool {
+	return l.c.HostsIncomplete || slices.ContainsFunc(l.c.Hosts, func(h cluster.Host) bool {
+		return h.Incomplete || h.Network != nil && h.Network.Incomplete
+	})
+}
+
+// deriveMachineNetwork picks, for each address family of the cluster, the hosts' subnet that holds the API VIP, else
+// the rendezvous address, else the first of that family on the rendezvous host.
+func (l *loader) deriveMachineNetwork() {
+	c := l.c
+	anchors := append(c.Platform.APIVIPs.Values(), c.RendezvousIP.V)
+	for _, h := range c.Hosts {
+		var own []netip.Addr
+		for _, a := range h.Network.Addresses() {
+			own = append(own, a.Prefix.Addr())
+		}
+		if slices.Contains(own, c.RendezvousIP.V) {
+			anchors = append(anchors, own...)
+		}
+	}
+	machine := &c.Network.Machine
+	for _, service := range c.Network.Service.Values() {
+		sameFamily := func(p netip.Prefix) bool { return p.Addr().Is4() == service.Addr().Is4() }
+		for _, anchor := range anchors {
+			if subnet, ok := l.subnetOf(anchor); ok && sameFamily(subnet.V) && !slices.ContainsFunc(machine.Values(), sameFamily) {
+				machine.Items, machine.State = append(machine.Items, subnet), cluster.Default
+			}
+		}
+	}
+}
+
+func (l *loader) subnetOf(addr netip.Addr) (cluster.Value[netip.Prefix], bool) {
+	for _, h := range l.c.Hosts {
+		for _, a := range h.Network.Addresses() {
+			if a.Prefix.Contains(addr) {
+				return cluster.Value[netip.Prefix]{V: a.Prefix.Masked(), Pos: a.Pos, State: cluster.Default}, true
+			}
+		}
+	}
+	return cluster.Value[netip.Prefix]{}, false
+}

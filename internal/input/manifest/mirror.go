@@ -1,0 +1,221 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+)
+
+// The mirror settings of the ZTP form.
+const (
+	mirrorFolder   = "mirror"
+	registriesFile = "registries.conf"
+	caBundleFile   = "ca-bundle.crt"
+)
+
+// repository matches a registry, perhaps with a wildcard, a port and a path, and with no scheme, tag or digest.
+var repository = regexp.MustCompile(`^(?:(?:\*\.)?[A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(?::\d{1,5})?(?:/[a-z0-9][a-z0-9._-]*)*$`)
+
+func (l *loader) checkRepository(text string, at diag.Pos) bool {
+	if repository.MatchString(text) {
+		return true
+	}
+	l.findings.Errorf(at, "invalid-mirror", "%q is not a registry or a repository", clip(text)).WithValue(clip(text)).
+		Fix("write host[:port][/path] in lower case, with no scheme, tag, digest or final slash")
+	return false
+}
+
+func (f field) repository() cluster.Value[string] {
+	v := f.text()
+	if v.OK() && !f.l.checkRepository(v.V, v.Pos) {
+		return invalid[string](v.Pos)
+	}
+	return v
+}
+
+func (l *loader) readImageSources(o *object) {
+	f, older := o.get("imageDigestSources"), o.get("imageContentSources")
+	if f.empty() {
+		f = older
+	} else if !older.empty() {
+		l.findings.Errorf(older.pos, "conflicting-values", "imageContentSources and imageDigestSources are both given").
+			Also(f.pos, "the newer form").Fix("move its entries to imageDigestSources")
+	}
+	items, _ := f.items()
+	for _, item := range items {
+		entry := item.object("source mirrors sourcePolicy")
+		source := entry.get("source").required("the repository that is mirrored").repository()
+		mirrors := listOf(entry.get("mirrors"), field.repository)
+		policy := entry.get("sourcePolicy").oneOf("NeverContactSource", "AllowContactingSource")
+		if mirrors.State == cluster.Absent {
+			item.ignore("it lists no mirrors")
+		} else if source.OK() {
+			l.c.Mirrors = addMirror(l.c.Mirrors, cluster.Mirror{Pos: source.Pos, Mirror: plan.Mirror{
+				Source: source.V, Mirrors: mirrors.Values(), NeverContactSource: policy.V == "NeverContactSource",
+			}})
+		}
+	}
+}
+
+// addMirror adds m, joining it with an earlier entry for its source: registries.conf takes each source once.
+func addMirror(list []cluster.Mirror, m cluster.Mirror) []cluster.Mirror {
+	i := slices.IndexFunc(list, func(other cluster.Mirror) bool { return other.Source == m.Source })
+	if i < 0 {
+		return append(list, m)
+	}
+	for _, location := range m.Mirrors {
+		if !slices.Contains(list[i].Mirrors, location) {
+			list[i].Mirrors = append(list[i].Mirrors, location)
+		}
+	}
+	list[i].Insecure = append(list[i].Insecure, m.Insecure...)
+	list[i].NeverContactSource = list[i].NeverContactSource || m.NeverContactSource
+	return list
+}
+
+// mirrorFolder reads mirror/. Beside install-config.yaml, that file's own mirrors outrank registries.conf.
+func (l *loader) mirrorFolder() {
+	for _, name := range l.list(mirrorFolder) {
+		path := l.path(mirrorFolder, name)
+		switch name {
+		case registriesFile:
+			mirrors := l.readRegistries(path)
+			if len(l.c.Mirrors) == 0 {
+				l.c.Mirrors = mirrors
+			} else if !sameMirrors(mirrors, l.c.Mirrors) {
+				l.ignoreFile(path, "install-config.yaml lists other mirrors", "remove it, or remove the mirrors from install-config.yaml")
+			}
+		case caBundleFile:
+			if _, ok := l.read(path); ok {
+				l.addTrust(tidyPEM(string(l.c.Sources[path])), diag.Pos{File: path, Line: 1, Column: 1})
+			}
+		default:
+			l.ignoreFile(path, "mirror/ holds only "+registriesFile+" and "+caBundleFile, "rename it, or move it away")
+		}
+	}
+}
+
+func sameMirrors(a, b []cluster.Mirror) bool {
+	return slices.EqualFunc(a, b, func(x, y cluster.Mirror) bool { return reflect.DeepEqual(x.Mirror, y.Mirror) })
+}
+
+func (l *loader) addTrust(pem string, at diag.Pos) {
+	bundle := &l.c.TrustBundle
+	switch {
+	case strings.Contains(bundle.V, pem):
+	case bundle.State == cluster.Absent:
+		*bundle = cluster.At(pem, at)
+	default:
+		bundle.V += pem
+	}
+}
+
+// registriesConf is the part of containers-registries.conf(5) that agentgen reads.
+type registriesConf struct {
+	Registry []registryTable `toml:"registry"`
+	// Short names play no part in an install, so these two are accepted and not used.
+	Search        []string `toml:"unqualified-search-registries,omitempty"`
+	ShortNameMode string   `toml:"short-name-mode,omitempty"`
+}
+
+type registryTable struct {
+	Prefix     string        `toml:"prefix"`
+	Location   string        `toml:"location"`
+	DigestOnly bool          `toml:"mirror-by-digest-only"`
+	Blocked    bool          `toml:"blocked,omitempty"`
+	Insecure   bool          `toml:"insecure,omitempty"`
+	Mirror     []mirrorTable `toml:"mirror"`
+}
+
+type mirrorTable struct {
+	Location string `toml:"location"`
+	Insecure bool   `toml:"insecure,omitempty"`
+	PullFrom string `toml:"pull-from-mirror,omitempty"`
+}
+
+func (l *loader) readRegistries(path string) []cluster.Mirror {
+	if _, ok := l.read(path); !ok {
+		return nil
+	}
+	text := straightJSON.Replace(string(l.c.Sources[path]))
+	var conf registriesConf
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&conf)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		for _, e := range unknown.Errors {
+			key := strings.Join(e.Key(), ".")
+			l.findings.Warnf(tomlPos(path, &e), "unknown-key", "the key %q has no effect", clip(key)).WithValue(clip(key)).
+				Fix("remove it, or check its spelling")
+		}
+	} else if err != nil {
+		e, _ := errors.AsType[*toml.DecodeError](err)
+		l.findings.Errorf(tomlPos(path, e), "invalid-mirror", "registries.conf does not parse: %s", clip(strings.TrimPrefix(err.Error(), "toml: "))).
+			Fix(`write a [[registry]] table with location = "..." for each source, and a [[registry.mirror]] for each mirror`)
+		return nil
+	}
+	var mirrors []cluster.Mirror
+	find := finder(path, text)
+	for _, table := range conf.Registry {
+		if m, ok := l.registry(table, find); ok {
+			mirrors = addMirror(mirrors, m)
+		}
+	}
+	return mirrors
+}
+
+func tomlPos(path string, e *toml.DecodeError) diag.Pos {
+	at := diag.Pos{File: path}
+	if e != nil {
+		at.Line, at.Column = e.Position()
+	}
+	return at
+}
+
+// finder returns a function that gives the position of a quoted string in text, looking on from the last that it found.
+func finder(path, text string) func(string) diag.Pos {
+	lines, from := strings.Split(text, "\n"), 0
+	return func(value string) diag.Pos {
+		for i := from; i < len(lines); i++ {
+			code, _, _ := strings.Cut(lines[i], "#")
+			if column := max(strings.Index(code, `"`+value+`"`), strings.Index(code, "'"+value+"'")); column >= 0 {
+				from = i
+				return diag.Pos{File: path, Line: i + 1, Column: column + 1}
+			}
+		}
+		return diag.Pos{File: path, Line: from + 1, Column: 1}
+	}
+}
+
+func (l *loader) registry(table registryTable, find func(string) diag.Pos) (cluster.Mirror, bool) {
+	source := cmp.Or(table.Prefix, table.Location)
+	m := cluster.Mirror{Pos: find(source), Mirror: plan.Mirror{Source: source, NeverContactSource: table.Blocked}}
+	if !l.checkRepository(source, m.Pos) {
+		return m, false
+	}
+	if table.Location != "" && table.Location != source {
+		// A location under another prefix redirects every pull, which is a last mirror with no source behind it.
+		table.Mirror = append(table.Mirror, mirrorTable{Location: table.Location, Insecure: table.Insecure})
+		table.DigestOnly, m.NeverContactSource = false, true
+	} else if table.Insecure || len(table.Mirror) == 0 {
+		l.findings.Warnf(m.Pos, "ignored-field", "only mirrors are taken from registries.conf, so the settings of %s itself have no effect", source).
+			WithValue(source).Fix("add a [[registry.mirror]], and put a private CA in mirror/ca-bundle.crt")
+	}
+	for _, mirror := range table.Mirror {
+		if l.checkRepository(mirror.Location, find(mirror.Location)) {
+			m.Mirrors = append(m.Mirrors, mirror.Location)
+			m.ByTag = m.ByTag || !table.DigestOnly && mirror.PullFrom != "digest-only"
+			if mirror.Insecure {
+				m.Insecure = append(m.Insecure, mirror.Location)
+			}
+		}
+	}
+	return m, len(m.Mirrors) > 0
+}

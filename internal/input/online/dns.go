@@ -1,0 +1,184 @@
+package online
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+)
+
+const (
+	lookupTimeout = 10 * time.Second
+	// anyLabel is a name that only a wildcard answers.
+	anyLabel = "agentgen-wildcard-check"
+)
+
+// record is a name that the site should provide.
+type record struct {
+	name string
+	// want is empty when the address is a load balancer's, which the files do not give.
+	want []netip.Addr
+	at   diag.Pos
+	// optional is a name that the cluster answers itself.
+	optional bool
+}
+
+type answer struct {
+	addresses []netip.Addr
+	err       error
+}
+
+func (a answer) absent() bool {
+	lookup, ok := errors.AsType[*net.DNSError](a.err)
+	return ok && lookup.IsNotFound
+}
+
+func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List {
+	if c.Settings.Mode == plan.ModeOS || !c.Name.OK() || !c.BaseDomain.OK() {
+		return nil
+	}
+	domain := c.Name.V + "." + strings.TrimSuffix(c.BaseDomain.V, ".")
+	records := wantedRecords(c, domain)
+	wildcard, nowhere := "*."+domain, "*.invalid"
+	names := []string{wildcard, nowhere}
+	for _, r := range records {
+		names = append(names, r.name)
+	}
+	answers := lookUp(ctx, server, names)
+
+	asked := "this machine's DNS"
+	if server != "" {
+		asked = "the DNS server " + server
+	}
+	// The engine waits for these names only when several hosts have no VIPs.
+	required := c.Network.UserManaged.V && c.ExpectedHosts() > 1
+	var f findings
+	for _, r := range records {
+		a := answers[r.name]
+		if a.err != nil && !a.absent() {
+			f.reportf(required, c.BaseDomain.Pos, "online-dns-failed", "DNS: %s gave no answer for %s: %s", asked, r.name, cause(a.err)).
+				WithValue(r.name).Fix("check that server, or ask the hosts' own with --dns-server")
+			break
+		}
+		f.record(r, a, asked, required)
+	}
+	// A resolver that answers every name says nothing about the site's zone.
+	if a := answers[wildcard]; a.err == nil && answers[nowhere].err != nil {
+		f.Errorf(c.BaseDomain.Pos, "online-dns-wildcard", "DNS: any name under %s resolves, to %s, and the installer refuses such a wildcard", domain, join(a.addresses)).
+			WithValue(wildcard).Fix("remove the wildcard record above the cluster's names; only *.apps.%s may be one", domain)
+	}
+	return f.List
+}
+
+func wantedRecords(c *cluster.Cluster, domain string) []record {
+	api := record{name: "api." + domain, at: c.BaseDomain.Pos}
+	internal, apps := api, api
+	internal.name, apps.name = "api-int."+domain, "*.apps."+domain
+	switch {
+	case c.ExpectedHosts() == 1:
+		api.want = singleNodeAddresses(c)
+		internal.want, apps.want = api.want, api.want
+	case len(c.Platform.APIVIPs.Items) > 0:
+		api.want, api.at = c.Platform.APIVIPs.Values(), c.Platform.APIVIPs.Pos
+		apps.want, apps.at = c.Platform.IngressVIPs.Values(), c.Platform.IngressVIPs.Pos
+		internal.want, internal.at, internal.optional = api.want, api.at, true
+	}
+	return []record{api, internal, apps}
+}
+
+func singleNodeAddresses(c *cluster.Cluster) (all []netip.Addr) {
+	if c.RendezvousIP.OK() {
+		all = append(all, c.RendezvousIP.V)
+	}
+	for _, h := range c.Hosts {
+		if h.Network == nil {
+			continue
+		}
+		for _, a := range h.Network.Addresses() {
+			if !slices.Contains(all, a.Prefix.Addr()) {
+				all = append(all, a.Prefix.Addr())
+			}
+		}
+	}
+	return all
+}
+
+func (f *findings) record(r record, a answer, asked string, required bool) {
+	target := "the load balancer"
+	if len(r.want) > 0 {
+		target = join(r.want)
+	}
+	// An address of a family that the files do not give may come from DHCP.
+	stray := slices.ContainsFunc(a.addresses, func(got netip.Addr) bool {
+		return !slices.Contains(r.want, got) && slices.ContainsFunc(r.want, func(want netip.Addr) bool { return want.Is4() == got.Is4() })
+	})
+	hit := slices.ContainsFunc(a.addresses, func(got netip.Addr) bool { return slices.Contains(r.want, got) })
+	switch {
+	case a.absent() && r.optional:
+	case a.absent():
+		effect := "nobody outside the cluster can reach it by that name"
+		if required {
+			effect = "the install does not start without it"
+		}
+		f.reportf(required, r.at, "online-dns-missing", "DNS: %s does not know %s, and %s", asked, r.name, effect).
+			WithValue(r.name).Fix("add a record for %s that points at %s", r.name, target)
+	case len(r.want) > 0 && (stray || !hit):
+		f.Warnf(r.at, "online-dns-mismatch", "DNS: %s resolves to %s, not to %s", r.name, join(a.addresses), target).
+			WithValue(r.name).Fix("correct the record, unless a load balancer or NAT at that address leads to the cluster")
+	}
+}
+
+// lookUp resolves names at the same time. A leading * stands for any label.
+func lookUp(ctx context.Context, server string, names []string) map[string]answer {
+	resolver := net.DefaultResolver
+	if server != "" {
+		if _, _, err := net.SplitHostPort(server); err != nil {
+			server = net.JoinHostPort(strings.Trim(server, "[]"), "53")
+		}
+		resolver = &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, server)
+		}}
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	answers := map[string]answer{}
+	var mu sync.Mutex
+	var lookups sync.WaitGroup
+	for _, name := range names {
+		lookups.Go(func() {
+			// The final dot keeps search domains out of it.
+			addresses, err := resolver.LookupNetIP(ctx, "ip", strings.Replace(name, "*", anyLabel, 1)+".")
+			for i, a := range addresses {
+				addresses[i] = a.Unmap()
+			}
+			slices.SortFunc(addresses, netip.Addr.Compare)
+			mu.Lock()
+			defer mu.Unlock()
+			answers[name] = answer{addresses, err}
+		})
+	}
+	lookups.Wait()
+	return answers
+}
+
+// cause leaves out the server that a DNSError names, which is the system's even when another was asked.
+func cause(err error) string {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.Err
+	}
+	return err.Error()
+}
+
+// join lists items that hold no spaces.
+func join[T any](items []T) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(items), "[]"), " ", ", ")
+}

@@ -1,0 +1,210 @@
+package online
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/fetch/release"
+	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
+)
+
+// parallelLookups is how many component images are sought at once.
+const parallelLookups = 8
+
+var stepCodes = map[release.Step]string{
+	release.StepProxy:        "online-proxy",
+	release.StepResolve:      "online-registry-name",
+	release.StepConnect:      "online-connect",
+	release.StepTLS:          "online-tls",
+	release.StepLogin:        "online-login",
+	release.StepFind:         "online-not-found",
+	release.StepArchitecture: "online-architecture",
+}
+
+type releaseCheck struct {
+	findings
+	cluster *cluster.Cluster
+	client  *release.Client
+}
+
+func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
+	k := &releaseCheck{cluster: c}
+	installs := c.Settings.Mode != plan.ModeOS
+	if !installs && c.Settings.BaseISO != "" {
+		return nil
+	}
+	if !c.Release.OK() {
+		k.Warnf(c.Pos, "online-skipped", "no release is named, so no registry was asked").Fix("give --release, or set release in agentgen.yaml")
+		return k.List
+	}
+	withoutHosts := *c
+	withoutHosts.Hosts = nil
+	p := withoutHosts.Plan()
+	var err error
+	if k.client, err = release.NewClient(&p.Cluster); err != nil {
+		k.Warnf(c.Pos, "online-skipped", "no registry was asked, because %v", err).Fix("mend that, and run the check again")
+		return k.List
+	}
+	k.client.AsHost = installs
+	rel, err := k.client.Release(ctx, c.Release.V)
+	if err != nil {
+		k.failed(true, "the release", err)
+		k.suggestDigest(ctx)
+		return k.List
+	}
+	k.skipped("the release", c.Release.V, rel.Image)
+	k.components(ctx, rel)
+	if version, known := engine.ParseRelease(rel.Version); known && installs && c.ReleaseVersion() == "" {
+		// The offline rules could not know the version behind a digest.
+		for _, gap := range version.Gaps(p) {
+			k.reportf(gap.Blocks, k.releasePos(), gap.Code, "%s", gap.Message).WithValue(cmp.Or(gap.Field, rel.Version)).Fix("%s", gap.Fix)
+		}
+	}
+	return k.List
+}
+
+func (k *releaseCheck) releasePos() diag.Pos { return cmp.Or(k.cluster.Release.Pos, k.cluster.Pos) }
+
+// suggestDigest looks for a release that is named by tag on the mirrors that hosts ask only for digests.
+func (k *releaseCheck) suggestDigest(ctx context.Context) {
+	spec := k.cluster.Release.V
+	if len(k.cluster.Mirrors) == 0 || strings.Contains(spec, "@") {
+		return
+	}
+	k.client.AsHost = false
+	if img, err := k.client.Image(ctx, spec); err == nil {
+		if tag := strings.LastIndexByte(spec, ':'); tag > strings.LastIndexByte(spec, '/') {
+			spec = spec[:tag]
+		}
+		k.List[len(k.List)-1].Fix("the mirror has it, but hosts ask mirrors only for digests: name the release %s@%s", spec, img.Digest)
+	}
+}
+
+// failed reports the first place where an image was sought, and names the others beside it.
+func (k *releaseCheck) failed(fatal bool, what string, err error) {
+	pull, ok := errors.AsType[*release.PullError](err)
+	if !ok || len(pull.Attempts) == 0 {
+		k.reportf(fatal, k.releasePos(), "online-unreadable", "%s cannot be read: %v", what, err).
+			WithValue(k.cluster.Release.V).Fix("check the release's pull spec and the mirrors")
+		return
+	}
+	first := pull.Attempts[0]
+	if last := pull.Attempts[len(pull.Attempts)-1]; last.Step == release.StepArchitecture {
+		first = last
+	}
+	d := k.attempt(fatal, what+" cannot be pulled", first)
+	for _, other := range pull.Attempts {
+		if other != first {
+			d.Also(k.releasePos(), "also tried %s", other)
+		}
+	}
+}
+
+func (k *releaseCheck) attempt(fatal bool, what string, a release.Attempt) *diag.Diagnostic {
+	return k.reportf(fatal, k.settingFor(a), stepCodes[a.Step], "%s: %s", what, a).WithValue(a.Location).Fix("%s", a.Fix)
+}
+
+// settingFor returns the place of the setting that is most likely at fault.
+func (k *releaseCheck) settingFor(a release.Attempt) diag.Pos {
+	c := k.cluster
+	switch {
+	case a.Step == release.StepLogin:
+		return cmp.Or(c.PullSecret.Pos, c.Pos)
+	case a.Step == release.StepTLS && c.TrustBundle.OK():
+		return c.TrustBundle.Pos
+	case a.Step == release.StepProxy && c.Proxy.HTTPS.OK():
+		return c.Proxy.HTTPS.Pos
+	case a.Step == release.StepArchitecture:
+		return k.releasePos()
+	}
+	for _, m := range c.Mirrors {
+		if slices.ContainsFunc(m.Mirrors, func(repo string) bool { _, ok := release.CutSource(a.Location, repo); return ok }) {
+			return m.Pos
+		}
+	}
+	return k.releasePos()
+}
+
+// skipped reports the mirrors that failed before an image was found. With none left, disconnected hosts would not get it.
+func (k *releaseCheck) skipped(what, spec string, img *release.Image) {
+	for _, a := range img.Skipped {
+		k.attempt(img.Location == spec, fmt.Sprintf("%s is at %s, but not on a mirror", what, img.Location), a)
+	}
+}
+
+// component is an image of the release, and the outcome of looking for it.
+type component struct {
+	tag, spec string
+	// needed is set for the engine's images. The others are checked only on mirrors, which are often left incomplete.
+	needed bool
+	err    error
+}
+
+func (k *releaseCheck) components(ctx context.Context, rel *release.Release) {
+	all := k.listComponents(rel)
+	var lookups errgroup.Group
+	lookups.SetLimit(parallelLookups)
+	for _, c := range all {
+		lookups.Go(func() error {
+			img, err := k.client.Image(ctx, c.spec)
+			if c.err = err; err == nil && img.Location == c.spec && len(img.Skipped) > 0 {
+				c.err = &release.PullError{Image: c.spec, Attempts: img.Skipped}
+			}
+			return nil
+		})
+	}
+	_ = lookups.Wait() // Each keeps its own error.
+
+	// One cause usually stops them all, so each kind gets one finding.
+	for _, needed := range []bool{true, false} {
+		var tags []string
+		var first error
+		for _, c := range all {
+			if c.err != nil && c.needed == needed {
+				tags, first = append(tags, c.tag), cmp.Or(first, c.err)
+			}
+		}
+		if shown := 4; len(tags) > shown {
+			k.failed(needed, fmt.Sprintf("the release's %s and %d more", join(tags[:shown]), len(tags)-shown), first)
+		} else if first != nil {
+			k.failed(needed, "the release's "+join(tags), first)
+		}
+	}
+}
+
+// listComponents returns the images to look for, and reports those that the release does not list.
+func (k *releaseCheck) listComponents(rel *release.Release) (all []*component) {
+	settings := &k.cluster.Settings
+	specs := maps.Clone(rel.Components)
+	maps.Copy(specs, settings.Engine.Images)
+	var needed []string
+	if settings.Mode != plan.ModeOS {
+		needed = engine.Tags()
+	}
+	if absent := slices.DeleteFunc(slices.Clone(needed), func(tag string) bool { return specs[tag] != "" }); len(absent) > 0 {
+		k.Errorf(k.releasePos(), "online-missing-image", "the release %s does not hold %s, which the install runs", rel.Version, join(absent)).
+			WithValue(k.cluster.Release.V).Fix("use an OpenShift release from %s on", engine.Oldest)
+	}
+	wantsISO := settings.BaseISO == ""
+	if wantsISO && specs[release.OSImagesTag] == "" {
+		k.Warnf(k.releasePos(), "online-missing-image", "the release %s does not hold %s, so the base ISO must come from the internet", rel.Version, release.OSImagesTag).
+			WithValue(k.cluster.Release.V).Fix("give --base-iso where there is no such access")
+	}
+	mirrored := len(needed) > 0 && len(k.cluster.Mirrors) > 0
+	for _, tag := range slices.Sorted(maps.Keys(specs)) {
+		if c := (&component{tag: tag, spec: specs[tag], needed: slices.Contains(needed, tag)}); c.needed || mirrored || wantsISO && tag == release.OSImagesTag {
+			all = append(all, c)
+		}
+	}
+	return all
+}

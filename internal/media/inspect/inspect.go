@@ -1,0 +1,127 @@
+// Package inspect describes a live ISO. It shows only what it knows to be harmless, so a secret that it has never
+// heard of stays hidden too.
+package inspect
+
+import (
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
+	"agentgen/pkg/image"
+)
+
+// Report is the output of "agentgen inspect --format json".
+type Report struct {
+	Size         int64  `json:"size"`
+	VolumeID     string `json:"volumeID"`
+	Architecture string `json:"architecture"`
+	Minimal      bool   `json:"minimal"`
+	// HasMinimal is set if a minimal ISO can be made from this one's base.
+	HasMinimal      bool     `json:"hasMinimal"`
+	Customised      bool     `json:"customised"`
+	KernelArguments []string `json:"kernelArguments,omitempty"`
+	// InitramfsProfiles name the keyfiles that apply before the root file system is there.
+	InitramfsProfiles []string  `json:"initramfsProfiles,omitempty"`
+	Ignition          *Ignition `json:"ignition,omitempty"`
+	// Node and Plan are set for an image that agentgen made.
+	Node *Node `json:"node,omitempty"`
+	Plan *Plan `json:"plan,omitempty"`
+}
+
+// Ignition sums up the config.
+type Ignition struct {
+	Version string   `json:"version"`
+	Size    int      `json:"size"`
+	Files   []string `json:"files,omitempty"`
+	Units   []string `json:"units,omitempty"`
+}
+
+// Node is the agentgen-node that an image carries.
+type Node struct {
+	Architecture string `json:"architecture"`
+	Size         int64  `json:"size"`
+	SHA256       string `json:"sha256"`
+}
+
+// Describe reports on what was read from an ISO.
+func Describe(c *image.Contents) (*Report, error) {
+	r := &Report{
+		Size: c.Size, VolumeID: c.VolumeID, Architecture: c.Architecture,
+		Minimal: c.Minimal, HasMinimal: c.HasMinimal, Customised: c.Customised,
+	}
+	for _, arg := range c.Payload.KernelArgs {
+		r.KernelArguments = append(r.KernelArguments, redactArgument(arg))
+	}
+	for _, k := range c.Payload.Keyfiles {
+		r.InitramfsProfiles = append(r.InitramfsProfiles, k.Name)
+	}
+	if c.Payload.Ignition == nil {
+		return r, nil
+	}
+	config, err := parseConfig(c.Payload.Ignition)
+	if err != nil {
+		return nil, err
+	}
+	r.Ignition = &Ignition{Version: config.Ignition.Version, Size: len(c.Payload.Ignition)}
+	for _, unit := range config.Systemd.Units {
+		r.Ignition.Units = append(r.Ignition.Units, unit.Name)
+	}
+	for _, f := range config.Storage.Files {
+		r.Ignition.Files = append(r.Ignition.Files, f.Path)
+		switch f.Path {
+		case plan.Path:
+			r.Plan, err = readPlan(f)
+		case plan.NodeBinary:
+			r.Node, err = readNode(f)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s in the Ignition config: %w", f.Path, err)
+		}
+	}
+	return r, nil
+}
+
+var (
+	secretArgument = regexp.MustCompile(`(?i)^([^=]*(?:pass|secret|token|key)[^=]*=).*`)
+	urlQuery       = regexp.MustCompile(`(://[^?]*\?)[^"]*`)
+)
+
+// redactArgument is the exception to the rule of this package: any user of a host can read its kernel arguments, so
+// they are shown but for what looks secret.
+func redactArgument(arg string) string {
+	for _, pattern := range []*regexp.Regexp{secretArgument, urlQuery} {
+		arg = pattern.ReplaceAllString(arg, "${1}"+redact.Mark)
+	}
+	return redact.New(nil).String(arg)
+}
+
+func readNode(f file) (*Node, error) {
+	content, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	hash := sha256.New()
+	header := make([]byte, 20)
+	n, _ := io.ReadFull(io.TeeReader(content, hash), header) // A short file is no ELF, and other errors come again.
+	rest, err := io.Copy(hash, content)
+	if err != nil {
+		return nil, err
+	}
+	node := &Node{Architecture: "unknown", Size: int64(n) + rest, SHA256: hex.EncodeToString(hash.Sum(nil))}
+	if strings.HasPrefix(string(header), elf.ELFMAG) {
+		switch elf.Machine(binary.LittleEndian.Uint16(header[18:])) {
+		case elf.EM_X86_64:
+			node.Architecture = "x86_64"
+		case elf.EM_AARCH64:
+			node.Architecture = "aarch64"
+		}
+	}
+	return node, nil
+}

@@ -1,0 +1,100 @@
+package secrets
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
+)
+
+// Ensure returns the secrets for p, making those that auth/ lacks. It overwrites no file that it did not make.
+func Ensure(dir string, p *plan.Plan) (*Secrets, error) {
+	unlock, err := lock(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	return ensure(dir, p)
+}
+
+func ensure(dir string, p *plan.Plan) (*Secrets, error) {
+	s, err := Load(dir)
+	changed := errors.Is(err, fs.ErrNotExist)
+	if changed {
+		s, err = generate(p)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Matches(dir, &p.Cluster); err != nil {
+		return nil, err
+	}
+	if s.OpenShift == nil && p.Mode == plan.ModeOpenShift {
+		changed = true
+		if s.OpenShift, err = generateOpenShift(s); err != nil {
+			return nil, err
+		}
+	}
+	missing, err := s.missingCopies(dir)
+	if err != nil {
+		return nil, err
+	}
+	if changed {
+		if err := s.save(dir); err != nil {
+			return nil, err
+		}
+	}
+	for name, content := range missing {
+		if err := atomicfile.WriteFile(Path(dir, name), []byte(content), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Matches refuses secrets that were made for another cluster than c.
+func (s *Secrets) Matches(dir string, c *plan.Cluster) error {
+	if s.Name == c.Name && s.BaseDomain == c.BaseDomain {
+		return nil
+	}
+	return fmt.Errorf("%s was made for the cluster %s.%s, not %s, and %w: run 'agentgen rotate auth' to set it aside and make new secrets",
+		Path(dir, ""), s.Name, s.BaseDomain, c.Domain(), ErrForeign)
+}
+
+// missingCopies returns the copies still to be written, and refuses a file that holds someone else's credentials.
+func (s *Secrets) missingCopies(dir string) (map[string]string, error) {
+	missing := s.copies()
+	for _, name := range copyNames {
+		want, wanted := missing[name]
+		if !wanted {
+			continue
+		}
+		have, err := os.ReadFile(Path(dir, name))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return nil, err
+		case !sameCredential(name, string(have), want):
+			return nil, fmt.Errorf("%s holds credentials that agentgen did not make for this image, and %w: move it away, or run 'agentgen rotate auth' to set it aside",
+				Path(dir, name), ErrForeign)
+		}
+		delete(missing, name)
+	}
+	return missing, nil
+}
+
+var clientKey = regexp.MustCompile(`client-key-data: (\S+)`)
+
+// sameCredential allows for line endings, and for oc, which rewrites a kubeconfig when it changes project.
+func sameCredential(name, have, want string) bool {
+	if key := clientKey.FindStringSubmatch(want); name == KubeconfigFile && key != nil {
+		return strings.Contains(have, key[1])
+	}
+	return strings.Join(strings.Fields(have), "") == strings.Join(strings.Fields(want), "")
+}

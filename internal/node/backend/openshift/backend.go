@@ -1,0 +1,203 @@
+// Package openshift installs OpenShift through the release's own engine: assisted-service and its database on the
+// rendezvous host, and its agent on every host. docs/engine.md describes how they are started and driven.
+package openshift
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentgen/internal/node/backend"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
+)
+
+// reconciler makes the engine's state equal the Intent, one Step at a time.
+type reconciler struct {
+	*launcher
+	recordPath string
+	record     record
+	// saved is the record as it is on disk, and unreadable why it could not be loaded.
+	saved      string
+	unreadable error
+
+	// announced is set once a Status has said that registration, which can take minutes, is next.
+	announced bool
+	refusals  map[string]heldRefusal
+	// engineIDs are the engine's host ids by ours. They outlast the inventory, which a registering agent clears.
+	engineIDs map[string]string
+	// unheard holds, by host, since when its agent has run without the engine hearing it.
+	unheard    map[string]time.Time
+	seenEvents map[event]bool
+	eventsRead time.Time
+	nextCall   time.Time
+	// preparationError and hostTrouble are what the engine and the hosts have failed with since the last install call.
+	preparationError string
+	hostTrouble      []string
+	// reported is the attempt whose outcome a Status has carried. Only after that may the phase be ready again.
+	reported  string
+	lastHosts map[string]backend.HostStatus
+}
+
+// New returns the back end of the rendezvous host. It keeps a small record in stateDir.
+// The first Step starts the engine in the background, for as long as that Step's context lasts.
+func New(p *plan.Plan, stateDir string) backend.Backend {
+	return newReconciler(p, stateDir, liveSystem())
+}
+
+func newReconciler(p *plan.Plan, stateDir string, sys *system) *reconciler {
+	hide := redact.New(p)
+	b := &reconciler{
+		launcher: &launcher{
+			puller: puller{sys: sys, plan: p, board: &board{hide: hide}},
+			client: newClient(sys.port, p.Auth.EngineUserToken, hide),
+		},
+		recordPath: filepath.Join(stateDir, "engine.json"),
+		refusals:   map[string]heldRefusal{},
+		engineIDs:  map[string]string{},
+		unheard:    map[string]time.Time{},
+	}
+	b.record, b.unreadable = loadRecord(b.recordPath)
+	return b
+}
+
+// step is the work of one Step.
+type step struct {
+	*reconciler
+	in     backend.Intent
+	status backend.Status
+	// payload is nil until the release is read, and cluster whenever the engine could not be read.
+	payload *payload
+	cluster *cluster
+	// matched holds the engine's hosts by our ids.
+	matched map[string]*host
+}
+
+// Step implements backend.Backend.
+func (b *reconciler) Step(ctx context.Context, in backend.Intent) backend.Status {
+	s := &step{reconciler: b, in: in, status: backend.Status{Authoritative: true, Hosts: map[string]backend.HostStatus{}}}
+	if b.unreadable != nil {
+		s.add(failed(checkRunning, fmt.Sprintf("Cannot tell whether an install has begun: %v.", b.unreadable), rebootAdvice))
+		s.conclude()
+		return s.status
+	}
+	if mac := bootstrapMAC(in.Hosts, b.plan.RendezvousIP); mac != "" {
+		b.bootstrapMAC.Store(&mac)
+	}
+	b.start(ctx)
+	// In this order, a launched engine always comes with its payload and its checks.
+	launched := b.launched.Load()
+	s.payload, s.status.Checks = b.release.Load(), b.board.list()
+	s.takeUpAttempt()
+	if launched {
+		s.drive(ctx)
+	}
+	s.conclude()
+	if err := b.save(); err != nil {
+		s.add(advisory(failed(checkInstall, fmt.Sprintf("Cannot store the back end's record: %v.", err), "")))
+	}
+	return s.status
+}
+
+func (s *step) drive(ctx context.Context) {
+	if err := s.read(ctx); err != nil {
+		if !slices.ContainsFunc(s.status.Checks, blocks) {
+			s.add(failed(checkRegistered, fmt.Sprintf("Cannot read the engine's state: %v.", err), ""))
+		}
+		return
+	}
+	s.follow(ctx)
+	editable := !s.record.Started && (s.cluster == nil || s.cluster.editable())
+	registered := !editable || s.register(ctx)
+	if s.cluster == nil {
+		return
+	}
+	if registered {
+		s.describeHosts()
+	}
+	if registered && editable {
+		s.reconcileHosts(ctx)
+		s.install(ctx)
+	}
+	s.status.Checks = append(s.status.Checks, s.engineChecks(s.cluster.Validations, s.cluster.Status != statusReady && editable)...)
+	if time.Since(s.eventsRead) >= s.sys.poll {
+		s.readEvents(ctx)
+	}
+}
+
+// read fetches the cluster. It leaves s.cluster nil when the engine has none.
+func (s *step) read(ctx context.Context) error {
+	var clusters []cluster
+	if err := s.client.get(ctx, "/clusters", &clusters); err != nil {
+		return err
+	}
+	id := ""
+	for _, c := range clusters {
+		if id == "" || c.ID == s.record.ClusterID {
+			id = c.ID
+		}
+	}
+	s.adopt(id)
+	if id == "" {
+		return nil
+	}
+	var c cluster
+	if err := s.client.get(ctx, "/clusters/"+id, &c); err != nil {
+		return err
+	}
+	s.cluster = &c
+	s.matchHosts()
+	return nil
+}
+
+// adopt notes which cluster the engine holds. Agents' generations derive from its id, so a new one restarts them all.
+func (s *step) adopt(id string) {
+	if id == s.record.ClusterID {
+		return
+	}
+	if s.record.ClusterID != "" {
+		s.lost()
+	}
+	s.record.ClusterID, s.record.Restarts = id, nil
+	s.lastHosts = nil
+	clear(s.engineIDs)
+	clear(s.unheard)
+	clear(s.refusals)
+}
+
+func (s *step) add(c api.Check) { s.status.Checks = append(s.status.Checks, c) }
+
+func (s *step) event(severity, hostID, message string) {
+	s.status.Events = append(s.status.Events, api.LogEvent{Time: time.Now(), Severity: severity, HostID: hostID, Message: message})
+}
+
+func bootstrapMAC(hosts []backend.Host, rendezvous netip.Addr) string {
+	for _, h := range hosts {
+		if !h.Rendezvous {
+			continue
+		}
+		for _, nic := range h.Inventory.Interfaces {
+			for _, cidr := range slices.Concat(nic.IPv4Addresses, nic.IPv6Addresses) {
+				if prefix, err := netip.ParsePrefix(cidr); err == nil && prefix.Addr() == rendezvous {
+					return nic.MACAddress
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// Logs implements backend.Backend.
+func (b *reconciler) Logs(ctx context.Context) map[string][]byte {
+	logs := map[string][]byte{}
+	for name, unit := range map[string]string{"engine-service.log": serviceUnit, "engine-db.log": dbUnit, "engine-agent.log": agentUnit} {
+		if text := b.sys.journal(ctx, unit, "short-iso", 20000); text != "" {
+			logs[name] = []byte(b.board.hide.String(text))
+		}
+	}
+	return logs
+}

@@ -1,0 +1,225 @@
+package openshift
+
+import (
+	"encoding/json"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"agentgen/internal/node/backend"
+	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
+)
+
+// object is a request body. Which members it has depends on the release, and an engine refuses one that it does not know.
+type object map[string]any
+
+// setText leaves an empty value out.
+func (o object) setText(key, value string) {
+	if value != "" {
+		o[key] = value
+	}
+}
+
+// clusterRequest is the body of POST /clusters.
+func clusterRequest(p *plan.Plan, pl *payload, in backend.Intent) object {
+	c := &p.Cluster
+	body := object{
+		"name": c.Name, "base_dns_domain": c.BaseDomain,
+		"openshift_version": pl.version, "cpu_architecture": pl.architecture(c.Architecture),
+		"pull_secret":             c.PullSecret,
+		"vip_dhcp_allocation":     false,
+		"user_managed_networking": !hasVIPs(c),
+	}
+	body.setText("ssh_public_key", strings.Join(c.SSHKeys, "\n"))
+	body.setText("network_type", pl.NetworkType(c))
+	body.setText("hyperthreading", hyperthreading(c, pl.Release))
+	addNetworks(body, c)
+	addTopology(body, c, pl.Release)
+	addProxy(body, p)
+	if hasVIPs(c) {
+		addVIPs(body, pl.Release, "api_vip", in.APIVIPs)
+		addVIPs(body, pl.Release, "ingress_vip", in.IngressVIPs)
+	}
+	if e := c.DiskEncryption; e != nil {
+		encryption := object{}
+		encryption.setText("enable_on", e.EnableOn)
+		encryption.setText("mode", e.Mode)
+		encryption.setText("tang_servers", e.TangServers)
+		body["disk_encryption"] = encryption
+	}
+	return body
+}
+
+func hasVIPs(c *plan.Cluster) bool { return !c.UserManagedNetworking && !c.SingleNode() }
+
+func addNetworks(body object, c *plan.Cluster) {
+	for key, prefixes := range map[string][]netip.Prefix{"machine_networks": c.MachineNetworks, "service_networks": c.ServiceNetworks} {
+		if len(prefixes) > 0 {
+			body[key] = objects(prefixes, func(p netip.Prefix) object { return object{"cidr": p.Masked()} })
+		}
+	}
+	if len(c.ClusterNetworks) > 0 {
+		body["cluster_networks"] = objects(c.ClusterNetworks, func(n plan.ClusterNetwork) object {
+			return object{"cidr": n.CIDR.Masked(), "host_prefix": n.HostPrefix}
+		})
+	}
+}
+
+func objects[T any](items []T, convert func(T) object) []object {
+	out := make([]object, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}
+
+func addTopology(body object, c *plan.Cluster, r engine.Release) {
+	if c.ControlPlanes == 1 {
+		body["high_availability_mode"] = "None"
+	} else {
+		body["schedulable_masters"] = c.SchedulableMasters
+		if r.Has(engine.ControlPlaneCount) {
+			body["control_plane_count"] = c.ControlPlanes
+		}
+	}
+	switch kind := c.Platform.Type; {
+	case kind == "external":
+		external := object{}
+		external.setText("platform_name", c.Platform.ExternalName)
+		external.setText("cloud_controller_manager", c.Platform.CloudControllerManager)
+		body["platform"] = object{"type": kind, "external": external}
+	case kind == "", !hasVIPs(c) && (kind == "none" || kind == "baremetal"):
+		// With user-managed networking the engine chooses none by itself, and refuses baremetal.
+	default:
+		body["platform"] = object{"type": kind}
+	}
+	if c.UserManagedLoadBalancer {
+		body["load_balancer"] = object{"type": "user-managed"}
+	}
+}
+
+func addVIPs(body object, r engine.Release, key string, addrs []netip.Addr) {
+	if len(addrs) == 0 {
+		return
+	}
+	if r.Has(engine.SingularVIPs) {
+		body[key] = addrs[0]
+	}
+	if r.Has(engine.PluralVIPs) {
+		body[key+"s"] = objects(addrs, func(a netip.Addr) object { return object{"ip": a} })
+	}
+}
+
+func hyperthreading(c *plan.Cluster, r engine.Release) string {
+	if c.Hyperthreading == nil {
+		return ""
+	}
+	roles := []plan.Role{plan.Master, plan.Worker}
+	if c.Arbiters > 0 && r.Has(engine.RoleLists) {
+		roles = []plan.Role{plan.Master, plan.Arbiter, plan.Worker}
+	}
+	var on []string
+	for _, role := range roles {
+		if c.Hyperthreading[role] {
+			on = append(on, string(role)+"s")
+		}
+	}
+	switch len(on) {
+	case 0:
+		return "none"
+	case len(roles):
+		return "all"
+	}
+	return strings.Join(on, ",")
+}
+
+// addProxy exempts the hosts' own networks: the installer on each host uses these settings to reach the engine.
+func addProxy(body object, p *plan.Plan) {
+	proxy := p.Cluster.Proxy
+	if proxy.HTTP == "" && proxy.HTTPS == "" {
+		return
+	}
+	body.setText("http_proxy", string(proxy.HTTP))
+	body.setText("https_proxy", string(proxy.HTTPS))
+	var exempt []string
+	for entry := range strings.FieldsFuncSeq(proxy.NoProxy, func(r rune) bool { return r == ',' || r == ' ' }) {
+		// From 4.19 an engine refuses an entry that is listed twice.
+		if !slices.Contains(exempt, entry) {
+			exempt = append(exempt, entry)
+		}
+	}
+	own := p.RendezvousIP.String()
+	for _, network := range p.Cluster.MachineNetworks {
+		if network.Contains(p.RendezvousIP) {
+			own = network.Masked().String()
+		}
+	}
+	if !slices.Contains(exempt, "*") && !slices.Contains(exempt, own) {
+		exempt = append(exempt, own)
+	}
+	body["no_proxy"] = strings.Join(exempt, ",")
+}
+
+// infraEnvRequest is the body of POST /infra-envs.
+func infraEnvRequest(p *plan.Plan, pl *payload, clusterID string) object {
+	c := &p.Cluster
+	body := object{
+		"name": c.Name, "cluster_id": clusterID, "pull_secret": c.PullSecret,
+		"cpu_architecture": spell(c.Architecture), "image_type": "full-iso",
+	}
+	body.setText("ssh_authorized_key", strings.Join(c.SSHKeys, "\n"))
+	body.setText("additional_ntp_sources", strings.Join(c.NTPSources, ","))
+	if pl.Has(engine.InfraEnvTrustBundle) {
+		body.setText("additional_trust_bundle", c.TrustBundle)
+	}
+	proxy := object{}
+	if addProxy(proxy, p); len(proxy) > 0 {
+		body["proxy"] = proxy
+	}
+	static := slices.DeleteFunc(slices.Clone(p.Hosts), func(h plan.Host) bool { return h.NetworkYAML == "" })
+	if len(static) > 0 {
+		body[staticNetworkKey] = objects(static, staticNetwork)
+	}
+	return body
+}
+
+const staticNetworkKey = "static_network_config"
+
+func staticNetwork(h plan.Host) object {
+	return object{
+		"network_yaml": h.NetworkYAML,
+		"mac_interface_map": objects(h.Interfaces, func(i plan.Interface) object {
+			return object{"logical_nic_name": i.Name, "mac_address": i.MAC}
+		}),
+	}
+}
+
+// plainStaticNetwork stands in for documents that the engine's own nmstate refuses. The engine installs none of them:
+// any entry at all makes it copy each host's live keyfiles to the disk.
+func plainStaticNetwork() []object {
+	return []object{staticNetwork(plan.Host{
+		Interfaces:  []plan.Interface{{Name: "eth0", MAC: "02:00:00:00:00:00"}},
+		NetworkYAML: "interfaces:\n- name: eth0\n  type: ethernet\n  state: up\n  ipv4:\n    enabled: true\n    dhcp: true\n",
+	})}
+}
+
+// fencingRequest returns a host's entry in controlPlane.fencing.credentials, which the engine wants on the host as well.
+func fencingRequest(c *plan.Cluster, h *backend.Host) object {
+	var overrides struct {
+		ControlPlane struct {
+			Fencing struct {
+				Credentials []struct{ Hostname, MACAddress, Address, Username, Password, CertificateVerification string }
+			}
+		}
+	}
+	_ = json.Unmarshal([]byte(c.Overrides), &overrides) // Overrides that do not parse stop the registration.
+	for _, f := range overrides.ControlPlane.Fencing.Credentials {
+		if f.Hostname == h.Hostname || slices.Contains(h.Inventory.MACs(), strings.ToLower(f.MACAddress)) {
+			body := object{"address": f.Address, "username": f.Username, "password": plan.Secret(f.Password)}
+			body.setText("certificate_verification", f.CertificateVerification)
+			return body
+		}
+	}
+	return nil
+}

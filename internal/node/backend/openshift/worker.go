@@ -1,0 +1,158 @@
+package openshift
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"agentgen/internal/node/backend"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
+)
+
+// worker runs the engine's agent on one host.
+type worker struct {
+	puller
+	// marker is a file with the generation that was last started. Thanks to it a restart of our own agent
+	// leaves the engine's alone, which during an install must not register again.
+	marker string
+	order  atomic.Pointer[api.AgentOrder]
+	wake   chan struct{}
+	// copied is the image whose agent is in place.
+	copied string
+}
+
+// NewWorker returns the part of the back end that runs on every host. It keeps one small file in stateDir.
+func NewWorker(p *plan.Plan, stateDir string) backend.Worker {
+	return newWorker(p, stateDir, liveSystem())
+}
+
+func newWorker(p *plan.Plan, stateDir string, sys *system) *worker {
+	return &worker{
+		puller: puller{sys: sys, plan: p, board: &board{hide: redact.New(p)}},
+		marker: filepath.Join(stateDir, "engine-agent.v1"),
+		wake:   make(chan struct{}, 1),
+	}
+}
+
+// Order implements backend.Worker. A task without an agent changes nothing: the service sends such tasks whenever
+// it cannot read the engine, and that is no reason to stop an install.
+func (w *worker) Order(task api.Task) {
+	if task.Agent == nil {
+		return
+	}
+	order := *task.Agent
+	if old := w.order.Swap(&order); old == nil || *old != order {
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Work implements backend.Worker.
+func (w *worker) Work() api.Work { return api.Work{Checks: w.board.list()} }
+
+// Run implements backend.Worker.
+func (w *worker) Run(ctx context.Context) {
+	w.loadPolicy(ctx)
+	for {
+		if order := w.order.Load(); order != nil {
+			w.obey(ctx, order)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.wake:
+		case <-time.After(w.sys.retry):
+		}
+	}
+}
+
+func (w *worker) started() string {
+	generation, _ := os.ReadFile(w.marker) // Without the file, none was.
+	return string(generation)
+}
+
+func (w *worker) loadPolicy(ctx context.Context) {
+	const module = "agentgen-chrony.cil"
+	if !w.sys.selinux() || w.started() != "" {
+		return
+	}
+	err := w.sys.installEmbedded(configDir, module)
+	if err == nil {
+		_, err = w.sys.run(ctx, "semodule", "--install", configDir+"/"+module)
+	}
+	if err != nil {
+		w.board.set(advisory(failed(checkSELinux, fmt.Sprintf("Cannot load the SELinux module that lets the engine's agent ask chronyd: %v.", err),
+			"The engine may report that NTP is not synchronised, which does not stop the install.")))
+	}
+}
+
+func (w *worker) obey(ctx context.Context, order *api.AgentOrder) {
+	if w.started() != order.Generation {
+		if !w.pull(ctx, checkAgent, "the engine's agent", order.Image) {
+			return
+		}
+		if !w.failing(checkAgent) {
+			w.board.set(pending(checkAgent, "Starting the engine's agent."))
+		}
+		if err := w.startAgent(ctx, order); err != nil {
+			w.board.set(failed(checkAgent, fmt.Sprintf("Cannot start the engine's agent: %v.", err), "It is tried again. See this host's journal."))
+			return
+		}
+	}
+	w.inspect(ctx)
+}
+
+// inspect shows whether the agent runs. systemd restarts one that exits, but not one that was stopped.
+func (w *worker) inspect(ctx context.Context) {
+	state, _ := w.sys.run(ctx, "systemctl", "is-active", agentUnit)
+	switch strings.TrimSpace(state) {
+	case "active":
+		w.board.set(passed(checkAgent, "The engine's agent is running."))
+	case "": // systemd is reloading, as it does for bootstrap.
+	default:
+		message := "The engine's agent stopped. Its last words: " + w.sys.lastWords(ctx, agentUnit)
+		if _, err := w.sys.run(ctx, "systemctl", "start", agentUnit); err != nil {
+			message += fmt.Sprintf(" Starting it failed: %v.", err)
+		}
+		w.board.set(failed(checkAgent, message, "It is being started again. See this host's journal."))
+	}
+}
+
+func (w *worker) startAgent(ctx context.Context, order *api.AgentOrder) error {
+	err := w.sys.writeUnitEnv(agentEnv, map[string]string{
+		"ENGINE_URL": engineURL(w.plan, w.sys.port), "INFRA_ENV_ID": w.plan.Auth.InfraEnvID, "IMAGE": order.Image,
+		"PULL_SECRET_TOKEN": string(w.plan.Auth.EngineAgentToken),
+	})
+	if err == nil {
+		err = w.sys.installUnits(ctx, agentUnit)
+	}
+	if err != nil {
+		return err
+	}
+	// The step runner is a container that outlives the agent, and holds a name that the next one needs.
+	commands := [][]string{{"systemctl", "stop", agentUnit}, {"podman", "rm", "--force", "--ignore", "next-step-runner"}}
+	if w.copied != order.Image {
+		commands = append(commands, []string{
+			"podman", "run", "--privileged", "--rm", "--net=none", "--volume=" + binDir + ":/hostbin", order.Image, "cp", "/usr/bin/agent", "/hostbin",
+		})
+		if w.sys.selinux() {
+			commands = append(commands, []string{"restorecon", binDir + "/agent"})
+		}
+	}
+	for _, argv := range append(commands, []string{"systemctl", "start", agentUnit}) {
+		if _, err := w.sys.run(ctx, argv...); err != nil {
+			return err
+		}
+	}
+	w.copied = order.Image
+	return atomicfile.WriteFile(w.marker, []byte(order.Generation), 0o600)
+}

@@ -1,0 +1,126 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"agentgen/internal/shared/api"
+)
+
+// checkDNSServers takes any reply as a sign of life: a server with no way out may well refuse a name.
+func checkDNSServers(ctx context.Context, s *site) []api.Check {
+	servers := s.resolver.servers
+	if len(servers) == 0 {
+		return []api.Check{verdict(api.Check{
+			ID: "dns-servers", Tried: "Read the resolver's configuration.",
+			Fix: "Add dns-resolver.config.server to this host's network configuration, or have DHCP give a server.",
+		}, []string{"This host has no DNS server."})}
+	}
+	name := "api." + s.plan.Cluster.Domain()
+	problems := each(servers, func(server netip.Addr) string {
+		if _, err := s.ask(ctx, server, name, dnsmessage.TypeA); err != nil {
+			return fmt.Sprintf("The DNS server %s does not answer: %s.", server, cause(err))
+		}
+		return ""
+	})
+	return []api.Check{verdict(api.Check{
+		ID: "dns-servers", Advisory: slices.Contains(problems, ""), Message: "Every DNS server answers: " + join(servers) + ".",
+		Tried: fmt.Sprintf("Asked %s for %s on port 53.", join(servers), name),
+		Fix:   "Start the server or open port 53 to it, or correct dns-resolver.config.server for this host.",
+	}, problems)}
+}
+
+// clusterName is a name that the site's DNS should, or should not, know.
+type clusterName struct {
+	id string
+	// record is as the zone has it, and name is as it is asked for.
+	record, name string
+	// vips are where the name should lead, when that is known.
+	vips []netip.Addr
+}
+
+// checkNames asks every server, since the host may use any of them. Dead servers are checkDNSServers' to report.
+func checkNames(ctx context.Context, s *site) []api.Check {
+	c := &s.plan.Cluster
+	domain := c.Domain()
+	names := []clusterName{
+		{"dns-api", "api." + domain, "api." + domain, s.currentVIPs(c.APIVIPs, c.IngressVIPs)},
+		{"dns-apps", "*.apps." + domain, "console-openshift-console.apps." + domain, s.currentVIPs(c.IngressVIPs, c.APIVIPs)},
+		{id: "dns-wildcard", name: "agentgen-no-such-name." + domain},
+	}
+	// With VIPs of its own, or on one node, the cluster resolves its names itself: only its users need the records.
+	required := !c.SingleNode() && (c.UserManagedNetworking || c.UserManagedLoadBalancer)
+	if required {
+		names = slices.Insert(names, 1, clusterName{id: "dns-api-int", record: "api-int." + domain, name: "api-int." + domain})
+	}
+	return each(names, func(n clusterName) api.Check {
+		answers := each(s.resolver.servers, func(server netip.Addr) answer { return s.lookup(ctx, server, n.name) })
+		answers = slices.DeleteFunc(answers, func(a answer) bool { return a.err != nil })
+		check := api.Check{ID: n.id, Tried: fmt.Sprintf("Asked %s for %s.", join(s.resolver.servers), n.name)}
+		switch {
+		case len(answers) == 0:
+			return api.Check{ID: n.id, Status: api.Pending, Advisory: true, Message: "No DNS server can be asked for " + n.name + "."}
+		case n.record == "":
+			return judgeWildcard(check, domain, answers)
+		}
+		return judgeName(check, n, answers, required)
+	})
+}
+
+// currentVIPs returns the planned VIPs of one kind or, once someone has edited them, those that may be of that kind.
+func (s *site) currentVIPs(planned, others []netip.Addr) []netip.Addr {
+	if len(s.orders.VIPs) == 0 {
+		return planned
+	}
+	return slices.DeleteFunc(slices.Clone(s.orders.VIPs), func(vip netip.Addr) bool { return slices.Contains(others, vip) })
+}
+
+func judgeName(check api.Check, n clusterName, answers []answer, required bool) api.Check {
+	var problems []string
+	check.Advisory = true
+	for _, a := range answers {
+		stray := slices.ContainsFunc(a.addrs, func(addr netip.Addr) bool { return !slices.Contains(n.vips, addr) })
+		switch {
+		case len(a.addrs) == 0:
+			problems = append(problems, fmt.Sprintf("%s does not resolve: %s %s.", n.record, a.server, a.refusal()))
+			check.Advisory = !required
+		case len(n.vips) > 0 && stray:
+			problems = append(problems, fmt.Sprintf("%s resolves to %s on %s, but its VIP is %s.", n.record, join(a.addrs), a.server, join(n.vips)))
+		}
+	}
+	target := "the load balancer, or the host of a single-node cluster"
+	if len(n.vips) > 0 {
+		target = join(n.vips)
+	}
+	check.Message = fmt.Sprintf("%s resolves to %s.", n.record, join(answers[0].addrs))
+	check.Fix = fmt.Sprintf("Point the DNS record %s at %s.", n.record, target)
+	return verdict(check, problems)
+}
+
+func (a answer) refusal() string {
+	switch a.code {
+	case dnsmessage.RCodeSuccess:
+		return "has no address for it"
+	case dnsmessage.RCodeNameError:
+		return "says that there is no such name"
+	case dnsmessage.RCodeRefused:
+		return "refuses the question"
+	}
+	return fmt.Sprintf("fails with code %d", a.code)
+}
+
+func judgeWildcard(check api.Check, domain string, answers []answer) api.Check {
+	var problems []string
+	for _, a := range answers {
+		if len(a.addrs) > 0 {
+			problems = append(problems, fmt.Sprintf("A wildcard covers *.%s: %s resolves a made-up name to %s.", domain, a.server, join(a.addrs)))
+		}
+	}
+	check.Message = "No wildcard covers *." + domain + "."
+	check.Fix = fmt.Sprintf("Remove that record and keep only *.apps.%s. Pods search the cluster's domain, so it would capture outside names.", domain)
+	return verdict(check, problems)
+}

@@ -1,0 +1,173 @@
+package preflight
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+)
+
+// source is one place where an image may be found.
+type source struct {
+	registry, repository string
+	// version is ":tag" or "@digest".
+	version  string
+	insecure bool
+}
+
+func (s source) name() string   { return s.registry + "/" + s.repository }
+func (s source) String() string { return s.name() + s.version }
+
+func parseSource(image string) source {
+	name, digest, pinned := strings.Cut(image, "@")
+	s := source{version: ":latest"}
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		name, s.version = name[:colon], name[colon:]
+	}
+	if pinned {
+		s.version = "@" + digest
+	}
+	s.registry, s.repository, _ = strings.Cut(name, "/")
+	return s
+}
+
+// sources lists where podman looks for an image, in its order: the mirrors of the longest matching source, then the
+// image's own registry. skipped is set when there are mirrors, but only for digests, and the image has a tag.
+func sources(image string, mirrors []plan.Mirror) (list []source, skipped bool) {
+	own := parseSource(image)
+	longest := ""
+	for _, m := range mirrors {
+		if prefix := matchedPrefix(own, m.Source); len(prefix) > len(longest) {
+			longest = prefix
+		}
+	}
+	contactSource := true
+	for _, m := range mirrors {
+		if longest == "" || matchedPrefix(own, m.Source) != longest {
+			continue
+		}
+		contactSource = contactSource && !m.NeverContactSource
+		if !m.ByTag && own.version[0] == ':' {
+			skipped = true
+			continue
+		}
+		for _, mirror := range m.Mirrors {
+			s := parseSource(mirror + own.name()[len(longest):] + own.version)
+			s.insecure = slices.Contains(m.Insecure, mirror)
+			list = append(list, s)
+		}
+	}
+	skipped = skipped && len(list) == 0
+	if contactSource {
+		list = append(list, own)
+	}
+	return list, skipped
+}
+
+// matchedPrefix returns the part of an image's name that a mirror's source stands for, or nothing.
+func matchedPrefix(s source, pattern string) string {
+	if domain, wild := strings.CutPrefix(pattern, "*"); wild && strings.HasSuffix(s.registry, domain) {
+		return s.registry
+	}
+	if strings.HasPrefix(s.name()+"/", pattern+"/") {
+		return pattern
+	}
+	return ""
+}
+
+// checkRelease asks for the release's manifest the way podman will, and stops at the first place that has it.
+func checkRelease(ctx context.Context, s *site) []api.Check {
+	image := s.plan.Release.Image
+	check := api.Check{ID: "release-image"}
+	list, skipped := sources(image, s.plan.Cluster.Mirrors)
+	var tried, problems []string
+	if skipped {
+		problems = []string{"The mirrors serve only digests, and the release " + image + " is named by a tag."}
+		check.Fix = "Name the release by its digest (@sha256:...) and make a new image."
+	}
+	for _, from := range list {
+		client := newRegistryClient(s, from)
+		tried = append(tried, from.String()+client.route())
+		check.Tried = "Asked for the manifest of " + strings.Join(tried, ", then of ") + "."
+		err := client.findManifest(ctx)
+		if err == nil {
+			check.Message = "The release can be pulled from " + from.name() + "."
+			return []api.Check{verdict(check, nil)}
+		}
+		problem, fix := explain(err, client)
+		problems = append(problems, problem)
+		if check.Fix == "" {
+			check.Fix = fix // The first place is the one that was meant to work.
+		}
+	}
+	return []api.Check{verdict(check, problems)}
+}
+
+// explain turns the failure of a request into what happened and what to do.
+func explain(err error, c *registryClient) (problem, fix string) {
+	registry := c.from.registry
+	var (
+		authority x509.UnknownAuthorityError
+		hostname  x509.HostnameError
+		invalid   x509.CertificateInvalidError
+		dns       *net.DNSError
+		status    *statusError
+		op        *net.OpError
+	)
+	switch {
+	case errors.As(err, &status):
+		return explainStatus(status, c)
+	case errors.As(err, &op) && op.Op == "proxyconnect":
+		return fmt.Sprintf("The proxy %s cannot be reached: %s.", c.proxyHost(), cause(op.Err)),
+			"Check httpsProxy, or add " + registry + " to noProxy."
+	case errors.As(err, &authority):
+		return fmt.Sprintf("The certificate of %s is not trusted: it is signed by an unknown authority (%s).", registry, authority.Cert.Issuer),
+			"Add that authority's certificate to additionalTrustBundle or mirror/ca-bundle.crt, and make a new image."
+	case errors.As(err, &hostname):
+		return fmt.Sprintf("The certificate of %s is for another name: %s.", registry, strings.TrimPrefix(hostname.Error(), "x509: ")),
+			"Call the registry by a name in its certificate, or give it a certificate for this name."
+	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
+		return fmt.Sprintf("The certificate of %s is valid from %s to %s, and this host's clock says %s.", registry,
+				invalid.Cert.NotBefore.Format(time.DateOnly), invalid.Cert.NotAfter.Format(time.DateOnly), time.Now().UTC().Format(time.DateOnly)),
+			"Set the host's clock, or renew the certificate."
+	case errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, &tls.RecordHeaderError{}):
+		return registry + " does not speak HTTPS.", "Check the port, or give the registry a certificate."
+	case errors.As(err, &dns):
+		return fmt.Sprintf("The name %s does not resolve: %s.", dns.Name, dns.Err),
+			"Add it to the site's DNS. A site with no way out needs a mirror or a proxy."
+	}
+	return fmt.Sprintf("%s cannot be reached%s: %s.", registry, c.route(), cause(err)),
+		"Check that the registry is running and that the firewall lets this host through. A site with no way out needs a mirror or a proxy."
+}
+
+func explainStatus(status *statusError, c *registryClient) (problem, fix string) {
+	registry := c.from.registry
+	denied := status.code == http.StatusUnauthorized || status.code == http.StatusForbidden
+	switch {
+	case status.proxy && status.code == http.StatusProxyAuthRequired:
+		return fmt.Sprintf("The proxy %s wants a user name and password that it accepts (%s).", c.proxyHost(), status),
+			"Put them in httpsProxy, as http://USER:PASSWORD@HOST:PORT, and make a new image."
+	case status.proxy:
+		return fmt.Sprintf("The proxy %s does not connect to %s (%s).", c.proxyHost(), registry, status),
+			"Allow the registry on the proxy, or add it to noProxy."
+	case denied && c.credentials == "":
+		return fmt.Sprintf("%s wants credentials, and the pull secret has none for it (%s).", registry, status),
+			"Add " + registry + " to the pull secret and make a new image."
+	case denied:
+		return fmt.Sprintf("%s refuses the pull secret's credentials for %s (%s).", registry, c.from.repository, status),
+			"Renew that entry of the pull secret, or let it read the repository, and make a new image."
+	case status.code == http.StatusNotFound:
+		return fmt.Sprintf("%s does not have %s%s (%s).", registry, c.from.repository, c.from.version, status),
+			"Mirror the release there, or correct the release image or the mirror's path."
+	}
+	return fmt.Sprintf("%s answers %s.", registry, status), "Look at the registry's own log."
+}

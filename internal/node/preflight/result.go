@@ -1,0 +1,76 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentgen/internal/shared/api"
+)
+
+const (
+	// mostNamed bounds a list in a message, which could otherwise name hundreds of peers.
+	mostNamed = 5
+	// mostAtOnce bounds the probes of one check that are under way.
+	mostAtOnce = 16
+)
+
+// verdict fails the check with problems if there are any, and otherwise passes it with the message that it has.
+func verdict(check api.Check, problems []string) api.Check {
+	problems = slices.DeleteFunc(slices.Clone(problems), func(p string) bool { return p == "" })
+	if len(problems) == 0 {
+		check.Status, check.Fix = api.Success, ""
+		return check
+	}
+	check.Status, check.Message = api.Failure, strings.Join(problems[:min(len(problems), mostNamed)], " ")
+	if more := len(problems) - mostNamed; more > 0 {
+		check.Message += fmt.Sprintf(" There are %d more like this.", more)
+	}
+	return check
+}
+
+// join lists the first few items.
+func join[T any](items []T) string {
+	var words []string
+	for _, item := range items[:min(len(items), mostNamed)] {
+		words = append(words, fmt.Sprint(item))
+	}
+	if more := len(items) - mostNamed; more > 0 {
+		words = append(words, fmt.Sprintf("%d more", more))
+	}
+	return strings.Join(words, ", ")
+}
+
+// each calls try for all items, several at once, and returns the results in order.
+func each[T, R any](items []T, try func(T) R) []R {
+	results := make([]R, len(items))
+	var group errgroup.Group
+	group.SetLimit(mostAtOnce)
+	for i, item := range items {
+		group.Go(func() error {
+			results[i] = try(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No function above fails.
+	return results
+}
+
+// cause is the last word of a network error, without the addresses and ports that differ from try to try.
+func cause(err error) string {
+	var timeout net.Error
+	if errors.Is(err, context.DeadlineExceeded) || errors.As(err, &timeout) && timeout.Timeout() {
+		return "no answer in time"
+	}
+	var call *os.SyscallError
+	if errors.As(err, &call) {
+		return call.Err.Error()
+	}
+	return err.Error()
+}

@@ -1,0 +1,89 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"reflect"
+	"slices"
+	"strings"
+
+	"agentgen/internal/node/state"
+	"agentgen/internal/shared/api"
+)
+
+// functions are those that the templates call.
+var functions = template.FuncMap{
+	"count": state.Count, "size": api.FormatSize, "memory": api.FormatMemory,
+	"checkLook": checkLook, "statusLook": StatusLook, "roleLabel": roleLabel, "stages": stages,
+	"identity": identity, "otherDisks": otherDisks, "list": list, "firstSentence": firstSentence,
+	"passed": passed, "notPassed": notPassed,
+	"first": func(n int, items reflect.Value) reflect.Value { return items.Slice(0, min(n, items.Len())) },
+	"after": func(n int, items reflect.Value) reflect.Value { return items.Slice(min(n, items.Len()), items.Len()) },
+	"reversed": func(events []api.LogEvent) []api.LogEvent {
+		events = slices.Clone(events)
+		slices.Reverse(events)
+		return events
+	},
+}
+
+// list joins the items of any slice with commas.
+func list(items reflect.Value) string {
+	texts := make([]string, items.Len())
+	for i := range texts {
+		texts[i] = fmt.Sprint(items.Index(i))
+	}
+	return strings.Join(texts, ", ")
+}
+
+func firstSentence(text string) string {
+	if end := strings.Index(text, ". "); end >= 0 {
+		return text[:end+1]
+	}
+	return text
+}
+
+// identity gives what tells a disk from others of its size.
+func identity(d api.Disk) string {
+	var facts []string
+	if name := cmp.Or(d.Model, d.Vendor); name != "" {
+		facts = append(facts, name)
+	}
+	switch {
+	case d.Serial != "":
+		facts = append(facts, "serial "+d.Serial)
+	case d.WWN != "":
+		facts = append(facts, "WWN "+d.WWN)
+	case d.ID != d.Path:
+		facts = append(facts, d.ID)
+	}
+	return strings.Join(facts, " · ")
+}
+
+// otherDisks lists the disks that an install leaves alone, the boot image apart.
+func otherDisks(h *state.HostDetail) string {
+	var paths []string
+	for _, d := range h.Inventory.Disks {
+		if d.ID != h.Disk.ID && !d.IsInstallationMedia {
+			paths = append(paths, d.Path)
+		}
+	}
+	return strings.Join(paths, ", ")
+}
+
+// passed and notPassed split checks, in the form that the "findings" template takes.
+func passed(checks []api.Check) []api.Blocker { return findings(checks, api.Success) }
+
+func notPassed(checks []api.Check) []api.Blocker {
+	return append(findings(checks, api.Failure), findings(checks, api.Pending)...)
+}
+
+func findings(checks []api.Check, status api.CheckStatus) []api.Blocker {
+	var found []api.Blocker
+	for _, c := range checks {
+		if c.Status == status {
+			found = append(found, api.Blocker{Check: c})
+		}
+	}
+	return found
+}

@@ -1,0 +1,80 @@
+package page
+
+import (
+	"fmt"
+	"net/netip"
+
+	"agentgen/internal/node/state"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+)
+
+// overview is what the sections are rendered from. It takes from the plan only what may be shown.
+type overview struct {
+	*state.View
+	Steps                               []step
+	Members, Missing, LeftOut, Failures int
+	Topology, ClusterPath               string
+	RendezvousIP                        netip.Addr
+	MachineNetworks                     []netip.Prefix
+	HasKubeconfig                       bool
+}
+
+func newOverview(p *plan.Plan, v *state.View) overview {
+	o := overview{
+		View: v, Steps: installSteps(v), Topology: topology(&p.Cluster), ClusterPath: api.ClusterPath(v.ClusterID),
+		RendezvousIP: p.RendezvousIP, MachineNetworks: p.Cluster.MachineNetworks, HasKubeconfig: p.Auth.Kubeconfig != "",
+	}
+	for _, h := range v.Hosts {
+		switch {
+		case h.Missing:
+			o.Missing++
+		case h.Included:
+			o.Members++
+		default:
+			o.LeftOut++
+		}
+	}
+	for _, b := range v.Blockers {
+		if b.Status == api.Failure {
+			o.Failures++
+		}
+	}
+	return o
+}
+
+func topology(c *plan.Cluster) string {
+	if c.SingleNode() {
+		return "A single node"
+	}
+	text := fmt.Sprintf("%d control plane", c.ControlPlanes)
+	if c.Arbiters > 0 {
+		text += ", " + state.Count(c.Arbiters, "arbiter")
+	}
+	if c.Workers > 0 {
+		text += ", " + state.Count(c.Workers, "worker")
+	}
+	return text
+}
+
+// review sorts the hosts by what an install would do to them.
+type review struct {
+	*state.View
+	Targets              []*state.HostDetail
+	Undecided, Untouched []string
+}
+
+func newReview(v *state.View) review {
+	r := review{View: v}
+	for i := range v.Details {
+		switch h := &v.Details[i]; {
+		case !h.Included || h.Spared:
+			r.Untouched = append(r.Untouched, h.Hostname)
+		case h.Disk == nil:
+			r.Undecided = append(r.Undecided, h.Hostname)
+		default:
+			r.Targets = append(r.Targets, h)
+		}
+	}
+	return r
+}

@@ -1,0 +1,166 @@
+// Package page renders the web UI from a state.View.
+package page
+
+import (
+	"fmt"
+	"html/template"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"agentgen/data/ui"
+	"agentgen/internal/node/state"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+)
+
+// sectionNames are the templates that make up the live page, beside the rows. Each gives an element with that ID.
+var sectionNames = []string{"status", "tally", "cluster", "events"}
+
+// Renderer renders one cluster's pages. It is safe for concurrent use.
+type Renderer struct {
+	plan      *plan.Plan
+	templates *template.Template
+
+	mu     sync.Mutex
+	latest *Frame
+}
+
+// NewRenderer parses the templates.
+func NewRenderer(p *plan.Plan) (*Renderer, error) {
+	templates, err := template.New("").Funcs(functions).ParseFS(ui.FS, "templates/*.html")
+	if err != nil {
+		return nil, fmt.Errorf("parsing the page's templates: %w", err)
+	}
+	return &Renderer{plan: p, templates: templates, latest: &Frame{}}, nil
+}
+
+// Frame is the live parts of the page at one moment. All open pages share it, and nothing changes it.
+type Frame struct {
+	View *state.View
+	Rows []Fragment
+
+	made     time.Time
+	sections []Fragment
+	byID     map[string]*Fragment
+}
+
+// Fragment is one element of the page.
+type Fragment struct {
+	ID   string
+	HTML template.HTML
+	// row is what HTML was made from, if it is a row.
+	row *row
+}
+
+// Title is the page's title, which leads with the phase so that a tab in the background shows it.
+func (f *Frame) Title() string {
+	return fmt.Sprintf("%s · %s · agentgen", PhaseLook(f.View.Phase).Label, f.View.Name)
+}
+
+// ClusterPath is the cluster's route in the API.
+func (f *Frame) ClusterPath() string { return api.ClusterPath(f.View.ClusterID) }
+
+// Section returns one of the sections.
+func (f *Frame) Section(name string) template.HTML { return f.byID[name].HTML }
+
+// Frame returns a frame of what view gives, or the last one if that is younger than maxAge. Only the rows that have
+// changed are rendered again, so the work grows neither with the open pages nor much with the hosts.
+func (r *Renderer) Frame(view func() *state.View, maxAge time.Duration) (*Frame, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.latest.made) < maxAge {
+		return r.latest, nil
+	}
+	v := view()
+	if v == r.latest.View {
+		return r.latest, nil
+	}
+	f := &Frame{View: v, made: time.Now(), byID: map[string]*Fragment{}}
+	f.sections, f.Rows = make([]Fragment, len(sectionNames)), make([]Fragment, len(v.Details))
+	model := newOverview(r.plan, v)
+	for i, name := range sectionNames {
+		html, err := r.render(name, model)
+		if err != nil {
+			return nil, err
+		}
+		f.sections[i] = Fragment{ID: name, HTML: html}
+		f.byID[name] = &f.sections[i]
+	}
+	for i := range v.Details {
+		var err error
+		if f.Rows[i], err = r.renderRow(newRow(r.plan, v, i)); err != nil {
+			return nil, err
+		}
+		f.byID[f.Rows[i].ID] = &f.Rows[i]
+	}
+	r.latest = f
+	return f, nil
+}
+
+func (r *Renderer) renderRow(model *row) (Fragment, error) {
+	if old := r.latest.byID[model.Key]; old != nil && reflect.DeepEqual(old.row, model) {
+		return *old, nil
+	}
+	html, err := r.render("row", model)
+	return Fragment{model.Key, html, model}, err
+}
+
+func (r *Renderer) render(name string, model any) (template.HTML, error) {
+	var out strings.Builder
+	err := r.templates.ExecuteTemplate(&out, name, model)
+	return template.HTML(out.String()), err // it is html/template's own output, and so is escaped
+}
+
+// Update is what a page needs to get from one Frame to another.
+type Update struct {
+	Title      string          `json:"title"`
+	Phase      api.Phase       `json:"phase"`
+	Revision   string          `json:"revision"`
+	CanInstall bool            `json:"canInstall"`
+	Fragments  []template.HTML `json:"fragments,omitempty"`
+	// Order has the IDs of all rows, if they have changed.
+	Order []string `json:"order,omitzero"`
+}
+
+// Since returns the update for a page that shows old. With nil, it holds everything.
+func (f *Frame) Since(old *Frame) Update {
+	u := Update{Title: f.Title(), Phase: f.View.Phase, Revision: f.View.Revision, CanInstall: f.View.CanInstall}
+	for _, fragments := range [][]Fragment{f.sections, f.Rows} {
+		for _, fragment := range fragments {
+			if old == nil || old.byID[fragment.ID] == nil || old.byID[fragment.ID].HTML != fragment.HTML {
+				u.Fragments = append(u.Fragments, fragment.HTML)
+			}
+		}
+	}
+	if old == nil || !slices.EqualFunc(f.Rows, old.Rows, func(a, b Fragment) bool { return a.ID == b.ID }) {
+		u.Order = make([]string, len(f.Rows))
+		for i, fragment := range f.Rows {
+			u.Order[i] = fragment.ID
+		}
+	}
+	return u
+}
+
+// SignIn writes the page for a visitor who has not signed in, which tells nothing but the phase.
+func (r *Renderer) SignIn(w io.Writer, phase api.Phase) error {
+	return r.templates.ExecuteTemplate(w, "signin", PhaseLook(phase))
+}
+
+// Main writes the whole page.
+func (r *Renderer) Main(w io.Writer, f *Frame) error {
+	return r.templates.ExecuteTemplate(w, "page", f)
+}
+
+// Detail writes the element that shows all about a host.
+func (r *Renderer) Detail(w io.Writer, h *state.HostDetail) error {
+	return r.templates.ExecuteTemplate(w, "detail", h)
+}
+
+// Review writes the element that names every disk to be erased.
+func (r *Renderer) Review(w io.Writer, v *state.View) error {
+	return r.templates.ExecuteTemplate(w, "review", newReview(v))
+}

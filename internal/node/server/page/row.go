@@ -1,0 +1,132 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentgen/internal/node/state"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+)
+
+// row is all that a row of the host table shows. Equal rows render the same.
+type row struct {
+	Key, ID, Name, Address, Search string
+	Rendezvous, Unlisted           bool
+	// Apart marks a host that is missing or left out.
+	Apart, Attention     bool
+	Editable, CanInclude bool
+
+	Status      Look
+	Stage, Note string
+	Working     bool
+	Percent     int
+
+	// Roles and Disks are empty when there is nothing to choose.
+	Role, Disk                  option
+	Roles, Disks                []option
+	DiskNote, Hardware, Machine string
+}
+
+type option struct {
+	Value, Label       string
+	Selected, Disabled bool
+}
+
+func newRow(p *plan.Plan, v *state.View, index int) *row {
+	h := &v.Details[index]
+	r := &row{
+		Key: "host-" + h.ID, ID: h.ID, Name: h.Hostname, Rendezvous: h.Rendezvous, Unlisted: !h.Listed && len(p.Hosts) > 0,
+		Search: strings.ToLower(strings.Join(slices.Concat([]string{h.Hostname}, h.Addresses, h.MACs), " ")),
+		Apart:  h.Missing || !h.Included, Editable: h.Editable && h.Included, CanInclude: h.Editable && !h.Included,
+		Status: StatusLook(h.Status), Role: option{Value: string(h.Role), Label: roleLabel(h.Role)},
+	}
+	if len(h.Addresses) > 0 {
+		r.Address = h.Addresses[0]
+	}
+	r.describeState(v, h)
+	if h.Missing {
+		r.Key = fmt.Sprintf("missing-%d", index)
+		return r
+	}
+	inv := &h.Inventory
+	r.Hardware = state.Count(inv.CPU.Count, "CPU") + " · " + api.FormatMemory(inv.Memory.PhysicalBytes)
+	r.Machine = cmp.Or(inv.SystemVendor.ProductName, inv.SystemVendor.Manufacturer)
+	if h.Disk != nil {
+		r.Disk, r.DiskNote = option{Value: h.Disk.ID, Label: diskLabel(*h.Disk)}, identity(*h.Disk)
+	}
+	if r.Editable {
+		r.Roles, r.Disks = roleOptions(p, h), diskOptions(h)
+	}
+	return r
+}
+
+// describeState puts under the status the one thing most worth knowing.
+func (r *row) describeState(v *state.View, h *state.HostDetail) {
+	r.Attention = r.Apart || len(h.Failing) > 0 || r.Status.Tone == "bad" || r.Status.Tone == "warn"
+	// After a failure or a cancel, other hosts may still be at work.
+	begun := !v.Editable || h.Stage != ""
+	r.Working = begun && h.Included && r.Status.Tone == "busy"
+	if r.Working {
+		r.Percent, r.Stage = h.Percent, h.Stage
+		if h.Stage == r.Status.Label {
+			r.Stage = ""
+		}
+	}
+	first := func(wanted func(api.Check) bool) string {
+		if i := slices.IndexFunc(h.Checks, wanted); i >= 0 {
+			return h.Checks[i].Message
+		}
+		return ""
+	}
+	switch {
+	case h.Missing:
+		r.Note = "No report from " + strings.Join(h.MACs, ", ")
+	case !h.Included:
+		r.Note = "Will not be installed."
+	case h.Lost:
+		r.Note = "The host has stopped reporting."
+	case begun || h.Spared || (h.Status == "error" && h.Detail != ""):
+		r.Note = h.Detail
+	default:
+		r.Note = cmp.Or(
+			first(func(c api.Check) bool { return c.Status == api.Failure && !c.Advisory }),
+			first(func(c api.Check) bool { return c.Status == api.Pending && !c.Advisory }),
+			first(func(c api.Check) bool { return c.Status == api.Failure }),
+		)
+	}
+}
+
+func roleOptions(p *plan.Plan, h *state.HostDetail) []option {
+	if h.Rendezvous {
+		return nil
+	}
+	var options []option
+	for _, role := range []plan.Role{plan.Master, plan.Arbiter, plan.Worker} {
+		if role != plan.Arbiter || p.Cluster.Arbiters > 0 {
+			options = append(options, option{Value: string(role), Label: roleLabel(role), Selected: role == h.Role})
+		}
+	}
+	return options
+}
+
+func diskOptions(h *state.HostDetail) []option {
+	var options []option
+	if h.Disk == nil {
+		options = append(options, option{Label: "Choose a disk", Selected: true, Disabled: true})
+	}
+	for i, d := range h.Inventory.Disks {
+		o := option{Value: d.ID, Label: diskLabel(d), Selected: h.Disk != nil && h.Disk.ID == d.ID}
+		if fault := h.DiskFaults[i]; fault != "" {
+			o.Label, o.Disabled = o.Label+" ("+fault+")", true
+		}
+		options = append(options, o)
+	}
+	return options
+}
+
+func diskLabel(d api.Disk) string {
+	return strings.TrimSpace(fmt.Sprintf("%s · %s %s", d.Path, api.FormatSize(d.SizeBytes), d.DriveType))
+}

@@ -1,0 +1,156 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
+)
+
+const (
+	diskCheckID = "has-min-valid-disks"
+	hintCheckID = "disk-matches-hints"
+)
+
+// diskFault says why a disk cannot take a host of this role, or nothing.
+func (s *State) diskFault(d api.Disk, role plan.Role) string {
+	least := s.plan.MinimumFor(role).DiskGB
+	switch {
+	case d.IsInstallationMedia:
+		return "it holds the boot image"
+	case !d.Eligibility.Eligible:
+		return cmp.Or(strings.TrimSuffix(strings.Join(d.Eligibility.Reasons, ", "), "."), "it cannot be installed to")
+	case d.SizeBytes/api.GB < int64(least):
+		return fmt.Sprintf("it is smaller than %d GB", least)
+	}
+	return ""
+}
+
+// chooseDisk returns a host's installation disk, or nil, with the check that says why. A choice or hint that
+// cannot be met never falls back to another disk.
+func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
+	disks, hints := h.Inventory.Disks, s.listing(h).Hints
+	if h.Edit.DiskID != "" {
+		return s.operatorsDisk(h, role)
+	}
+	usable := slices.DeleteFunc(api.MatchDisks(hints, disks), func(d api.Disk) bool { return s.diskFault(d, role) != "" })
+	slices.SortStableFunc(usable, compareDisks)
+	hinted := hints != plan.DiskHints{}
+	// Installing again goes over the earlier install, not over a disk that was spared then.
+	if d := findDisk(usable, h.InstalledOn); d != nil {
+		return d, diskChosen(*d, "which holds the earlier install")
+	}
+	switch {
+	case len(usable) > 0 && hinted:
+		return &usable[0], diskChosen(usable[0], "which matches the root device hints")
+	case len(usable) > 0:
+		return &usable[0], diskChosen(usable[0], "by default")
+	case hinted:
+		return nil, api.Check{
+			ID: hintCheckID, Category: categoryHardware, Status: api.Failure,
+			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", describeHints(hints), s.disksSeen(disks, role)),
+			Tried:   "Compared every hint with each of the host's disks.",
+			Fix:     "Choose a disk for this host, or correct rootDeviceHints and make the image again.",
+		}
+	}
+	return nil, diskFailure("No disk can be installed to. "+s.disksSeen(disks, role),
+		fmt.Sprintf("Attach a disk of at least %d GB, or create a volume on the RAID controller.", s.plan.MinimumFor(role).DiskGB))
+}
+
+// compareDisks orders disks as the engine does, so that files written for openshift-install erase the same one:
+// NVMe last, spinning before solid state, then the smallest. A SAN's LUN, which other hosts may share, comes after all.
+func compareDisks(a, b api.Disk) int {
+	lastIf := func(holds func(api.Disk) bool) int {
+		switch {
+		case holds(a) == holds(b):
+			return 0
+		case holds(a):
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(
+		lastIf(func(d api.Disk) bool {
+			return strings.Contains(d.ByPath, "-fc-") || strings.Contains(d.ByPath, "-iscsi-")
+		}),
+		lastIf(func(d api.Disk) bool { return strings.HasPrefix(d.Name, "nvme") }),
+		lastIf(func(d api.Disk) bool { return d.DriveType != "HDD" }),
+		cmp.Compare(a.SizeBytes, b.SizeBytes),
+	)
+}
+
+// describeHints gives the hints that are set, under their names in the cluster's files.
+func describeHints(h plan.DiskHints) string {
+	var parts []string
+	for _, hint := range [][2]string{
+		{"deviceName", h.DeviceName}, {"hctl", h.HCTL}, {"serialNumber", h.SerialNumber}, {"wwn", h.WWN}, {"model", h.Model}, {"vendor", h.Vendor},
+	} {
+		if hint[1] != "" {
+			parts = append(parts, hint[0]+": "+hint[1])
+		}
+	}
+	if h.MinSizeGigabytes != 0 {
+		parts = append(parts, fmt.Sprint("minSizeGigabytes: ", h.MinSizeGigabytes))
+	}
+	if h.Rotational != nil {
+		parts = append(parts, fmt.Sprint("rotational: ", *h.Rotational))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s *State) operatorsDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
+	const fix = "Choose another disk for this host."
+	d := findDisk(h.Inventory.Disks, h.Edit.DiskID)
+	if d == nil {
+		return nil, diskFailure(fmt.Sprintf("The chosen disk %s is gone. %s", h.Edit.DiskID, s.disksSeen(h.Inventory.Disks, role)), fix)
+	}
+	if fault := s.diskFault(*d, role); fault != "" {
+		return nil, diskFailure(fmt.Sprintf("The chosen disk %s cannot be used: %s.", d, fault), fix)
+	}
+	return d, diskChosen(*d, "as chosen by the operator")
+}
+
+func findDisk(disks []api.Disk, id string) *api.Disk {
+	if i := slices.IndexFunc(disks, func(d api.Disk) bool { return d.ID == id }); i >= 0 && id != "" {
+		return &disks[i]
+	}
+	return nil
+}
+
+// diskID returns the ID of the disk that has name as its ID or as one of its paths, or else name.
+func diskID(disks []api.Disk, name string) string {
+	if name != "" && findDisk(disks, name) == nil {
+		if matches := api.MatchDisks(plan.DiskHints{DeviceName: name}, disks); len(matches) > 0 {
+			return matches[0].ID
+		}
+	}
+	return name
+}
+
+func (s *State) disksSeen(disks []api.Disk, role plan.Role) string {
+	if len(disks) == 0 {
+		return "The host has no disks."
+	}
+	seen := make([]string, len(disks))
+	for i, d := range disks {
+		seen[i] = d.String()
+		if fault := s.diskFault(d, role); fault != "" {
+			seen[i] += " [" + fault + "]"
+		}
+	}
+	return "Disks seen: " + some(seen, 12) + "."
+}
+
+func diskChosen(d api.Disk, why string) api.Check {
+	return passed(diskCheckID, categoryHardware, fmt.Sprintf("The installation disk is %s, %s.", d, why))
+}
+
+func diskFailure(message, fix string) api.Check {
+	return api.Check{
+		ID: diskCheckID, Category: categoryHardware, Status: api.Failure,
+		Message: message, Tried: "Looked at each of the host's disks.", Fix: fix,
+	}
+}

@@ -1,0 +1,60 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"agentgen/internal/shared/api"
+)
+
+// reportInterval grows with the hosts, so that the service takes about 100 reports a second at most.
+func (s *State) reportInterval() time.Duration {
+	return min(max(s.Timing.Report, time.Duration(len(s.Hosts))*10*time.Millisecond), s.Timing.Silence/3)
+}
+
+func (s *State) orders(h *host) api.Orders {
+	l := s.arrange()
+	p := l.byID[h.ID]
+	orders := api.Orders{
+		NextReportMillis: int(s.reportInterval().Milliseconds()),
+		Role:             p.role,
+		Installing:       s.locked(),
+		Task:             s.task(p),
+	}
+	if hostnameFault(p.name) == "" {
+		orders.Hostname = p.name
+	}
+	if s.locked() {
+		return orders
+	}
+	orders.Failing = failing(slices.Concat(s.requirements(l, p), s.advice(l, p)))
+	if !s.plan.Cluster.UserManagedLoadBalancer {
+		orders.VIPs = slices.Concat(s.APIVIPs, s.IngressVIPs)
+	}
+	if p.included {
+		orders.Peers = make([]api.Peer, 0, len(l.members))
+		for _, peer := range l.members {
+			if peer != p && !peer.silent && !peer.installed() {
+				orders.Peers = append(orders.Peers, api.Peer{Name: peer.name, Addresses: peer.addresses})
+			}
+		}
+	}
+	return orders
+}
+
+// task returns the back end's task for a host. Whatever the back end says, an order to write a disk goes out only
+// for the disk that was reviewed and is still wanted, in the attempt that stands, to the boot that the back end was thinking of.
+func (s *State) task(p *place) api.Task {
+	if !p.included {
+		return api.Task{}
+	}
+	task := p.Backend.Task
+	if order := task.Install; order != nil {
+		a := s.Attempt
+		stands := a != nil && !a.Cancelled && a.ID == order.Attempt && p.BootID == p.BackendBootID
+		if !stands || !a.erases(p.ID, order.DiskID) || p.disk == nil || p.disk.ID != order.DiskID {
+			task.Install = nil
+		}
+	}
+	return task
+}

@@ -1,0 +1,120 @@
+package api
+
+import (
+	"net/netip"
+	"time"
+
+	"agentgen/internal/shared/plan"
+)
+
+// ReportPath takes a Report by POST, with the hosts' token, and answers with Orders.
+const ReportPath = "/api/agentgen/v1/report"
+
+// Report is all that a host knows. Each one is whole, so a service that lost its state learns it all again.
+type Report struct {
+	// HostID is a UUID made from the host's permanent MACs, and so is the same after a reboot.
+	HostID string `json:"host_id"`
+	// BootID changes when the host reboots.
+	BootID string `json:"boot_id"`
+	// Time is the host's clock when it sent the report.
+	Time      time.Time `json:"time"`
+	Inventory Inventory `json:"inventory"`
+	// Checks are those that only the host can make. The service adds hardware, disk and clock checks.
+	Checks []Check `json:"checks,omitempty"`
+	Work   Work    `json:"work,omitzero"`
+	// InstalledOn is the ID of a disk that already holds a finished install made from this ISO.
+	InstalledOn string `json:"installed_on,omitempty"`
+	// Logs answers Orders.SendLogs with the end of the host's journal.
+	Logs *Logs `json:"logs,omitempty"`
+}
+
+// Logs is a host's journal, sent once for each request.
+type Logs struct {
+	Request string `json:"request"`
+	Journal string `json:"journal"`
+}
+
+// CheckStatus is the outcome of a Check, in assisted-service's words.
+type CheckStatus string
+
+// The outcomes of a Check.
+const (
+	Success CheckStatus = "success"
+	Failure CheckStatus = "failure"
+	Pending CheckStatus = "pending"
+)
+
+// Check is one preflight result.
+type Check struct {
+	ID       string      `json:"id"`
+	Category string      `json:"category,omitempty"`
+	Status   CheckStatus `json:"status"`
+	// Advisory is set when a failure does not block the install.
+	Advisory bool `json:"advisory,omitempty"`
+	// Message says what came back, as a sentence that stands alone.
+	Message string `json:"message"`
+	Tried   string `json:"tried,omitempty"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Work is what the back end is doing on a host.
+type Work struct {
+	// Attempt is the InstallOrder that Stage is about. It is empty before one arrives.
+	Attempt string `json:"attempt,omitempty"`
+	Stage   string `json:"stage,omitempty"`
+	Percent int    `json:"percent,omitempty"`
+	// Detail is the latest word from the tool at work, or the cause when Failed.
+	Detail string `json:"detail,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	// Checks are the back end's own, such as the progress of a pull.
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Orders is what the service wants of a host. Each one is whole, and acting on one twice is harmless.
+type Orders struct {
+	// NextReportMillis is how long the host waits before it reports again.
+	NextReportMillis int       `json:"next_report_millis"`
+	Hostname         string    `json:"hostname,omitempty"`
+	Role             plan.Role `json:"role,omitempty"`
+	// Peers are the hosts to try for reach and MTU.
+	Peers []Peer `json:"peers,omitempty"`
+	// VIPs must not answer. They are left out once the install has started.
+	VIPs []netip.Addr `json:"vips,omitempty"`
+	// Installing is set from the start of an install, when preflight stops.
+	Installing bool `json:"installing,omitempty"`
+	// Failing are the checks made by the service that this host fails, for its console.
+	Failing []Check `json:"failing,omitempty"`
+	// SendLogs, when it differs from the last one answered, asks for Report.Logs.
+	SendLogs string `json:"send_logs,omitempty"`
+	Task     Task   `json:"task,omitzero"`
+}
+
+// Peer is another host.
+type Peer struct {
+	Name      string       `json:"name"`
+	Addresses []netip.Addr `json:"addresses"`
+}
+
+// Task is the back end's part of Orders.
+type Task struct {
+	Install *InstallOrder `json:"install,omitempty"`
+	Agent   *AgentOrder   `json:"agent,omitempty"`
+}
+
+// InstallOrder tells a host to write its disk, in the os mode. A host carries out each Attempt at most once.
+type InstallOrder struct {
+	Attempt string `json:"attempt"`
+	// BootID is the boot that the order is for. A host that has booted again since ignores the order.
+	BootID   string    `json:"boot_id"`
+	DiskID   string    `json:"disk_id"`
+	Hostname string    `json:"hostname"`
+	Role     plan.Role `json:"role"`
+	// Reboot is set once the host may reboot.
+	Reboot bool `json:"reboot,omitempty"`
+}
+
+// AgentOrder tells a host to run the engine's agent. A new Generation restarts it.
+type AgentOrder struct {
+	Image      string `json:"image"`
+	Generation string `json:"generation"`
+}

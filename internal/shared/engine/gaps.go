@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"agentgen/internal/shared/plan"
+)
+
+// The codes of a Gap.
+const (
+	CodeNoEngine    = "release-without-engine"
+	CodeNoAuth      = "engine-unauthenticated"
+	CodeNewer       = "release-newer-than-known"
+	CodeNotSent     = "field-not-sent"
+	CodeUnsupported = "release-too-old"
+)
+
+// Gap is something that a plan asks for and a release's engine cannot give.
+type Gap struct {
+	Code string
+	// Field is the setting's path in install-config.yaml. It is empty when the gap is about the release itself.
+	Field        string
+	Message, Fix string
+	// Blocks is set when the hosts will refuse to install.
+	Blocks bool
+}
+
+// Gaps compares a plan with what r's engine can do. It finds nothing in the os mode.
+func (r Release) Gaps(p *plan.Plan) []Gap {
+	if p.Mode == plan.ModeOS {
+		return nil
+	}
+	if gap, ok := r.noEngine(p); ok {
+		return []Gap{gap}
+	}
+	gaps := r.topologyGaps(&p.Cluster)
+	if settings, err := decodeOverrides(&p.Cluster); err == nil {
+		for _, path := range r.prune(settings) {
+			gaps = append(gaps, r.notSent(path, overrideKeys[path]))
+		}
+	}
+	if c := &p.Cluster; c.Arbiters > 0 && c.Hyperthreading != nil && r.Has(Arbiters) && !r.Has(RoleLists) {
+		gaps = append(gaps, r.notSent("arbiter.hyperthreading", RoleLists))
+	}
+	for _, m := range p.Cluster.Mirrors {
+		if strings.HasPrefix(m.Source, "*.") {
+			gaps = append(gaps, Gap{
+				Code: CodeNotSent, Field: "imageDigestSources",
+				Message: fmt.Sprintf("the mirror of %s works on the live hosts only: the engine does not pass a wildcard source on to the cluster, and the install may fail", m.Source),
+				Fix:     "name each source registry in full",
+			})
+		}
+	}
+	if !r.Has(Authentication) {
+		gaps = append(gaps, Gap{
+			Code:    CodeNoAuth,
+			Message: fmt.Sprintf("the engine of OpenShift %s has no authentication: whoever reaches port 8090 of the rendezvous host controls the install and can read the cluster's credentials", r),
+			Fix:     fmt.Sprintf("install on a network that you trust, or use OpenShift %s or later", Authentication.since),
+		})
+	}
+	if Newest.Before(r) {
+		gaps = append(gaps, Gap{
+			Code:    CodeNewer,
+			Message: fmt.Sprintf("OpenShift %s is newer than this agentgen knows, so its engine is driven like that of %s", r, Newest),
+			Fix:     "if the engine refuses a request, use a newer agentgen",
+		})
+	}
+	return gaps
+}
+
+func (r Release) noEngine(p *plan.Plan) (Gap, bool) {
+	var missing []string
+	for _, tag := range Tags() {
+		if p.Engine.Images[tag] == "" {
+			missing = append(missing, tag)
+		}
+	}
+	return Gap{
+		Code:    CodeNoEngine,
+		Message: fmt.Sprintf("OpenShift %s has no installation engine in its payload; the first release with one is %s", r, Oldest),
+		Fix:     fmt.Sprintf("use OpenShift %s or later, or name these images under engine.images in agentgen.yaml: %s", Oldest, strings.Join(missing, ", ")),
+		Blocks:  true,
+	}, r.Before(Oldest) && len(missing) > 0
+}
+
+// topologyGaps finds the settings without which the result would be another kind of cluster.
+func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
+	for _, need := range []struct {
+		asked       bool
+		feature     Feature
+		field, what string
+	}{
+		{c.ControlPlanes > 3, ControlPlaneCount, "controlPlane.replicas", "more than three control-plane hosts"},
+		{c.Arbiters > 0, Arbiters, "arbiter", "an arbiter"},
+		{c.ControlPlanes == 2 && c.Arbiters == 0, Fencing, "controlPlane.replicas", "two control-plane hosts with fencing"},
+		{c.Platform.Type == "external", ExternalPlatform, "platform.external", "the external platform"},
+		{c.UserManagedLoadBalancer, LoadBalancer, "platform." + c.Platform.Type + ".loadBalancer", "a user-managed load balancer"},
+		{strings.HasPrefix(string(c.Proxy.HTTPS), "https:"), TLSProxy, "proxy.httpsProxy", "a proxy whose own URL starts with https"},
+	} {
+		if need.asked && !r.Has(need.feature) {
+			gaps = append(gaps, Gap{
+				Code: CodeUnsupported, Field: need.field, Blocks: true,
+				Message: fmt.Sprintf("the engine of OpenShift %s cannot install a cluster with %s", r, need.what),
+				Fix:     fmt.Sprintf("use OpenShift %s or later, or change %s", need.feature.since, need.field),
+			})
+		}
+	}
+	return gaps
+}
+
+func (r Release) notSent(field string, f Feature) Gap {
+	return Gap{
+		Code: CodeNotSent, Field: field,
+		Message: fmt.Sprintf("%s has no effect: the engine of OpenShift %s does not take it", field, r),
+		Fix:     fmt.Sprintf("use OpenShift %s or later, or remove the setting", f.since),
+	}
+}
