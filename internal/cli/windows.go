@@ -12,6 +12,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/render"
 	"agentgen/pkg/diag"
@@ -45,7 +46,7 @@ func (w *windowsCommand) loadSection(cmd *cobra.Command) error {
 	c, findings := manifest.LoadSettings(w.dir, manifest.Flags{})
 	config, more := windows.Load(c, w.Target())
 	if findings = append(findings, more...); config == nil && !findings.HasErrors() {
-		findings.Errorf(diag.Pos{File: filepath.Join(w.dir, "agentgen.yaml")}, "missing-field", "there is no windows section").
+		findings.Errorf(diag.Pos{File: filepath.Join(w.dir, "agentgen.yaml")}, codes.MissingField, "there is no windows section").
 			Fix("add one that lists the hosts under 'windows:' and 'hosts:', each with name, address and version")
 	}
 	w.cluster, w.config = c, config

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -124,7 +125,7 @@ func Apply(c *cluster.Cluster) diag.List {
 	}
 	manifests, err := w.Manifests(c)
 	if err != nil {
-		findings.Errorf(w.Pos, "windows-manifest", "%v", err).Fix("correct the file in openshift/")
+		findings.Errorf(w.Pos, codes.WindowsManifest, "%v", err).Fix("correct the file in openshift/")
 		return findings
 	}
 	c.Manifests = manifests

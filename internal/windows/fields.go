@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -30,7 +31,7 @@ func open(findings *diag.List, path string, n *yamltree.Node, parent diag.Pos) *
 	case n.IsNull():
 	case n.Kind != yamltree.Mapping:
 		f.broken = true
-		findings.Errorf(n.Pos, "wrong-type", "%s must be a mapping, not %s", path, n.Kind).Fix("write it as indented 'key: value' lines")
+		findings.Errorf(n.Pos, codes.WrongType, "%s must be a mapping, not %s", path, n.Kind).Fix("write it as indented 'key: value' lines")
 	default:
 		f.node, f.pos = n, n.Pos
 	}
@@ -53,7 +54,7 @@ func (f *fields) items(key string) ([]*yamltree.Node, cluster.State) {
 		return nil, cluster.Absent
 	}
 	if n.Kind != yamltree.Sequence {
-		f.findings.Errorf(n.Pos, "wrong-type", "%s.%s must be a list, not %s", f.path, key, n.Kind).Fix("start each entry with '- '")
+		f.findings.Errorf(n.Pos, codes.WrongType, "%s.%s must be a list, not %s", f.path, key, n.Kind).Fix("start each entry with '- '")
 		return nil, cluster.Invalid
 	}
 	return n.Items, cluster.Given
@@ -76,7 +77,7 @@ func (f *fields) done() {
 			continue
 		}
 		f.broken = true
-		d := f.findings.Errorf(p.KeyPos, "unknown-key", "%s has no key %s", f.path, yamltree.QuoteKey(p.Key))
+		d := f.findings.Errorf(p.KeyPos, codes.UnknownKey, "%s has no key %s", f.path, yamltree.QuoteKey(p.Key))
 		guess := aliases[p.Key]
 		if !slices.Contains(f.known, guess) {
 			guess = yamltree.Suggest(p.Key, f.known)
@@ -110,7 +111,7 @@ func readList[T any](f *fields, key string, s syntax[T]) cluster.List[T] {
 		case cluster.Given:
 			list.Items = append(list.Items, v)
 		case cluster.Absent:
-			f.findings.Errorf(n.Pos, "invalid-value", "%s.%s has an empty entry", f.path, key).Fix("write %s", s.want)
+			f.findings.Errorf(n.Pos, codes.InvalidValue, "%s.%s has an empty entry", f.path, key).Fix("write %s", s.want)
 		}
 	}
 	return list
@@ -121,16 +122,16 @@ func scalar[T any](f *fields, key string, n *yamltree.Node, s syntax[T]) cluster
 	case n.IsNull() || n.Kind == yamltree.Scalar && n.Text == "":
 		return cluster.Value[T]{Pos: f.pos}
 	case n.Kind != yamltree.Scalar:
-		f.findings.Errorf(n.Pos, "wrong-type", "%s.%s must be a single value, not %s", f.path, key, n.Kind).Fix("write %s", s.want)
+		f.findings.Errorf(n.Pos, codes.WrongType, "%s.%s must be a single value, not %s", f.path, key, n.Kind).Fix("write %s", s.want)
 	case strings.Contains(n.Text, "PRIVATE KEY"):
 		// The finding has no line, so that no excerpt can show the key.
-		f.findings.Errorf(diag.Pos{File: n.Pos.File}, "windows-key", "%s.%s, on line %d, holds a private key", f.path, key, n.Pos.Line).
+		f.findings.Errorf(diag.Pos{File: n.Pos.File}, codes.WindowsKey, "%s.%s, on line %d, holds a private key", f.path, key, n.Pos.Line).
 			Fix("keep the key in a file of its own, and give that file's path as windows.key")
 	default:
 		if v, ok := s.parse(n); ok {
 			return cluster.At(v, n.Pos)
 		}
-		f.findings.Errorf(n.Pos, "invalid-value", "%s.%s cannot be %q", f.path, key, n.Text).WithValue(n.Text).Fix("write %s", s.want)
+		f.findings.Errorf(n.Pos, codes.InvalidValue, "%s.%s cannot be %q", f.path, key, n.Text).WithValue(n.Text).Fix("write %s", s.want)
 	}
 	return cluster.Value[T]{Pos: n.Pos, State: cluster.Invalid}
 }

@@ -17,6 +17,7 @@ import (
 
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -122,7 +123,7 @@ func (w *Config) checkKey(findings *diag.List) {
 	const fix = "name an RSA or ECDSA private key without a passphrase, or remove windows.key to have one made"
 	key, err := w.ReadKey()
 	if err != nil {
-		findings.Errorf(w.Key.Pos, "windows-key", "%v", err).Fix(fix)
+		findings.Errorf(w.Key.Pos, codes.WindowsKey, "%v", err).Fix(fix)
 		return
 	}
 	public := key.Signer.PublicKey()
@@ -133,7 +134,7 @@ func (w *Config) checkKey(findings *diag.List) {
 		}
 	}
 	if weak {
-		findings.Warnf(w.Key.Pos, "windows-key-weak", "%s is a DSA key, or an RSA key of fewer than %d bits", key.Path, leastRSABits).Fix(fix)
+		findings.Warnf(w.Key.Pos, codes.WindowsKeyWeak, "%s is a DSA key, or an RSA key of fewer than %d bits", key.Path, leastRSABits).Fix(fix)
 	}
 }
 
@@ -147,12 +148,12 @@ func (r *rules) checkKeyUse() {
 		return
 	}
 	if r.c.FIPS.V && key.Signer.PublicKey().Type() == ssh.KeyAlgoED25519 {
-		r.Errorf(r.w.Key.Pos, "windows-key", "a FIPS cluster cannot use the Ed25519 key %s", key.Path).
+		r.Errorf(r.w.Key.Pos, codes.WindowsKey, "a FIPS cluster cannot use the Ed25519 key %s", key.Path).
 			Also(r.c.FIPS.Pos, "FIPS is turned on").Fix("use an RSA or ECDSA key")
 	}
 	for _, line := range r.c.SSHKeys.Values() {
 		if public, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil && key.Is(public) {
-			r.Warnf(r.w.Key.Pos, "windows-key-shared", "%s also opens the Linux hosts, and joining stores it in the cluster", key.Path).
+			r.Warnf(r.w.Key.Pos, codes.WindowsKeyShared, "%s also opens the Linux hosts, and joining stores it in the cluster", key.Path).
 				Fix("remove windows.key to have a separate pair made")
 			return
 		}

@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -47,7 +48,7 @@ func (w *Config) overlayWith(c *cluster.Cluster, findings *diag.List) Overlay {
 	ranges, _ := f.items("hybridClusterNetwork")
 	f.done()
 	if len(ranges) > 1 {
-		findings.Errorf(ranges[1].Pos, "windows-manifest", "only the first hybridClusterNetwork entry would be used").Fix("keep exactly one")
+		findings.Errorf(ranges[1].Pos, codes.WindowsManifest, "only the first hybridClusterNetwork entry would be used").Fix("keep exactly one")
 	}
 	if len(ranges) > 0 {
 		f := open(findings, overlayKey+".hybridClusterNetwork[0]", ranges[0], ranges[0].Pos)
@@ -63,7 +64,7 @@ func agree[T comparable](findings *diag.List, section, manifest cluster.Value[T]
 		return manifest
 	}
 	if section.OK() && manifest.OK() && section.V != manifest.V {
-		findings.Errorf(section.Pos, "windows-overlay-conflict", "the overlay is set to %v here and to %v in your Network manifest", section.V, manifest.V).
+		findings.Errorf(section.Pos, codes.WindowsOverlayConflict, "the overlay is set to %v here and to %v in your Network manifest", section.V, manifest.V).
 			WithValue(fmt.Sprint(section.V)).Also(manifest.Pos, "the manifest's value").Fix("remove one of the two")
 	}
 	return section
@@ -78,20 +79,20 @@ func checkNetworkManifests(c *cluster.Cluster, findings *diag.List) {
 	doc := c.Manifests[first].Doc
 	for _, m := range c.Manifests[first+1:] {
 		if networkKind.is(m.Doc) {
-			findings.Errorf(m.Doc.Pos, "windows-manifest", "a cluster has one operator Network object, and this is a second").
+			findings.Errorf(m.Doc.Pos, codes.WindowsManifest, "a cluster has one operator Network object, and this is a second").
 				Also(doc.Pos, "the first").Fix("merge the two, so that the overlay is not lost with one of them")
 		}
 	}
 	if name := textAt(doc, "metadata", "name"); name != "cluster" {
-		findings.Errorf(doc.Pos, "windows-manifest", "the network operator ignores a Network named %q", name).WithValue(name).Fix("set metadata.name to cluster")
+		findings.Errorf(doc.Pos, codes.WindowsManifest, "the network operator ignores a Network named %q", name).WithValue(name).Fix("set metadata.name to cluster")
 	}
 	for i, key := range ovnPath {
 		if n := descend(doc, ovnPath[:i+1]...); !n.IsNull() && n.Kind != yamltree.Mapping {
-			findings.Errorf(n.Pos, "windows-manifest", "the overlay cannot be merged in, because %s is %s", key, n.Kind).Fix("make it a mapping")
+			findings.Errorf(n.Pos, codes.WindowsManifest, "the overlay cannot be merged in, because %s is %s", key, n.Kind).Fix("make it a mapping")
 		}
 	}
 	if n := descend(doc, "spec", "defaultNetwork", "type"); !n.IsNull() && n.Text != "OVNKubernetes" {
-		findings.Errorf(n.Pos, "windows-network-type", "Windows workers need the network type OVNKubernetes, not %q", n.Text).
+		findings.Errorf(n.Pos, codes.WindowsNetworkType, "Windows workers need the network type OVNKubernetes, not %q", n.Text).
 			WithValue(n.Text).Fix("set type: OVNKubernetes")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -28,7 +29,7 @@ func (w *Config) checkHosts(findings *diag.List, target Target) {
 		h := &w.Hosts[i]
 		missing := func(state cluster.State, key, example string) {
 			if state == cluster.Absent {
-				findings.Errorf(h.Pos, "missing-field", "windows.hosts[%d] has no %s", i, key).Fix("add '%s: %s'", key, example)
+				findings.Errorf(h.Pos, codes.MissingField, "windows.hosts[%d] has no %s", i, key).Fix("add '%s: %s'", key, example)
 			}
 		}
 		missing(h.Name.State, "name", "win01")
@@ -53,7 +54,7 @@ func checkUnique(findings *diag.List, seen map[string]diag.Pos, v cluster.Value[
 		return
 	}
 	if first, taken := seen[v.V]; taken {
-		findings.Errorf(v.Pos, "windows-duplicate-host", "two Windows hosts have the %s %s", what, v.V).
+		findings.Errorf(v.Pos, codes.WindowsDuplicateHost, "two Windows hosts have the %s %s", what, v.V).
 			WithValue(v.V).Also(first, "the other one").Fix("give each host its own %s", what)
 		return
 	}
@@ -63,12 +64,12 @@ func checkUnique(findings *diag.List, seen map[string]diag.Pos, v cluster.Value[
 func checkName(findings *diag.List, name cluster.Value[string]) bool {
 	if label.MatchString(name.V) && !numeric.MatchString(name.V) {
 		if len(name.V) > netBIOSLength {
-			findings.Warnf(name.Pos, "windows-hostname-long", "Windows cuts the NetBIOS form of %q to %q", name.V, name.V[:netBIOSLength]).
+			findings.Warnf(name.Pos, codes.WindowsHostnameLong, "Windows cuts the NetBIOS form of %q to %q", name.V, name.V[:netBIOSLength]).
 				WithValue(name.V).Fix("use at most %d characters", netBIOSLength)
 		}
 		return true
 	}
-	d := findings.Errorf(name.Pos, "windows-hostname", "%q cannot be the name of a Windows node", name.V).WithValue(name.V)
+	d := findings.Errorf(name.Pos, codes.WindowsHostname, "%q cannot be the name of a Windows node", name.V).WithValue(name.V)
 	short, _, dotted := strings.Cut(strings.ToLower(name.V), ".")
 	switch {
 	case !label.MatchString(short) || numeric.MatchString(short):
@@ -85,12 +86,12 @@ func checkAddress(findings *diag.List, address cluster.Value[string]) bool {
 	ip, err := netip.ParseAddr(address.V)
 	switch {
 	case err == nil && !ip.Is4():
-		findings.Errorf(address.Pos, "windows-ipv4", "Windows nodes are reached over IPv4 only, and %s is an IPv6 address", address.V).
+		findings.Errorf(address.Pos, codes.WindowsIPv4, "Windows nodes are reached over IPv4 only, and %s is an IPv6 address", address.V).
 			WithValue(address.V).Fix("give the host's IPv4 address, or a name that has an A record")
 	case err == nil && (ip.IsGlobalUnicast() || ip.IsLoopback()), err != nil && isDNSName(address.V):
 		return true
 	default:
-		findings.Errorf(address.Pos, "windows-address", "%q is neither a host's IPv4 address nor a DNS name", address.V).
+		findings.Errorf(address.Pos, codes.WindowsAddress, "%q is neither a host's IPv4 address nor a DNS name", address.V).
 			WithValue(address.V).Fix("write an address such as 192.0.2.41, with no prefix length or port, or a name such as win01.example.com")
 	}
 	return false
@@ -108,7 +109,7 @@ func isDNSName(name string) bool {
 
 func checkUser(findings *diag.List, user cluster.Value[string]) {
 	if user.OK() && (user.V != strings.TrimSpace(user.V) || strings.ContainsFunc(user.V, unicode.IsControl)) {
-		findings.Errorf(user.Pos, "windows-user", "the user name %q has a blank at one end or a control character, which would be sent as part of it", user.V).
+		findings.Errorf(user.Pos, codes.WindowsUser, "the user name %q has a blank at one end or a control character, which would be sent as part of it", user.V).
 			WithValue(user.V).Fix(`write the name alone, on one line; put DOMAIN\user in single quotes`)
 	}
 }
@@ -119,14 +120,14 @@ func (w *Config) checkEKS(findings *diag.List) {
 	keys := []string{"minSize", "desiredSize", "maxSize"}
 	for _, pair := range [][2]int{{0, 1}, {1, 2}, {0, 2}} {
 		if low, high := sizes[pair[0]], sizes[pair[1]]; low.OK() && high.OK() && low.V > high.V {
-			findings.Errorf(low.Pos, "windows-eks-size", "%s is %d, more than %s", keys[pair[0]], low.V, keys[pair[1]]).
+			findings.Errorf(low.Pos, codes.WindowsEKSSize, "%s is %d, more than %s", keys[pair[0]], low.V, keys[pair[1]]).
 				Also(high.Pos, "%s is %d", keys[pair[1]], high.V).Fix("keep minSize <= desiredSize <= maxSize")
 			break
 		}
 	}
 	for _, t := range e.InstanceTypes.Items {
 		if gravitonType.MatchString(t.V) {
-			findings.Errorf(t.Pos, "windows-architecture", "%s has an Arm processor, and Windows nodes are x86_64", t.V).
+			findings.Errorf(t.Pos, codes.WindowsArchitecture, "%s has an Arm processor, and Windows nodes are x86_64", t.V).
 				WithValue(t.V).Fix("choose a type such as m5.large")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -27,7 +28,7 @@ type rules struct {
 func (w *Config) CheckCluster(c *cluster.Cluster) diag.List {
 	r := &rules{w: w, c: c}
 	if !installsOpenShift(c) {
-		r.Warnf(w.Pos, "windows-ignored", "the os install mode makes no cluster, so the image gets nothing from the windows section").
+		r.Warnf(w.Pos, codes.WindowsIgnored, "the os install mode makes no cluster, so the image gets nothing from the windows section").
 			Fix("use the openshift install mode, or remove the section")
 		return r.List
 	}
@@ -53,14 +54,14 @@ func (w *Config) CheckCluster(c *cluster.Cluster) diag.List {
 func (r *rules) checkPlatform() {
 	switch p := r.c.Platform.Type; p.V {
 	case cluster.PlatformBareMetal, cluster.PlatformVSphere, cluster.PlatformNutanix:
-		r.Warnf(p.Pos, "windows-platform", "on the platform %s, Windows nodes are documented for installer-provisioned clusters only", p.V).
+		r.Warnf(p.Pos, codes.WindowsPlatform, "on the platform %s, Windows nodes are documented for installer-provisioned clusters only", p.V).
 			WithValue(p.V).Fix("ask your support contact, or use the platform none")
 	case cluster.PlatformExternal:
-		r.Warnf(p.Pos, "windows-platform", "the Windows Machine Config Operator does not list the platform external").
+		r.Warnf(p.Pos, codes.WindowsPlatform, "the Windows Machine Config Operator does not list the platform external").
 			WithValue(p.V).Fix("use the platform none")
 	}
 	if arch := r.c.ControlPlane.Architecture; arch.OK() && arch.V != "x86_64" {
-		r.Errorf(arch.Pos, "windows-architecture", "the hybrid overlay needs an x86_64 cluster, and this one is %s", arch.V).
+		r.Errorf(arch.Pos, codes.WindowsArchitecture, "the hybrid overlay needs an x86_64 cluster, and this one is %s", arch.V).
 			WithValue(arch.V).Also(r.w.Pos, "the Windows workers").Fix("build an x86_64 cluster, or remove the windows section")
 	}
 }
@@ -70,16 +71,16 @@ var classE = netip.MustParsePrefix("240.0.0.0/4")
 func (r *rules) checkNetwork() {
 	network := r.c.Network
 	if t := network.Type; t.OK() && t.V != "OVNKubernetes" {
-		r.Errorf(t.Pos, "windows-network-type", "Windows workers need the network type OVNKubernetes, not %s", t.V).
+		r.Errorf(t.Pos, codes.WindowsNetworkType, "Windows workers need the network type OVNKubernetes, not %s", t.V).
 			WithValue(t.V).Also(r.w.Pos, "the Windows workers").Fix("set networkType: OVNKubernetes")
 	}
 	if r.ipv6Only() {
-		r.Errorf(r.w.Pos, "windows-ipv4", "Windows nodes are reached over IPv4 only, and this cluster is IPv6 only").
+		r.Errorf(r.w.Pos, codes.WindowsIPv4, "Windows nodes are reached over IPv4 only, and this cluster is IPv6 only").
 			Also(network.Service.Pos, "the service network").Fix("make the cluster IPv4 or dual stack")
 	}
 	for _, n := range network.Cluster.Items {
 		if n.V.CIDR.Overlaps(classE) {
-			r.Errorf(n.Pos, "windows-class-e", "Windows cannot route to %s, which is in the reserved range %s", n.V.CIDR, classE).
+			r.Errorf(n.Pos, codes.WindowsClassE, "Windows cannot route to %s, which is in the reserved range %s", n.V.CIDR, classE).
 				WithValue(n.V.CIDR.String()).Fix("choose a cluster network outside that range")
 		}
 	}
@@ -103,14 +104,14 @@ func (r *rules) checkOverlayShape() {
 	}
 	switch text := cidr.V.String(); {
 	case !cidr.V.Addr().Is4():
-		r.Errorf(cidr.Pos, "windows-ipv4", "the overlay must be an IPv4 range, not %s", text).WithValue(text).Fix("use a range such as %s", defaultOverlay)
+		r.Errorf(cidr.Pos, codes.WindowsIPv4, "the overlay must be an IPv4 range, not %s", text).WithValue(text).Fix("use a range such as %s", defaultOverlay)
 	case cidr.V != cidr.V.Masked():
-		r.Errorf(cidr.Pos, "windows-overlay-range", "%s is not the start of its range", text).WithValue(text).Fix("write %s", cidr.V.Masked())
+		r.Errorf(cidr.Pos, codes.WindowsOverlayRange, "%s is not the start of its range", text).WithValue(text).Fix("write %s", cidr.V.Masked())
 	case cidr.V.Overlaps(classE):
-		r.Errorf(cidr.Pos, "windows-class-e", "Windows cannot use %s, which meets the reserved range %s", text, classE).
+		r.Errorf(cidr.Pos, codes.WindowsClassE, "Windows cannot use %s, which meets the reserved range %s", text, classE).
 			WithValue(text).Fix("use a range such as %s", defaultOverlay)
 	case !cidr.V.Addr().IsGlobalUnicast():
-		r.Errorf(cidr.Pos, "windows-overlay-range", "pods cannot have addresses in %s", text).WithValue(text).Fix("use a range such as %s", defaultOverlay)
+		r.Errorf(cidr.Pos, codes.WindowsOverlayRange, "pods cannot have addresses in %s", text).WithValue(text).Fix("use a range such as %s", defaultOverlay)
 	default:
 		if block.OK() {
 			r.checkRoom(cidr, block)
@@ -122,10 +123,10 @@ func (r *rules) checkOverlayShape() {
 
 func (r *rules) checkRoom(cidr cluster.Value[netip.Prefix], block cluster.Value[int]) {
 	if block.V < cidr.V.Bits() || block.V > smallestBlock {
-		r.Errorf(block.Pos, "windows-host-prefix", "the overlay %s cannot be cut into usable /%d blocks", cidr.V, block.V).WithValue(strconv.Itoa(block.V)).
+		r.Errorf(block.Pos, codes.WindowsHostPrefix, "the overlay %s cannot be cut into usable /%d blocks", cidr.V, block.V).WithValue(strconv.Itoa(block.V)).
 			Fix("set hostPrefix to at least the range's own length, %d, and at most %d", cidr.V.Bits(), smallestBlock)
 	} else if room := 1 << (block.V - cidr.V.Bits()); room < len(r.w.Hosts) {
-		r.Errorf(cidr.Pos, "windows-overlay-room", "each Windows node takes a /%d, so %s has room for %d of the %d hosts", block.V, cidr.V, room, len(r.w.Hosts)).
+		r.Errorf(cidr.Pos, codes.WindowsOverlayRoom, "each Windows node takes a /%d, so %s has room for %d of the %d hosts", block.V, cidr.V, room, len(r.w.Hosts)).
 			WithValue(cidr.V.String()).Fix("widen the range or raise hostPrefix; the overlay cannot be changed after the install")
 	}
 }
@@ -182,7 +183,7 @@ func (r *rules) checkOverlayRange() {
 		if !u.cidr.Overlaps(cidr.V) {
 			continue
 		}
-		d := r.Errorf(cidr.Pos, "windows-overlay-overlap", "%s %s overlaps %s %s", which, cidr.V, u.name, u.cidr).
+		d := r.Errorf(cidr.Pos, codes.WindowsOverlayOverlap, "%s %s overlaps %s %s", which, cidr.V, u.name, u.cidr).
 			WithValue(cidr.V.String()).Fix("set windows.overlay.cidr to a range that nothing else uses%s", suggestRange(used))
 		if u.pos != (diag.Pos{}) {
 			d.Also(u.pos, "%s", u.name)
@@ -209,22 +210,22 @@ func (r *rules) checkVXLAN() {
 	switch vSphere := platform.V == cluster.PlatformVSphere; {
 	case !port.OK() || !platform.OK():
 	case vSphere && !custom:
-		r.Errorf(port.Pos, "windows-vxlan-port", "vSphere drops the overlay's traffic on UDP %d", defaultVXLANPort).
+		r.Errorf(port.Pos, codes.WindowsVXLANPort, "vSphere drops the overlay's traffic on UDP %d", defaultVXLANPort).
 			WithValue(text).Also(platform.Pos, "the platform").Fix("set windows.overlay.vxlanPort to another port, such as 9898")
 	case !vSphere && custom:
-		r.Errorf(port.Pos, "windows-vxlan-port", "only vSphere may change the VXLAN port, and the platform is %s", platform.V).
+		r.Errorf(port.Pos, codes.WindowsVXLANPort, "only vSphere may change the VXLAN port, and the platform is %s", platform.V).
 			WithValue(text).Also(platform.Pos, "the platform").Fix("remove the port")
 	case port.V == genevePort:
-		r.Errorf(port.Pos, "windows-vxlan-port", "UDP %d already carries OVN's Geneve traffic", genevePort).WithValue(text).Fix("use another port, such as 9898")
+		r.Errorf(port.Pos, codes.WindowsVXLANPort, "UDP %d already carries OVN's Geneve traffic", genevePort).WithValue(text).Fix("use another port, such as 9898")
 	}
 	for _, h := range r.w.Hosts {
 		switch {
 		case h.Version.V != Server2019:
 		case platform.V == cluster.PlatformVSphere || platform.V == cluster.PlatformNutanix:
-			r.Errorf(h.Version.Pos, "windows-version", "the platform %s needs Windows Server 2022 or later", platform.V).
+			r.Errorf(h.Version.Pos, codes.WindowsVersion, "the platform %s needs Windows Server 2022 or later", platform.V).
 				WithValue("2019").Also(platform.Pos, "the platform").Fix("install 2022 or 2025 on this host")
 		case custom:
-			r.Errorf(h.Version.Pos, "windows-version", "Windows Server 2019 cannot use the VXLAN port %d", port.V).
+			r.Errorf(h.Version.Pos, codes.WindowsVersion, "Windows Server 2019 cannot use the VXLAN port %d", port.V).
 				WithValue("2019").Also(port.Pos, "the port").Fix("remove the port, or install 2022 or 2025 on this host")
 		}
 	}
@@ -240,14 +241,14 @@ func (r *rules) checkMachineNetwork(h Host) {
 	for _, network := range machine.Values() {
 		if network.Contains(ip) {
 			if edge := network.Bits() < 31 && (ip == network.Masked().Addr() || !network.Contains(ip.Next())); edge {
-				r.Errorf(h.Address.Pos, "windows-address", "%s is the network or broadcast address of %s", ip, network).
+				r.Errorf(h.Address.Pos, codes.WindowsAddress, "%s is the network or broadcast address of %s", ip, network).
 					WithValue(h.Address.V).Fix("give the host an address inside the range")
 			}
 			return
 		}
 		ranges = append(ranges, network.String())
 	}
-	r.Errorf(h.Address.Pos, "windows-machine-network", "%s is outside the machine network %s", ip, strings.Join(ranges, ", ")).
+	r.Errorf(h.Address.Pos, codes.WindowsMachineNetwork, "%s is outside the machine network %s", ip, strings.Join(ranges, ", ")).
 		WithValue(h.Address.V).Also(machine.Items[0].Pos, "the machine network").Fix("put the host on the same network as the Linux nodes")
 }
 
@@ -258,14 +259,14 @@ func (r *rules) checkClashes(h Host) {
 	taken := func(other netip.Addr, at diag.Pos, owner string) {
 		if h.Address.OK() && ip.IsValid() && other == ip && !reported {
 			reported = true
-			r.Errorf(h.Address.Pos, "windows-duplicate-host", "%s is already %s", ip, owner).
+			r.Errorf(h.Address.Pos, codes.WindowsDuplicateHost, "%s is already %s", ip, owner).
 				WithValue(h.Address.V).Also(at, "%s", owner).Fix("give the Windows host its own address")
 		}
 	}
 	for i := range r.c.Hosts {
 		linux := &r.c.Hosts[i]
 		if short, _, _ := strings.Cut(linux.Hostname.V, "."); h.Name.OK() && strings.EqualFold(short, h.Name.V) {
-			r.Errorf(h.Name.Pos, "windows-duplicate-host", "a Linux host is already named %s", linux.Hostname.V).
+			r.Errorf(h.Name.Pos, codes.WindowsDuplicateHost, "a Linux host is already named %s", linux.Hostname.V).
 				WithValue(h.Name.V).Also(linux.Hostname.Pos, "the Linux host").Fix("give the Windows host its own name")
 		}
 		if linux.Network != nil {
@@ -288,19 +289,19 @@ func (r *rules) checkCatalog() {
 	const fix = "set windows.operator.source to the CatalogSource that carries the operator"
 	switch {
 	case o.Source.V == communityCatalog:
-		r.Warnf(o.Distribution.Pos, "windows-catalog", "the catalog %s has been reported to stop at version 6.0.0 of the operator, which refuses Kubernetes 1.26 and later", communityCatalog).Fix(fix)
+		r.Warnf(o.Distribution.Pos, codes.WindowsCatalog, "the catalog %s has been reported to stop at version 6.0.0 of the operator, which refuses Kubernetes 1.26 and later", communityCatalog).Fix(fix)
 	case strings.Contains(r.c.Release.V, "okd"):
-		r.Warnf(o.Source.Pos, "windows-catalog", "the release looks like OKD, which has no catalog %s", o.Source.V).
+		r.Warnf(o.Source.Pos, codes.WindowsCatalog, "the release looks like OKD, which has no catalog %s", o.Source.V).
 			Fix("set windows.operator.distribution to okd, and %s", fix)
 	case len(r.c.Mirrors) > 0:
-		r.Warnf(o.Source.Pos, "windows-catalog", "the cluster pulls from a mirror, but the Windows operator would come from the online catalog %s", o.Source.V).
+		r.Warnf(o.Source.Pos, codes.WindowsCatalog, "the cluster pulls from a mirror, but the Windows operator would come from the online catalog %s", o.Source.V).
 			Fix("%s, and mirror the Windows pause image too", fix)
 	}
 }
 
 func (r *rules) checkOwnManifests() {
 	if i := find(r.c, secretKind); i >= 0 {
-		r.Warnf(diag.Pos{File: r.c.Manifests[i].Doc.Pos.File}, "windows-key-in-image", "the Secret %s puts a private key into the ISO", SecretName).
+		r.Warnf(diag.Pos{File: r.c.Manifests[i].Doc.Pos.File}, codes.WindowsKeyInImage, "the Secret %s puts a private key into the ISO", SecretName).
 			Fix("remove it; 'agentgen windows join' applies the key after the install")
 	}
 }

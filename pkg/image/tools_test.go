@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentgen/test/testenv"
 	"agentgen/test/isotest"
+	"agentgen/test/testenv"
 )
 
 func TestLabOtherProgramsReadTheImages(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"agentgen/internal/shared/codes"
 )
 
 // bondModes are in the kernel's order.
@@ -63,7 +65,7 @@ func arpTargets(v value) string {
 	text := v.text()
 	for target := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if a, err := netip.ParseAddr(target); err != nil || !a.Is4() {
-			v.invalid(codeInvalidAddress, "is not a list of IPv4 addresses").Fix("write addresses joined by commas")
+			v.invalid(codes.NMStateInvalidAddress, "is not a list of IPv4 addresses").Fix("write addresses joined by commas")
 			return ""
 		}
 	}
@@ -102,7 +104,7 @@ func (i *iface) checkBondModes(s section, options *object) {
 		}
 		fix := "remove it, or use the mode " + strings.Join(rule.works, " or ")
 		if slices.Contains(rule.fatal, mode) {
-			options.get(key).invalid(codeBondOption, "does not fit a bond in mode "+mode).Fix("%s", fix)
+			options.get(key).invalid(codes.NMStateBondOption, "does not fit a bond in mode "+mode).Fix("%s", fix)
 		} else {
 			options.get(key).ignored("the bond's mode is "+mode, fix)
 		}
@@ -111,7 +113,9 @@ func (i *iface) checkBondModes(s section, options *object) {
 
 func (i *iface) checkBondOptions(s section, options *object) {
 	on := func(key string) bool { return s[key] != "" && s[key] != "0" }
-	refuse := func(key, problem, fix string) { options.get(key).invalid(codeBondOption, problem).Fix("%s", fix) }
+	refuse := func(key, problem, fix string) {
+		options.get(key).invalid(codes.NMStateBondOption, problem).Fix("%s", fix)
+	}
 	switch {
 	case on("miimon") && on("arp_interval"):
 		refuse("arp_interval", "cannot be used with miimon", "keep one way of watching the link")
@@ -132,7 +136,7 @@ func (i *iface) checkBondOptions(s section, options *object) {
 		refuse("ad_actor_system", "is a multicast address", "use a unicast address")
 	}
 	if on("balance-slb") && (s["mode"] != "balance-xor" || s["xmit_hash_policy"] != "vlan+srcmac") {
-		options.get("balance-slb", "balance_slb").invalid(codeBondOption, "does not fit this bond").
+		options.get("balance-slb", "balance_slb").invalid(codes.NMStateBondOption, "does not fit this bond").
 			Fix("use the mode balance-xor with xmit_hash_policy vlan+srcmac")
 	}
 	if s["mode"] == "active-backup" && s["fail_over_mac"] == "active" && (i.MAC.Text != "" || i.copyMAC.isSet()) {
@@ -163,7 +167,7 @@ func (i *iface) readBondPorts(list value) {
 		}
 		ownQueue := queue != "" && queue != "0"
 		if ownQueue && queues[queue] {
-			queueID.invalid(codeConflict, "is given to two ports").Fix("give each port its own")
+			queueID.invalid(codes.NMStateConflict, "is given to two ports").Fix("give each port its own")
 		}
 		queues[queue] = true
 		if priority != "" || ownQueue {

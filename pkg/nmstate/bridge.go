@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"agentgen/internal/shared/codes"
 )
 
 var bridgeOptions = []setting{
@@ -46,7 +48,7 @@ var bridgePortOptions = []setting{
 func groupAddress(v value) string {
 	mac := v.mac()
 	if last, linkLocal := strings.CutPrefix(mac, "01:80:C2:00:00:0"); mac != "" && (!linkLocal || strings.Contains("123", last)) {
-		v.invalid(codeInvalidAddress, "is not a bridge group address").Fix("write 01:80:C2:00:00:00, or end it in 04 to 0F")
+		v.invalid(codes.NMStateInvalidAddress, "is not a bridge group address").Fix("write 01:80:C2:00:00:00, or end it in 04 to 0F")
 	}
 	return mac
 }
@@ -58,7 +60,7 @@ func forwardMask(v value) string {
 		return ""
 	}
 	if mask&neverForwarded != 0 {
-		v.invalid(codeInvalidValue, "asks to forward STP, pause or LACP frames").Fix("clear the lowest three bits")
+		v.invalid(codes.NMStateInvalidValue, "asks to forward STP, pause or LACP frames").Fix("clear the lowest three bits")
 	}
 	return itoa(mask)
 }
@@ -81,11 +83,11 @@ func readBridge(i *iface, o *object) {
 	mask, short := forwardMask(options.get("group-forward-mask")), options.get("group-fwd-mask")
 	shortMask := forwardMask(short)
 	if mask != "" && shortMask != "" && mask != shortMask {
-		short.invalid(codeConflict, "differs from group-forward-mask, which is the same setting").Fix("keep one of them")
+		short.invalid(codes.NMStateConflict, "differs from group-forward-mask, which is the same setting").Fix("keep one of them")
 	}
 	s.set("group-forward-mask", cmp.Or(mask, shortMask))
 	if cmp.Or(s["vlan-default-pvid"], "1") != "1" && !filtering {
-		options.get("vlan-default-pvid").invalid(codeConflict, "needs VLAN filtering").Fix("give a port a vlan setting, or remove it")
+		options.get("vlan-default-pvid").invalid(codes.NMStateConflict, "needs VLAN filtering").Fix("give a port a vlan setting, or remove it")
 	}
 	stp := options.get("stp").object()
 	stp.copyTo(s, stpOptions)
@@ -145,13 +147,13 @@ func readPortVLANs(o *object) portVLANs {
 	switch {
 	case o.d.errors > before:
 	case p.mode == "trunk" && !trunk.isSet():
-		mode.invalid(codeConflict, "needs trunk-tags").Fix("list the VLANs that the port carries")
+		mode.invalid(codes.NMStateConflict, "needs trunk-tags").Fix("list the VLANs that the port carries")
 	case p.mode == "trunk" && p.tag > 0 && !native:
-		mode.invalid(codeConflict, "takes a tag only as its native VLAN").Fix("add \"enable-native: true\", or remove the tag")
+		mode.invalid(codes.NMStateConflict, "takes a tag only as its native VLAN").Fix("add \"enable-native: true\", or remove the tag")
 	case p.mode == "access" && (native || len(p.trunk) > 0):
-		mode.invalid(codeConflict, "takes neither enable-native nor trunk-tags").Fix("remove them, or use the mode trunk")
+		mode.invalid(codes.NMStateConflict, "takes neither enable-native nor trunk-tags").Fix("remove them, or use the mode trunk")
 	case overlap(p.trunk):
-		o.d.errorf(trunk.node.Pos, codeConflict, "trunk-tags names a VLAN twice").Fix("make the ids and ranges distinct")
+		o.d.errorf(trunk.node.Pos, codes.NMStateConflict, "trunk-tags names a VLAN twice").Fix("make the ids and ranges distinct")
 	}
 	return p
 }
@@ -164,7 +166,7 @@ func readTrunkTag(o *object) vlanRange {
 		r.last, _ = last.number(r.first, maxVLAN)
 		span.close()
 		if id := o.get("id"); id.isSet() {
-			id.invalid(codeConflict, "shares its item with id-range").Fix("give each an item of its own")
+			id.invalid(codes.NMStateConflict, "shares its item with id-range").Fix("give each an item of its own")
 		}
 	} else {
 		r.first, _ = o.need("id").number(0, maxVLAN)

@@ -5,11 +5,12 @@ package nmstate
 import (
 	"net/netip"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
 // CodeUnsupported is the code of an error about a setting that nmstate renders and this package does not.
-const CodeUnsupported = "nmstate-unsupported"
+const CodeUnsupported = codes.NMStateUnsupported
 
 // Config is one decoded document: its keyfiles, and the facts that checks across hosts need.
 type Config struct {

@@ -7,24 +7,26 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"agentgen/internal/shared/codes"
 )
 
 // refusals gives, for each case that nmstate refuses, the code and the text that show the same reason.
 var refusals = map[string][2]string{
-	"reject-autoconf-without-dhcp": {codeAutoconf, "autoconf"},
-	"reject-bond-no-mode":          {codeMissingKey, "mode"},
-	"reject-bond-slaves":           {codeUnknownKey, "slaves"},
-	"reject-cidr-in-ip":            {codeInvalidAddress, "192.0.2.10/24"},
-	"reject-dns-interleaved":       {codeDNSOrder, "192.0.2.3"},
-	"reject-dns-no-interface":      {codeDNSInterface, "2001:db8::2"},
-	"reject-dns-under-interface":   {codeUnknownKey, "dns-resolver"},
-	"reject-ip-on-port":            {codeIPOnPort, "eno1"},
-	"reject-port-in-two-bonds":     {codePortConflict, "eno2"},
-	"reject-prefix-too-long":       {codeInvalidValue, `prefix-length "64"`},
-	"reject-route-family-disabled": {codeRouteInterface, "ipv4 off"},
-	"reject-route-no-interface":    {codeMissingKey, "next-hop-interface"},
-	"reject-unknown-top-level-key": {codeUnknownKey, `"dns"`},
-	"reject-v4-address-under-ipv6": {codeInvalidAddress, "ipv6 block"},
+	"reject-autoconf-without-dhcp": {codes.NMStateAutoconfWithoutDHCP, "autoconf"},
+	"reject-bond-no-mode":          {codes.NMStateMissingKey, "mode"},
+	"reject-bond-slaves":           {codes.NMStateUnknownKey, "slaves"},
+	"reject-cidr-in-ip":            {codes.NMStateInvalidAddress, "192.0.2.10/24"},
+	"reject-dns-interleaved":       {codes.NMStateDNSOrder, "192.0.2.3"},
+	"reject-dns-no-interface":      {codes.NMStateDNSInterface, "2001:db8::2"},
+	"reject-dns-under-interface":   {codes.NMStateUnknownKey, "dns-resolver"},
+	"reject-ip-on-port":            {codes.NMStateIPOnPort, "eno1"},
+	"reject-port-in-two-bonds":     {codes.NMStatePortConflict, "eno2"},
+	"reject-prefix-too-long":       {codes.NMStateInvalidValue, `prefix-length "64"`},
+	"reject-route-family-disabled": {codes.NMStateRouteInterface, "ipv4 off"},
+	"reject-route-no-interface":    {codes.NMStateMissingKey, "next-hop-interface"},
+	"reject-unknown-top-level-key": {codes.NMStateUnknownKey, `"dns"`},
+	"reject-v4-address-under-ipv6": {codes.NMStateInvalidAddress, "ipv6 block"},
 }
 
 // corpus returns each case's input by directory: the shared corpus, and this package's cases for the rarer options.

@@ -4,31 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
-)
-
-const (
-	codeAutoconf           = "nmstate-autoconf-without-dhcp"
-	codeBondOption         = "nmstate-bond-option"
-	codeConflict           = "nmstate-conflict"
-	codeDNSInterface       = "nmstate-dns-interface"
-	codeDNSOrder           = "nmstate-dns-order"
-	codeDocumentCount      = "nmstate-document-count"
-	codeDuplicateInterface = "nmstate-duplicate-interface"
-	codeDuplicateRoute     = "nmstate-duplicate-route"
-	codeEmpty              = "nmstate-empty"
-	codeIgnored            = "nmstate-ignored"
-	codeInvalidAddress     = "nmstate-invalid-address"
-	codeInvalidName        = "nmstate-invalid-name"
-	codeInvalidValue       = "nmstate-invalid-value"
-	codeIPOnPort           = "nmstate-ip-on-port"
-	codeMissingKey         = "nmstate-missing-key"
-	codeNotEnabled         = "nmstate-not-enabled"
-	codePortConflict       = "nmstate-port-conflict"
-	codeRouteInterface     = "nmstate-route-interface"
-	codeUnknownInterface   = "nmstate-unknown-interface"
-	codeUnknownKey         = "nmstate-unknown-key"
 )
 
 // Parse checks and renders a file that holds one document. file only labels positions. The Config is never nil.
@@ -39,7 +17,7 @@ func Parse(file string, data []byte) (*Config, diag.List) {
 		if len(docs) > 1 {
 			at = docs[1].Pos
 		}
-		findings.Errorf(at, codeDocumentCount, "the file holds %d YAML documents, not one", len(docs)).
+		findings.Errorf(at, codes.NMStateDocumentCount, "the file holds %d YAML documents, not one", len(docs)).
 			Fix("give a file with one NMState document, which starts with \"interfaces:\"")
 	}
 	if findings.HasErrors() {
@@ -60,7 +38,7 @@ func Decode(doc *yamltree.Node) (*Config, diag.List) {
 	}
 	profiles := d.profiles()
 	if len(profiles) == 0 && d.errors == 0 {
-		d.errorf(d.config.Pos, codeEmpty, "the NMState document configures no interface").
+		d.errorf(d.config.Pos, codes.NMStateEmpty, "the NMState document configures no interface").
 			Fix("list an interface that is up, or leave the document out to use DHCP")
 	}
 	for _, i := range d.ifaces {

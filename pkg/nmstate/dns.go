@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"agentgen/internal/shared/codes"
 )
 
 var (
@@ -25,7 +27,7 @@ func (d *decoder) placeDNS(o *object) {
 	for _, v := range o.get("search").list() {
 		search = append(search, v.text())
 		if v.node.Text != "" && !searchDomain.MatchString(v.node.Text) {
-			v.invalid(codeInvalidValue, "is not a domain").Fix("write each domain as an item of its own")
+			v.invalid(codes.NMStateInvalidValue, "is not a domain").Fix("write each domain as an item of its own")
 		}
 	}
 	for _, v := range o.get("options").list() {
@@ -58,7 +60,7 @@ func (d *decoder) placeDNS(o *object) {
 	}
 	if len(servers) == 0 && len(search)+len(options) > 0 {
 		if first = d.searchHolder(); first == nil && !d.gaps {
-			d.errorf(o.node.Pos, codeDNSInterface, "no interface has an address, so none can hold the search domains or options").
+			d.errorf(o.node.Pos, codes.NMStateDNSInterface, "no interface has an address, so none can hold the search domains or options").
 				Fix("give an interface an address or DHCP")
 		}
 	}
@@ -79,7 +81,7 @@ func (d *decoder) readServers(list value) (groups [][]Server, zoned Ref) {
 		}
 		if zone := addr.Zone(); zone != "" {
 			if zoned.Text != "" && zoned.Text != zone {
-				v.invalid(codeConflict, "is on another interface than the link-local server before it").Fix("use link-local servers on one interface only")
+				v.invalid(codes.NMStateConflict, "is on another interface than the link-local server before it").Fix("use link-local servers on one interface only")
 			}
 			zoned = Ref{zone, v.node.Pos}
 		}
@@ -87,7 +89,7 @@ func (d *decoder) readServers(list value) (groups [][]Server, zoned Ref) {
 		d.config.DNSServers = append(d.config.DNSServers, s)
 		if len(groups) == 0 || groups[len(groups)-1][0].Addr.Is6() != addr.Is6() {
 			if groups = append(groups, nil); len(groups) == 3 {
-				v.invalid(codeDNSOrder, "comes after a server of the other address family, and NetworkManager cannot keep that order").
+				v.invalid(codes.NMStateDNSOrder, "comes after a server of the other address family, and NetworkManager cannot keep that order").
 					Fix("list all IPv4 servers together, and all IPv6 servers together")
 			}
 		}
@@ -122,7 +124,7 @@ func (d *decoder) serverHolder(servers []Server, zoned Ref) *family {
 				skipped = i
 			default:
 				if skipped != nil {
-					d.findings.Warnf(first.Pos, codeDNSInterface, "name server %s goes on %q, though nmstate would put it on %q, which is down", first.Addr, i.Name, skipped.Name).
+					d.findings.Warnf(first.Pos, codes.NMStateDNSInterface, "name server %s goes on %q, though nmstate would put it on %q, which is down", first.Addr, i.Name, skipped.Name).
 						WithValue(first.Addr.String()).Also(skipped.Pos, "this interface is down").Fix("turn %s off on the interface that is down", f.name())
 				}
 				return f
@@ -130,7 +132,7 @@ func (d *decoder) serverHolder(servers []Server, zoned Ref) *family {
 		}
 	}
 	if !d.gaps {
-		d.errorf(first.Pos, codeDNSInterface, "name server %s cannot be reached: no interface that is up has an %s address", first.Addr, familyName(is6)).
+		d.errorf(first.Pos, codes.NMStateDNSInterface, "name server %s cannot be reached: no interface that is up has an %s address", first.Addr, familyName(is6)).
 			WithValue(first.Addr.String()).Fix("remove the server, or give an interface an %s address or DHCP", familyName(is6))
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"agentgen/internal/shared/codes"
 )
 
 // ethtoolFeatures are the offloads that NetworkManager knows, by its names.
@@ -75,7 +77,7 @@ func readFeatures(s section, o *object) {
 		v := o.get(name)
 		flag := v.flag()
 		if flag != "" && s[key] != "" && s[key] != flag {
-			v.invalid(codeConflict, "contradicts another name for the same feature").Fix("keep one of them")
+			v.invalid(codes.NMStateConflict, "contradicts another name for the same feature").Fix("keep one of them")
 		}
 		s.set(key, flag)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -142,7 +143,7 @@ func (d *decoder) device(name string) *iface { return d.byName[ifaceKey{name: na
 func (d *decoder) add(i *iface) {
 	key := ifaceKey{i.Name, i.Type == typeOVSBridge}
 	if first := d.byName[key]; first != nil {
-		d.errorf(i.Pos, codeDuplicateInterface, "interface %q is listed twice", i.Name).WithValue(i.Name).
+		d.errorf(i.Pos, codes.NMStateDuplicateInterface, "interface %q is listed twice", i.Name).WithValue(i.Name).
 			Also(first.Pos, "first listed here").Fix("merge the two entries, or rename one")
 		first.broken = true
 		return
@@ -184,7 +185,7 @@ func (i *iface) readType(o *object, v value) string {
 		o.need("type")
 		return ""
 	case v.isSet() && v.node.Text == "bridge":
-		v.invalid(codeInvalidValue, "is not known").Fix("write linux-bridge or ovs-bridge")
+		v.invalid(codes.NMStateInvalidValue, "is not known").Fix("write linux-bridge or ovs-bridge")
 		return ""
 	case v.isSet() && v.node.Text != "unknown":
 		return v.oneOf(typeNames...)
@@ -231,7 +232,7 @@ func (i *iface) readIdentity(o *object) {
 		i.MatchByMAC = true
 		mac = o.need("mac-address")
 		if !slices.Contains([]string{"", typeEthernet, typeInfiniBand, typeVLAN}, i.Type) {
-			identifier.invalid(codeConflict, "cannot find a "+i.Type+", which has to be made by name").Fix("move it to the interface's ports")
+			identifier.invalid(codes.NMStateConflict, "cannot find a "+i.Type+", which has to be made by name").Fix("move it to the interface's ports")
 		}
 	}
 	size := 6
@@ -259,7 +260,7 @@ func (i *iface) readIdentity(o *object) {
 }
 
 func (d *decoder) badName(name Ref, problem, fix string) {
-	d.errorf(name.Pos, codeInvalidName, "%q %s", name.Text, problem).WithValue(name.Text).Fix("%s", fix)
+	d.errorf(name.Pos, codes.NMStateInvalidName, "%q %s", name.Text, problem).WithValue(name.Text).Fix("%s", fix)
 }
 
 func (d *decoder) checkFileName(name Ref) bool {
@@ -287,5 +288,5 @@ func (d *decoder) checkName(name Ref, ovsOnly bool) {
 
 // conflict reports settings of the interface that cannot hold together.
 func (i *iface) conflict(at diag.Pos, problem, fix string) {
-	i.d.errorf(at, codeConflict, "interface %q %s", i.Name, problem).WithValue(i.Name).Fix("%s", fix)
+	i.d.errorf(at, codes.NMStateConflict, "interface %q %s", i.Name, problem).WithValue(i.Name).Fix("%s", fix)
 }

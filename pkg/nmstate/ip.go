@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -127,10 +128,10 @@ func (f *family) read(o *object, i *iface) {
 		if !enabled.isSet() && !i.Down {
 			report = o.d.errorf
 		}
-		report(f.pos, codeNotEnabled, "%s of %q is not enabled, so its addresses and DHCP have no effect", f.name(), i.Name).
+		report(f.pos, codes.NMStateNotEnabled, "%s of %q is not enabled, so its addresses and DHCP have no effect", f.name(), i.Name).
 			WithValue(i.Name).Fix("set \"enabled: true\", or remove them")
 	case f.Enabled && f.autoconf && !dhcp:
-		o.d.errorf(o.node.Get("autoconf").Pos, codeAutoconf, "%q has autoconf without dhcp, which NetworkManager cannot do", i.Name).
+		o.d.errorf(o.node.Get("autoconf").Pos, codes.NMStateAutoconfWithoutDHCP, "%q has autoconf without dhcp, which NetworkManager cannot do", i.Name).
 			WithValue(i.Name).Fix("set \"dhcp: true\" as well; for a static address set both to false")
 	}
 	if !f.Enabled {
@@ -163,7 +164,7 @@ func (f *family) readAddress(o *object) {
 	switch {
 	case !addr.IsValid() || !ok:
 	case addr.Is6() != f.is6:
-		ip.invalid(codeInvalidAddress, "is in the "+f.name()+" block").Fix("move it to %s", familyName(!f.is6))
+		ip.invalid(codes.NMStateInvalidAddress, "is in the "+f.name()+" block").Fix("move it to %s", familyName(!f.is6))
 	case lifetime != "" && lifetime != "forever":
 		ip.ignored("an address with a lifetime is taken to come from DHCP", "remove valid-life-time to make it static")
 	case f.is6 && addr.IsLinkLocalUnicast():
@@ -225,7 +226,7 @@ func (f *family) readIPv6Identity(o *object, s section) {
 		s["dhcp-duid"] = strings.ToLower(text)
 	}
 	if f.Dynamic && !validDUID.MatchString(s["dhcp-duid"]) {
-		duid.invalid(codeInvalidValue, "is not one that NetworkManager can make").Fix("write ll, llt, stable-uuid, or the DUID as octets joined by colons")
+		duid.invalid(codes.NMStateInvalidValue, "is not one that NetworkManager can make").Fix("write ll, llt, stable-uuid, or the DUID as octets joined by colons")
 	}
 	private := strings.EqualFold(o.get("addr-gen-mode").oneOf("eui64", "stable-privacy", "EUI64", "STABLE-PRIVACY"), "stable-privacy")
 	if private {
@@ -238,9 +239,9 @@ func (f *family) readIPv6Identity(o *object, s section) {
 	switch a := token.addr(); {
 	case !a.IsValid() || a.IsUnspecified():
 	case !netip.MustParsePrefix("::/64").Contains(a):
-		token.invalid(codeInvalidAddress, "is not the lower half of an IPv6 address").Fix("write it like ::10")
+		token.invalid(codes.NMStateInvalidAddress, "is not the lower half of an IPv6 address").Fix("write it like ::10")
 	case private || o.get("autoconf").flag() == "false":
-		token.invalid(codeConflict, "needs autoconf with addr-gen-mode eui64").Fix("set those, or remove the token")
+		token.invalid(codes.NMStateConflict, "needs autoconf with addr-gen-mode eui64").Fix("set those, or remove the token")
 	default:
 		s["token"] = a.String()
 	}

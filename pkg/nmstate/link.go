@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
 
@@ -45,7 +46,7 @@ func (i *iface) readMTU(v value) {
 		return
 	}
 	if mtu > 0 && mtu < 68 {
-		v.invalid(codeInvalidValue, "is below 68, the least for IPv4").Fix("write 1500, or 9000 for jumbo frames")
+		v.invalid(codes.NMStateInvalidValue, "is below 68, the least for IPv4").Fix("write 1500, or 9000 for jumbo frames")
 		return
 	}
 	switch i.Type {
@@ -120,7 +121,7 @@ var eapNeeds = map[string][]string{
 func password(v value) string {
 	text := v.text()
 	if text == "<_password_hid_by_nmstate>" {
-		v.d.errorf(v.node.Pos, codeInvalidValue, "%s is the marker that nmstatectl prints for a hidden password", v.key).Fix("write the real one")
+		v.d.errorf(v.node.Pos, codes.NMStateInvalidValue, "%s is the marker that nmstatectl prints for a hidden password", v.key).Fix("write the real one")
 	}
 	return text
 }
@@ -162,9 +163,9 @@ func readSRIOV(i *iface, o *object) {
 		switch {
 		case !ok:
 		case taken:
-			idValue.invalid(codeConflict, "is given to two virtual functions").Fix("list each once")
+			idValue.invalid(codes.NMStateConflict, "is given to two virtual functions").Fix("list each once")
 		case counted && id >= total:
-			idValue.invalid(codeConflict, "is beyond total-vfs").Fix("virtual functions count from 0: raise total-vfs to %d", id+1)
+			idValue.invalid(codes.NMStateConflict, "is beyond total-vfs").Fix("virtual functions count from 0: raise total-vfs to %d", id+1)
 		default:
 			s.set("vf."+itoa(id), settings)
 		}
@@ -194,7 +195,7 @@ func readVF(o *object) string {
 	suffix := strings.TrimPrefix(cmp.Or(protocol.oneOf("802.1q", "802.1ad"), "q"), "802.1")
 	switch {
 	case suffix == "ad" && cmp.Or(idText, "0") == "0" && qosText == "0":
-		protocol.invalid(codeConflict, "needs a VLAN").Fix("set vlan-id")
+		protocol.invalid(codes.NMStateConflict, "needs a VLAN").Fix("set vlan-id")
 	case idText != "":
 		parts = append(parts, "vlans="+idText+"."+qosText+"."+suffix)
 	case !id.isSet() && qosText != "0":

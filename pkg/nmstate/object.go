@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -40,7 +41,7 @@ func (o *object) get(key string, aliases ...string) value {
 		switch n := o.node.Get(name); {
 		case n.IsNull():
 		case found.isSet():
-			o.d.errorf(n.Pos, codeConflict, "%s and %s are two names for one setting", found.key, name).
+			o.d.errorf(n.Pos, codes.NMStateConflict, "%s and %s are two names for one setting", found.key, name).
 				Also(found.node.Pos, "%s is here", found.key).Fix("keep one of them")
 		default:
 			found.key, found.node = name, n
@@ -97,7 +98,7 @@ func (o *object) close() bool {
 	}
 	if ok && len(o.missing) > 0 {
 		keys := strings.Join(o.missing, " and ")
-		o.d.errorf(o.node.Pos, codeMissingKey, "%s needs %s", o.key, keys).Fix("add %s here", keys)
+		o.d.errorf(o.node.Pos, codes.NMStateMissingKey, "%s needs %s", o.key, keys).Fix("add %s here", keys)
 		return false
 	}
 	return ok
@@ -127,9 +128,9 @@ func (o *object) unknown(p yamltree.Pair) {
 	}
 	var f *diag.Diagnostic
 	if o.lenient {
-		f = o.d.findings.Warnf(p.KeyPos, codeUnknownKey, "%s is not known in %s, and has no effect", key, o.key)
+		f = o.d.findings.Warnf(p.KeyPos, codes.NMStateUnknownKey, "%s is not known in %s, and has no effect", key, o.key)
 	} else {
-		f = o.d.errorf(p.KeyPos, codeUnknownKey, "%s is not known in %s", key, o.key)
+		f = o.d.errorf(p.KeyPos, codes.NMStateUnknownKey, "%s is not known in %s", key, o.key)
 	}
 	if key == `"`+p.Key+`"` {
 		f.WithValue(p.Key)

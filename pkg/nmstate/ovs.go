@@ -3,6 +3,7 @@ package nmstate
 import (
 	"regexp"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
 
@@ -101,7 +102,7 @@ func readOVSDB(p profile, o *object) {
 		}
 		for _, pair := range entries.node.Pairs {
 			if !ovsKey.MatchString(pair.Key) {
-				o.d.errorf(pair.KeyPos, codeInvalidName, "%s cannot be a key of %s", yamltree.QuoteKey(pair.Key), table[0]).
+				o.d.errorf(pair.KeyPos, codes.NMStateInvalidName, "%s cannot be a key of %s", yamltree.QuoteKey(pair.Key), table[0]).
 					Fix("use letters, digits, hyphens, underscores and dots")
 			} else if !pair.Value.IsNull() {
 				p.section(table[1]).set("data."+pair.Key, value{o.d, pair.Key, pair.Value}.text())

@@ -3,6 +3,8 @@ package nmstate
 import (
 	"cmp"
 	"slices"
+
+	"agentgen/internal/shared/codes"
 )
 
 // port is one entry in a controller's list of ports.
@@ -75,13 +77,13 @@ func (i *iface) claim(p port, claims map[*iface]Ref) {
 	}
 	switch first := member.master; {
 	case !member.active():
-		i.d.findings.Warnf(p.Pos, codeIgnored, "port %q is left out of %q: its state is %s", p.Text, i.Name, member.state).
+		i.d.findings.Warnf(p.Pos, codes.NMStateIgnored, "port %q is left out of %q: its state is %s", p.Text, i.Name, member.state).
 			WithValue(p.Text).Also(member.Pos, "listed here").Fix("set its state to up, or take it off the list of ports")
 		return
 	case first != nil && i.Down && first != i:
 		return
 	case first != nil && (first == i || !first.Down):
-		i.d.errorf(p.Pos, codePortConflict, "%q is a port of %q and again of %q", p.Text, first.Name, i.Name).WithValue(p.Text).
+		i.d.errorf(p.Pos, codes.NMStatePortConflict, "%q is a port of %q and again of %q", p.Text, first.Name, i.Name).WithValue(p.Text).
 			Also(claims[member].Pos, "first named here").Fix("an interface can be a port only once")
 		return
 	}
@@ -91,7 +93,7 @@ func (i *iface) claim(p port, claims map[*iface]Ref) {
 	case !member.MatchByMAC:
 		member.profile[p.sectionName] = p.settings
 	case len(p.settings) > 0:
-		i.d.findings.Warnf(p.Pos, codeIgnored, "the settings of port %q have no effect: nmstate writes none for a port that is found by MAC address", p.Text).
+		i.d.findings.Warnf(p.Pos, codes.NMStateIgnored, "the settings of port %q have no effect: nmstate writes none for a port that is found by MAC address", p.Text).
 			WithValue(p.Text).Fix("remove \"identifier: mac-address\" from the port, and map its name to the MAC")
 	}
 }
@@ -109,13 +111,13 @@ func (i *iface) joinNamedController() {
 	switch {
 	case controller == nil && i.d.gaps, controller != nil && controller.broken:
 	case controller == nil || !controller.active():
-		refuse(codeUnknownInterface, "the document configures no such interface", "add it, or correct the name")
+		refuse(codes.NMStateUnknownInterface, "the document configures no such interface", "add it, or correct the name")
 	case i.master != nil:
-		refuse(codePortConflict, i.master.Name+" lists it as a port", "an interface can be a port only once")
+		refuse(codes.NMStatePortConflict, i.master.Name+" lists it as a port", "an interface can be a port only once")
 	case !ifaceTypes[controller.Type].controller:
-		refuse(codePortConflict, "a "+controller.Type+" has no ports", "name a bond, bridge or VRF")
+		refuse(codes.NMStatePortConflict, "a "+controller.Type+" has no ports", "name a bond, bridge or VRF")
 	case controller.listsPorts:
-		refuse(codePortConflict, "its list of ports leaves this one out", "add it to that list")
+		refuse(codes.NMStatePortConflict, "its list of ports leaves this one out", "add it to that list")
 	default:
 		i.master, i.ovsPort = controller, i.Name
 	}
@@ -135,7 +137,7 @@ func (i *iface) checkPort() {
 		return
 	}
 	if f := cmp.Or(i.v4.ifEnabled(), i.v6.ifEnabled()); f != nil && !i.holdsIP() && !i.Down {
-		i.d.errorf(f.pos, codeIPOnPort, "%q has %s enabled, but is a port of %q", i.Name, f.name(), i.master.Name).WithValue(i.Name).
+		i.d.errorf(f.pos, codes.NMStateIPOnPort, "%q has %s enabled, but is a port of %q", i.Name, f.name(), i.master.Name).WithValue(i.Name).
 			Also(i.master.Pos, "its controller").Fix("set \"enabled: false\" on the port, and put addresses or DHCP on the controller")
 	}
 	if i.Type == typeInfiniBand && i.master.Type != typeOVSBridge && i.master.profile["bond"]["mode"] != "active-backup" && !i.master.broken {
@@ -153,7 +155,7 @@ func (i *iface) copyMACAddress() {
 	case source != nil && cmp.Or(source.permanentMAC, source.MAC.Text) != "":
 		i.copiedMAC = cmp.Or(source.permanentMAC, source.MAC.Text)
 	case !i.d.gaps:
-		i.copyMAC.invalid(codeUnknownInterface, "names no interface that has a mac-address in this document").
+		i.copyMAC.invalid(codes.NMStateUnknownInterface, "names no interface that has a mac-address in this document").
 			Fix("list that interface with its mac-address: nothing is read from the hardware")
 	}
 }

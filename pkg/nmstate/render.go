@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -20,7 +21,7 @@ func (d *decoder) profiles() []profile {
 		}
 		id := p["connection"]["id"]
 		if first, taken := files[id]; taken && !quiet {
-			d.errorf(at, codeDuplicateInterface, "two profiles are named %q, so one would replace the other", id).WithValue(id).
+			d.errorf(at, codes.NMStateDuplicateInterface, "two profiles are named %q, so one would replace the other", id).WithValue(id).
 				Also(first, "the other profile").Fix("rename one, or give it a profile-name")
 		}
 		files[id] = at

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"agentgen/internal/shared/codes"
 )
 
 // mainTable is the kernel's main routing table.
@@ -61,7 +63,7 @@ func (d *decoder) placeRoutes(list []value) map[*iface][]*route {
 				if routes[n-1].Metric == r.Metric && routes[n-1].kind == r.kind {
 					continue
 				}
-				d.findings.Warnf(r.Pos, codeDuplicateRoute, "two routes to %s differ only in metric or type: both are kept, though nmstate would drop one", r.Destination).
+				d.findings.Warnf(r.Pos, codes.NMStateDuplicateRoute, "two routes to %s differ only in metric or type: both are kept, though nmstate would drop one", r.Destination).
 					WithValue(r.networkAsText).Also(routes[n-1].Pos, "the other route").Fix("remove one, or give it another next hop")
 			}
 			f := i.family(r.is6())
@@ -125,15 +127,15 @@ func (d *decoder) readRoute(o *object) *route {
 	switch {
 	case d.errors > before:
 	case r.kind != "" && (nextHop.isSet() || cmp.Or(r.Interface.Text, loopbackName) != loopbackName):
-		kind.invalid(codeConflict, "takes no next hop").Fix("remove next-hop-address and next-hop-interface")
+		kind.invalid(codes.NMStateConflict, "takes no next hop").Fix("remove next-hop-address and next-hop-interface")
 	case r.kind == "" && r.Destination.Bits() >= 8 && netip.MustParsePrefix("0.0.0.0/8").Contains(r.Destination.Addr()):
-		destination.invalid(codeInvalidAddress, "cannot be routed to").Fix("the default route is 0.0.0.0/0")
+		destination.invalid(codes.NMStateInvalidAddress, "cannot be routed to").Fix("the default route is 0.0.0.0/0")
 	case nextHop.isSet() && r.NextHop.Is6() != r.is6():
-		nextHop.invalid(codeInvalidAddress, "is not of the destination's address family").Fix("the default route is 0.0.0.0/0 for IPv4 and ::/0 for IPv6")
+		nextHop.invalid(codes.NMStateInvalidAddress, "is not of the destination's address family").Fix("the default route is 0.0.0.0/0 for IPv4 and ::/0 for IPv6")
 	case source.isSet() && strings.Contains(r.source, ":") != r.is6():
-		source.invalid(codeInvalidAddress, "is not of the destination's address family").Fix("use one of the host's %s addresses", familyName(r.is6()))
+		source.invalid(codes.NMStateInvalidAddress, "is not of the destination's address family").Fix("use one of the host's %s addresses", familyName(r.is6()))
 	case weight.isSet() && r.is6():
-		weight.invalid(codeConflict, "is not possible on an IPv6 route").Fix("remove it")
+		weight.invalid(codes.NMStateConflict, "is not possible on an IPv6 route").Fix("remove it")
 	}
 	if d.errors > before {
 		return nil
@@ -156,10 +158,10 @@ func (d *decoder) lookUp(key string, name Ref) *iface {
 			}
 			slices.Sort(names)
 		}
-		d.errorf(name.Pos, codeUnknownInterface, "%s %q is not among this document's interfaces", key, name.Text).WithValue(name.Text).
+		d.errorf(name.Pos, codes.NMStateUnknownInterface, "%s %q is not among this document's interfaces", key, name.Text).WithValue(name.Text).
 			Fix("%sadd it to \"interfaces\" with its addresses or DHCP", didYouMean(name.Text, names))
 	case !i.active():
-		d.errorf(name.Pos, codeUnknownInterface, "%s %q has the state %s", key, name.Text, i.state).WithValue(name.Text).
+		d.errorf(name.Pos, codes.NMStateUnknownInterface, "%s %q has the state %s", key, name.Text, i.state).WithValue(name.Text).
 			Also(i.Pos, "listed here").Fix("name an interface that is up")
 	default:
 		return i
@@ -183,7 +185,7 @@ func (d *decoder) routeInterface(r *route) *iface {
 	case i.speaks(r.is6()):
 		problem = "has no " + familyName(r.is6()) + " address"
 	}
-	d.errorf(name.Pos, codeRouteInterface, "the route to %s leaves by %q, which %s", r.Destination, i.Name, problem).WithValue(i.Name).
+	d.errorf(name.Pos, codes.NMStateRouteInterface, "the route to %s leaves by %q, which %s", r.Destination, i.Name, problem).WithValue(i.Name).
 		Also(i.Pos, "the interface").Fix("name the interface that holds the address: the VLAN or bond, if there is one")
 	return nil
 }

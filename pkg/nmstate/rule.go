@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -135,11 +136,11 @@ func (d *decoder) readRule(o *object) *rule {
 	switch {
 	case d.errors > before:
 	case !is4 && !r.is6:
-		d.errorf(r.pos, codeMissingKey, "a route rule needs ip-from, ip-to or family").Fix("add \"family: ipv4\" to match every address")
+		d.errorf(r.pos, codes.NMStateMissingKey, "a route rule needs ip-from, ip-to or family").Fix("add \"family: ipv4\" to match every address")
 	case is4 && r.is6:
-		d.errorf(r.pos, codeConflict, "the route rule mixes IPv4 and IPv6").Fix("write one rule for each family")
+		d.errorf(r.pos, codes.NMStateConflict, "the route rule mixes IPv4 and IPv6").Fix("write one rule for each family")
 	case mask.isSet() && mark == "":
-		mask.invalid(codeConflict, "needs fwmark").Fix("add the mark to match")
+		mask.invalid(codes.NMStateConflict, "needs fwmark").Fix("add the mark to match")
 	}
 	if d.errors > before {
 		return nil

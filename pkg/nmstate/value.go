@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -32,7 +33,7 @@ func (v value) invalid(code, problem string) *diag.Diagnostic {
 // ignored warns that the field, when set, reaches no keyfile.
 func (v value) ignored(why, fix string) {
 	if v.isSet() {
-		v.d.findings.Warnf(v.node.Pos, codeIgnored, "%s has no effect: %s", v.key, why).Fix("%s", fix)
+		v.d.findings.Warnf(v.node.Pos, codes.NMStateIgnored, "%s has no effect: %s", v.key, why).Fix("%s", fix)
 	}
 }
 
@@ -45,7 +46,7 @@ func (v value) unsupported() {
 
 func (v value) is(kind yamltree.Kind) bool {
 	if v.isSet() && v.node.Kind != kind {
-		v.d.errorf(v.node.Pos, codeInvalidValue, "%s must be %s, not %s", v.key, kind, v.node.Kind).
+		v.d.errorf(v.node.Pos, codes.NMStateInvalidValue, "%s must be %s, not %s", v.key, kind, v.node.Kind).
 			Fix("check the indentation, and that each item of a list starts with \"- \"")
 		return false
 	}
@@ -58,7 +59,7 @@ func (v value) text() string {
 		return ""
 	}
 	if strings.ContainsFunc(v.node.Text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\n\r\t", r) }) {
-		v.d.errorf(v.node.Pos, codeInvalidValue, "%s holds a control character, which a keyfile cannot carry", v.key).Fix("type the value again")
+		v.d.errorf(v.node.Pos, codes.NMStateInvalidValue, "%s holds a control character, which a keyfile cannot carry", v.key).Fix("type the value again")
 		return ""
 	}
 	return v.node.Text
@@ -81,7 +82,7 @@ func (v value) flag() string {
 		b, ok = text == "1", true
 	}
 	if !ok {
-		v.invalid(codeInvalidValue, "is not a boolean").Fix("write true or false")
+		v.invalid(codes.NMStateInvalidValue, "is not a boolean").Fix("write true or false")
 		return ""
 	}
 	return strconv.FormatBool(b)
@@ -102,7 +103,7 @@ func (v value) number(least, most int64) (n int64, ok bool) {
 		return 0, false
 	}
 	if n, ok = v.node.Int(); !ok || n < least || n > most {
-		v.invalid(codeInvalidValue, "is not a whole number in its range").Fix("write a number from %d to %d, with no leading zero", least, most)
+		v.invalid(codes.NMStateInvalidValue, "is not a whole number in its range").Fix("write a number from %d to %d, with no leading zero", least, most)
 		return 0, false
 	}
 	return n, true
@@ -115,7 +116,7 @@ func (v value) oneOf(words ...string) string {
 	if slices.Contains(words, v.node.Text) {
 		return v.node.Text
 	}
-	v.invalid(codeInvalidValue, "is not known").Fix("%suse one of: %s", didYouMean(v.node.Text, words), strings.Join(words, ", "))
+	v.invalid(codes.NMStateInvalidValue, "is not known").Fix("%suse one of: %s", didYouMean(v.node.Text, words), strings.Join(words, ", "))
 	return ""
 }
 
@@ -134,7 +135,7 @@ func (v value) addr() netip.Addr {
 	if err == nil && a.Zone() == "" {
 		return a
 	}
-	f := v.invalid(codeInvalidAddress, "is not an IP address").Fix("write one IPv4 or IPv6 address, with no leading zeros")
+	f := v.invalid(codes.NMStateInvalidAddress, "is not an IP address").Fix("write one IPv4 or IPv6 address, with no leading zeros")
 	if p, err := netip.ParsePrefix(v.node.Text); err == nil {
 		f.Fix("write %s alone", p.Addr())
 		if v.key == "ip" {
@@ -162,7 +163,7 @@ func (v value) network() netip.Prefix {
 	}
 	p, err := netip.ParsePrefix(text)
 	if err != nil {
-		v.invalid(codeInvalidAddress, "is not a network").Fix("write it like 192.0.2.0/24; the default route is 0.0.0.0/0 or ::/0")
+		v.invalid(codes.NMStateInvalidAddress, "is not a network").Fix("write it like 192.0.2.0/24; the default route is 0.0.0.0/0 or ::/0")
 	}
 	return p.Masked()
 }
@@ -178,7 +179,7 @@ func (v value) hardwareAddr(size int) string {
 		mac, err = hex.DecodeString(text)
 	}
 	if err != nil || len(mac) != size {
-		v.invalid(codeInvalidAddress, "is not a MAC address").Fix("write %d pairs of hexadecimal digits, joined by colons", size)
+		v.invalid(codes.NMStateInvalidAddress, "is not a MAC address").Fix("write %d pairs of hexadecimal digits, joined by colons", size)
 		return ""
 	}
 	return strings.ToUpper(mac.String())
@@ -194,7 +195,7 @@ func (v value) list() []value {
 	var items []value
 	for _, n := range v.node.Items {
 		if n.IsNull() {
-			v.d.errorf(n.Pos, codeInvalidValue, "%s has an empty item", v.key).Fix("remove the item, or fill it in")
+			v.d.errorf(n.Pos, codes.NMStateInvalidValue, "%s has an empty item", v.key).Fix("remove the item, or fill it in")
 			continue
 		}
 		items = append(items, value{v.d, v.key, n})
@@ -228,7 +229,7 @@ func powerOfTwo(least, most int64) reader {
 			return ""
 		}
 		if n&(n-1) != 0 {
-			v.invalid(codeInvalidValue, "is not a power of two").Fix("write 512, 1024, 2048 or the like")
+			v.invalid(codes.NMStateInvalidValue, "is not a power of two").Fix("write 512, 1024, 2048 or the like")
 		}
 		return itoa(n)
 	}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"agentgen/internal/shared/codes"
 )
 
 const maxVLAN = 4094
@@ -60,7 +62,7 @@ func readMACVLAN(i *iface, o *object) {
 	promiscuous := o.get("promiscuous", "accept-all-mac")
 	s.set("promiscuous", promiscuous.flag())
 	if s["promiscuous"] == "false" && mode != "passthru" && mode != "" {
-		promiscuous.invalid(codeConflict, "is possible only in passthru mode").Fix("remove it, or change the mode")
+		promiscuous.invalid(codes.NMStateConflict, "is possible only in passthru mode").Fix("remove it, or change the mode")
 	}
 	o.close()
 }

@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -78,7 +79,7 @@ func (b *builder) convert(y *yaml.Node, depth int) built {
 func (b *builder) alias(y *yaml.Node, n *Node, depth int) built {
 	target, done := b.anchors[y.Alias]
 	if !done {
-		b.findings.Errorf(n.Pos, "yaml-syntax", "this alias stands inside the value that it refers to").
+		b.findings.Errorf(n.Pos, codes.YAMLSyntax, "this alias stands inside the value that it refers to").
 			Fix("move the anchor to a value that does not contain the alias")
 		return built{node: n}
 	}
@@ -88,7 +89,7 @@ func (b *builder) alias(y *yaml.Node, n *Node, depth int) built {
 		b.tooDeep(n.Pos)
 	} else if b.expanded > min(MaxNodes, freeExpansion+maxExpansion*b.written) {
 		b.refused = true
-		b.findings.Errorf(n.Pos, "yaml-alias-limit", "aliases expand this file to more than %d times its size, or past %d values", maxExpansion, MaxNodes).
+		b.findings.Errorf(n.Pos, codes.YAMLAliasLimit, "aliases expand this file to more than %d times its size, or past %d values", maxExpansion, MaxNodes).
 			Fix("use fewer aliases inside anchored values")
 	}
 	at := n.Pos
@@ -103,7 +104,7 @@ func (b *builder) scalar(y *yaml.Node, n *Node) {
 	if n.Quoted || !isNull(y.Value) {
 		n.Kind, n.Text = Scalar, y.Value
 	} else if y.Anchor != "" && y.Value == "" {
-		b.findings.Warnf(n.Pos, "yaml-needs-quotes", "a value that starts with & is read as an anchor, so this value is empty").
+		b.findings.Warnf(n.Pos, codes.YAMLNeedsQuotes, "a value that starts with & is read as an anchor, so this value is empty").
 			Fix("put the value in single quotes")
 	}
 }
@@ -117,7 +118,7 @@ func (b *builder) checkTag(y *yaml.Node, at diag.Pos) {
 	switch y.Tag {
 	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp":
 	default:
-		b.findings.Errorf(at, "yaml-needs-quotes", "a value that starts with ! is read as a YAML tag, and this tag is not supported").
+		b.findings.Errorf(at, codes.YAMLNeedsQuotes, "a value that starts with ! is read as a YAML tag, and this tag is not supported").
 			Fix("put the value in single quotes, or replace the tag with the plain value")
 	}
 }
@@ -134,7 +135,7 @@ func (b *builder) sequence(y *yaml.Node, n *Node, depth int) (height int) {
 func (b *builder) mapping(y *yaml.Node, n *Node, depth int) (height int) {
 	if isTemplate(y) {
 		n.Kind, n.Text = Scalar, "{{ ... }}"
-		b.findings.Errorf(n.Pos, "placeholder", "a template's {{ ... }} placeholder was left in").
+		b.findings.Errorf(n.Pos, codes.Placeholder, "a template's {{ ... }} placeholder was left in").
 			Fix("replace it with the real value")
 		return 0
 	}
@@ -150,12 +151,12 @@ func (b *builder) mapping(y *yaml.Node, n *Node, depth int) (height int) {
 		first, repeated := seen[key.Text]
 		switch {
 		case key.Kind == Sequence || key.Kind == Mapping:
-			b.findings.Errorf(key.Pos, "yaml-syntax", "a key must be text, not a list or a mapping").
+			b.findings.Errorf(key.Pos, codes.YAMLSyntax, "a key must be text, not a list or a mapping").
 				Fix("put the key, or the whole value, in quotes")
 		case key.Text == "<<" && !key.Quoted:
 			merges = append(merges, value.node)
 		case repeated:
-			b.findings.Errorf(key.Pos, "duplicate-key", "the key %s is repeated, so it is unclear which value counts", QuoteKey(key.Text)).
+			b.findings.Errorf(key.Pos, codes.DuplicateKey, "the key %s is repeated, so it is unclear which value counts", QuoteKey(key.Text)).
 				Also(first, "it is first given here").
 				Fix(`remove one of them; if a new list item or document starts here, add the missing "- " or "---"`)
 		default:
@@ -175,7 +176,7 @@ func (b *builder) merge(n *Node, sources []*Node, seen map[string]diag.Pos) {
 		case source.Kind == Sequence:
 			b.merge(n, source.Items, seen)
 		case source.Kind != Mapping:
-			b.findings.Errorf(source.Pos, "yaml-syntax", "the merge key << takes a mapping or a list of mappings").
+			b.findings.Errorf(source.Pos, codes.YAMLSyntax, "the merge key << takes a mapping or a list of mappings").
 				Fix("point it at an anchored mapping, as in <<: *name")
 		default:
 			for _, p := range source.Pairs {
@@ -196,14 +197,14 @@ func isTemplate(y *yaml.Node) bool {
 
 func (b *builder) tooDeep(at diag.Pos) {
 	if !b.refused {
-		b.findings.Errorf(at, "yaml-too-deep", "lists and mappings nest more than %d deep", MaxDepth).
+		b.findings.Errorf(at, codes.YAMLTooDeep, "lists and mappings nest more than %d deep", MaxDepth).
 			Fix("check that this is the file you meant")
 	}
 	b.refused = true
 }
 
 func (b *builder) tooLarge(at diag.Pos) {
-	b.findings.Errorf(at, "file-too-large", "the file holds more than %d lines, or keys and values", MaxNodes).
+	b.findings.Errorf(at, codes.FileTooLarge, "the file holds more than %d lines, or keys and values", MaxNodes).
 		Fix("check that this is the file you meant")
 	b.refused = true
 }

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -28,7 +29,7 @@ const maxSyntaxErrors = 20
 func Parse(file string, data []byte) ([]*Node, diag.List) {
 	b := &builder{file: file}
 	if len(data) > MaxBytes {
-		b.findings.Errorf(diag.Pos{File: file}, "file-too-large", "the file is larger than %d MiB", MaxBytes>>20).
+		b.findings.Errorf(diag.Pos{File: file}, codes.FileTooLarge, "the file is larger than %d MiB", MaxBytes>>20).
 			Fix("check that this is the file you meant")
 		return nil, b.findings
 	}

@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -69,7 +70,7 @@ func (b *builder) parserCause(at diag.Pos, complaint string) *diag.Diagnostic {
 	for !strings.Contains(complaint, causes[i].phrase) {
 		i++
 	}
-	return b.findings.Errorf(at, "yaml-syntax", "%s", causes[i].cause).Fix("%s", causes[i].fix)
+	return b.findings.Errorf(at, codes.YAMLSyntax, "%s", causes[i].cause).Fix("%s", causes[i].fix)
 }
 
 // namedCause reports what is plainly wrong with the line that failed, such as a tab, and says whether it found anything.
@@ -78,14 +79,14 @@ func (b *builder) namedCause(lines []string, number int) bool {
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
 	switch {
 	case strings.Contains(indent, "\t"):
-		b.findings.Errorf(b.pos(number, strings.IndexByte(indent, '\t')+1), "yaml-tab", "a tab is used for indentation, and YAML cannot tell how wide it is").
+		b.findings.Errorf(b.pos(number, strings.IndexByte(indent, '\t')+1), codes.YAMLTab, "a tab is used for indentation, and YAML cannot tell how wide it is").
 			Fix("replace the tabs with spaces, here and in the rest of the file")
 	case strings.HasPrefix(line, "```"):
-		b.findings.Errorf(b.pos(number, 1), "yaml-syntax", "a Markdown code fence was pasted in with the text").Fix("remove the lines that start with ```")
+		b.findings.Errorf(b.pos(number, 1), codes.YAMLSyntax, "a Markdown code fence was pasted in with the text").Fix("remove the lines that start with ```")
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="):
-		b.findings.Errorf(b.pos(number, 1), "yaml-syntax", "a merge conflict was left in").Fix("keep one side and remove the markers")
+		b.findings.Errorf(b.pos(number, 1), codes.YAMLSyntax, "a merge conflict was left in").Fix("keep one side and remove the markers")
 	case strings.Contains(line, "{{") && strings.Contains(line, "}}"), strings.Contains(line, "{%"):
-		b.findings.Errorf(b.pos(number, len([]rune(line[:strings.IndexByte(line, '{')]))+1), "placeholder", "a template's placeholder was left in").
+		b.findings.Errorf(b.pos(number, len([]rune(line[:strings.IndexByte(line, '{')]))+1), codes.Placeholder, "a template's placeholder was left in").
 			Fix("render the template, or replace the placeholder with the real value")
 	default:
 		return false

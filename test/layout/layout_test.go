@@ -1,4 +1,4 @@
-// Package layout tests which package may import which.
+// Package layout tests which folder may import which.
 package layout
 
 import (
@@ -15,28 +15,66 @@ import (
 	_ "agentgen"
 )
 
-// closure lists the packages outside the standard library that pattern links, when built for Linux.
-func closure(t *testing.T, pattern string) []string {
+// list runs "go list" for Linux and returns the lines that it prints.
+func list(t *testing.T, args ...string) []string {
 	t.Helper()
-	cmd := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", pattern)
+	cmd := exec.Command("go", append([]string{"list"}, args...)...)
 	cmd.Dir, cmd.Env = testenv.Root(t), append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
 	out, err := cmd.Output()
 	if err != nil || len(out) == 0 {
-		t.Fatalf("go list %s: %v", pattern, err)
+		t.Fatalf("go list %s: %v", args, err)
 	}
-	return strings.Fields(string(out))
+	return strings.Split(strings.TrimSpace(string(out)), "\n")
 }
 
-func TestImportsGoOneWay(t *testing.T) {
+// closure lists the packages outside the standard library that pattern links.
+func closure(t *testing.T, pattern string) []string {
+	return list(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", pattern)
+}
+
+// mayImport gives, for each folder, the others that it may import. Every folder may also import itself and shared.
+var mayImport = map[string]string{
+	"shared":  "",
+	"node":    "data",
+	"cluster": "pkg",
+	"fetch":   "pkg",
+	"media":   "pkg data cluster fetch input",
+	"follow":  "pkg cluster media",
+	"windows": "pkg cluster media follow",
+	"input":   "pkg cluster fetch media boot windows",
+	"boot":    "pkg cluster media",
+	"cli":     "pkg cluster input fetch media boot follow windows agentgen",
+}
+
+// folder is the folder of internal/, or else of the module, that holds one of our packages.
+func folder(path string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, "agentgen/"), "internal/"), "/")
+	return name
+}
+
+func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
+	for _, line := range list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/...") {
+		paths := strings.Fields(line)
+		from := folder(paths[0])
+		allowed, known := mayImport[from]
+		if !known {
+			t.Errorf("say what internal/%s may import", from)
+		}
+		for _, path := range paths[1:] {
+			if strings.HasPrefix(path, "agentgen") && !slices.Contains(append(strings.Fields(allowed), from, "shared"), folder(path)) {
+				t.Errorf("%s imports %s", paths[0], path)
+			}
+		}
+	}
+}
+
+func TestWhatMustNotBeLinked(t *testing.T) {
 	for pattern, forbidden := range map[string]string{
-		"./pkg/...":                 `^agentgen/(internal|data|cmd)`,
-		"./cmd/...":                 `^agentgen/(test|hack)`,
-		"./cmd/agentgen-node":       `^agentgen/pkg|coreos/ignition|go-containerregistry|iso9660|cpio|yaml|cobra`,
-		"./internal/media/build":    `^agentgen/internal/cli`,
-		"./internal/input/manifest": `^agentgen/internal/(cli|media/build)`,
-		"./internal/node/server":    `^agentgen/internal/node($|/host|/backend/)`,
-		"./internal/node/host":      `^agentgen/internal/node($|/server)`,
-		"./internal/node/state":     `^agentgen/internal/(node$|node/host|node/server|shared/atomicfile|node/backend/)`,
+		"./cmd/...":              `^agentgen/(test|hack)`,
+		"./cmd/agentgen-node":    `^agentgen/pkg|coreos/ignition|go-containerregistry|iso9660|cpio|yaml|cobra|k8s.io`,
+		"./internal/node/server": `^agentgen/internal/node/(host|backend/)`,
+		"./internal/node/host":   `^agentgen/internal/node/server`,
+		"./internal/node/state":  `^agentgen/internal/(node/(host|server|backend/)|shared/atomicfile)`,
 	} {
 		for _, name := range closure(t, pattern) {
 			if regexp.MustCompile(forbidden).MatchString(name) {
@@ -46,24 +84,16 @@ func TestImportsGoOneWay(t *testing.T) {
 	}
 }
 
-func TestTheTwoSidesShareOnlyLeaves(t *testing.T) {
-	shared := regexp.MustCompile(`^agentgen/(data|internal/shared)/`)
-	workstation := closure(t, "./cmd/agentgen")
-	for _, name := range closure(t, "./cmd/agentgen-node") {
-		if strings.HasPrefix(name, "agentgen/") && slices.Contains(workstation, name) && !shared.MatchString(name) {
-			t.Errorf("both programs link %s", name)
+func TestThePublicPackagesNeedOnlyTheFindingCodes(t *testing.T) {
+	for _, name := range closure(t, "./pkg/...") {
+		if strings.HasPrefix(name, "agentgen/") && folder(name) != "pkg" && name != "agentgen/internal/shared/codes" {
+			t.Errorf("pkg/ links %s", name)
 		}
 	}
 }
 
 func TestStateDoesNoIO(t *testing.T) {
-	cmd := exec.Command("go", "list", "-f", `{{join .Imports " "}}`, "./internal/node/state")
-	cmd.Dir = testenv.Root(t)
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range strings.Fields(string(out)) {
+	for _, name := range list(t, "-f", `{{join .Imports "\n"}}`, "./internal/node/state") {
 		if slices.Contains([]string{"os", "os/exec", "io/fs", "net", "net/http", "log", "log/slog", "syscall"}, name) {
 			t.Errorf("internal/node/state imports %s", name)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/nmstate"
 )
@@ -89,11 +90,11 @@ func (k *checker) hostAddresses() {
 func (k *checker) duplicateAddress(first, second holder) {
 	addr := first.Prefix.Addr()
 	if first.host == second.host {
-		k.Warnf(second.Pos, "duplicate-ip", "%s has the address %s twice", first.host.Label(), addr).WithValue(addr.String()).
+		k.Warnf(second.Pos, codes.DuplicateIP, "%s has the address %s twice", first.host.Label(), addr).WithValue(addr.String()).
 			Also(first.Pos, "first used here").Fix("remove one")
 		return
 	}
-	k.Errorf(second.Pos, "duplicate-ip", "%s and %s both have the address %s", first.host.Label(), second.host.Label(), addr).WithValue(addr.String()).
+	k.Errorf(second.Pos, codes.DuplicateIP, "%s and %s both have the address %s", first.host.Label(), second.host.Label(), addr).WithValue(addr.String()).
 		Also(first.Pos, "the address of %s", first.host.Label()).Fix("give each host its own address")
 }
 
@@ -112,6 +113,6 @@ func (k *checker) usableAddress(what string, at diag.Pos, p netip.Prefix) bool {
 	default:
 		return true
 	}
-	k.Errorf(at, "reserved-address", "%s %s is %s", what, addr, problem).WithValue(addr.String()).Fix("choose another address, or correct the prefix length")
+	k.Errorf(at, codes.ReservedAddress, "%s %s is %s", what, addr, problem).WithValue(addr.String()).Fix("choose another address, or correct the prefix length")
 	return false
 }

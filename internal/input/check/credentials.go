@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -40,7 +41,7 @@ func (k *checker) pullSecret() {
 		return
 	}
 	refuse := func(problem, fix string) {
-		k.Errorf(secret.Pos, "pull-secret", "%s %s", k.pullSecretField(), problem).Fix("%s", fix)
+		k.Errorf(secret.Pos, codes.PullSecret, "%s %s", k.pullSecretField(), problem).Fix("%s", fix)
 	}
 	const pasteAgain = "paste the whole pull secret again, between single quotes"
 	var parsed struct {
@@ -88,7 +89,7 @@ func (k *checker) sshKeys() {
 	name := k.field("sshKey", "the sshKey (sshPublicKey or sshAuthorizedKey)")
 	isPrivate := func(line cluster.Value[plan.Secret]) bool { return privateKey.MatchString(string(line.V)) }
 	if n := slices.IndexFunc(k.SSHKeys.Items, isPrivate); n >= 0 {
-		k.Errorf(k.SSHKeys.Items[n].Pos, "ssh-key", "%s holds a private key", name).
+		k.Errorf(k.SSHKeys.Items[n].Pos, codes.SSHKey, "%s holds a private key", name).
 			Fix("paste the .pub file instead, and replace the key if this file has been shared")
 		return
 	}
@@ -99,13 +100,13 @@ func (k *checker) sshKeys() {
 		case err != nil && !refused:
 			// A key that was wrapped over several lines is one mistake.
 			refused = true
-			k.Errorf(line.Pos, "ssh-key", "%s has a line that is not a whole OpenSSH public key", name).
+			k.Errorf(line.Pos, codes.SSHKey, "%s has a line that is not a whole OpenSSH public key", name).
 				Fix("paste the content of the .pub file, each key on one line, starting with its type, such as ssh-ed25519")
 		case err == nil && k.FIPS.V && !strings.HasPrefix(key.Type(), ssh.KeyAlgoRSA) && !strings.HasPrefix(key.Type(), "ecdsa-"):
-			k.Errorf(line.Pos, "ssh-key-fips", "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
+			k.Errorf(line.Pos, codes.SSHKeyFIPS, "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
 				Also(k.FIPS.Pos, "fips is on").Fix("use an RSA or ECDSA key: ssh-keygen -t ecdsa -b 384")
 		case err == nil && k.Settings.Mode != plan.ModeOS && !plainKey.MatchString(string(line.V)):
-			k.Errorf(line.Pos, "ssh-key", "%s has a security key, a certificate or a key with options, which OpenShift's installer refuses", name).
+			k.Errorf(line.Pos, codes.SSHKey, "%s has a security key, a certificate or a key with options, which OpenShift's installer refuses", name).
 				Fix("use a plain RSA, ECDSA or Ed25519 key, with nothing before its type")
 		}
 	}
@@ -117,7 +118,7 @@ func (k *checker) trustBundle() {
 		return
 	}
 	report := func(sure bool, format string, args ...any) *diag.Diagnostic {
-		return k.reportf(sure, bundle.Pos, "trust-bundle", "%s %s", k.field("additionalTrustBundle", "the CA bundle"), fmt.Sprintf(format, args...))
+		return k.reportf(sure, bundle.Pos, codes.TrustBundle, "%s %s", k.field("additionalTrustBundle", "the CA bundle"), fmt.Sprintf(format, args...))
 	}
 	const pasteAgain = "paste whole PEM certificates, from BEGIN to END, in a \"|\" block with even indentation"
 	if privateKey.MatchString(bundle.V) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -32,11 +33,11 @@ func (k *checker) engineGaps() {
 		"": k.Release.Pos,
 	}
 	for _, gap := range release.Gaps(k.planWithoutHosts()) {
-		if gap.Code == engine.CodeUnsupported && k.badTopology {
+		if gap.Code == codes.ReleaseTooOld && k.badTopology {
 			continue
 		}
 		// An old release is only a warning: its image still boots, and its page says what is missing.
-		k.reportf(gap.Blocks && gap.Code != engine.CodeNoEngine, cmp.Or(places[gap.Field], k.Pos), gap.Code, "%s", gap.Message).
+		k.reportf(gap.Blocks && gap.Code != codes.ReleaseWithoutEngine, cmp.Or(places[gap.Field], k.Pos), gap.Code, "%s", gap.Message).
 			WithValue(cmp.Or(gap.Field, k.Release.V)).Fix("%s", gap.Fix)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
 
@@ -20,15 +21,15 @@ var (
 func (k *checker) features() {
 	k.capabilities()
 	set := k.FeatureSet
-	if set.State == cluster.Invalid || !k.knownName("feature-gates", "featureSet", set, featureSets) {
+	if set.State == cluster.Invalid || !k.knownName(codes.FeatureGates, "featureSet", set, featureSets) {
 		return
 	}
 	if gates := k.FeatureGates.Items; len(gates) > 0 && set.V != "CustomNoUpgrade" {
-		k.Errorf(gates[0].Pos, "feature-gates", "featureGates can be used only with one featureSet").WithValue(gates[0].V).Fix("set \"featureSet: CustomNoUpgrade\"")
+		k.Errorf(gates[0].Pos, codes.FeatureGates, "featureGates can be used only with one featureSet").WithValue(gates[0].V).Fix("set \"featureSet: CustomNoUpgrade\"")
 	}
 	for _, gate := range k.FeatureGates.Items {
 		if !featureGate.MatchString(gate.V) {
-			k.Errorf(gate.Pos, "feature-gates", "the feature gate %q is not NAME=true or NAME=false", gate.V).WithValue(gate.V).Fix("write it like DualReplica=true")
+			k.Errorf(gate.Pos, codes.FeatureGates, "the feature gate %q is not NAME=true or NAME=false", gate.V).WithValue(gate.V).Fix("write it like DualReplica=true")
 		}
 	}
 }
@@ -49,10 +50,10 @@ func (k *checker) knownName(code, what string, name cluster.Value[string], known
 func (k *checker) capabilities() {
 	baseline, whole := k.BaselineCapabilities, k.Capabilities.State != cluster.Invalid
 	for _, name := range k.Capabilities.Items {
-		whole = k.knownName("capabilities", "the capability", name, capabilities) && whole
+		whole = k.knownName(codes.Capabilities, "the capability", name, capabilities) && whole
 	}
 	if baseline.OK() && !capabilitySet.MatchString(baseline.V) {
-		k.Errorf(baseline.Pos, "capabilities", "baselineCapabilitySet %q is not known", baseline.V).WithValue(baseline.V).Fix("write None, vCurrent, or a version such as v4.18")
+		k.Errorf(baseline.Pos, codes.Capabilities, "baselineCapabilitySet %q is not known", baseline.V).WithValue(baseline.V).Fix("write None, vCurrent, or a version such as v4.18")
 	}
 	if baseline.V != "None" || !whole {
 		return
@@ -68,7 +69,7 @@ func (k *checker) capabilities() {
 		{"baremetal", "the platform baremetal", k.platformIs(cluster.PlatformBareMetal), false},
 	} {
 		if need.applies && !has(need.name) {
-			k.reportf(need.sure, baseline.Pos, "capabilities", "baselineCapabilitySet None leaves out %s, which %s needs", need.name, need.by).
+			k.reportf(need.sure, baseline.Pos, codes.Capabilities, "baselineCapabilitySet None leaves out %s, which %s needs", need.name, need.by).
 				WithValue(baseline.V).Fix("add %s to additionalEnabledCapabilities", need.name)
 		}
 	}

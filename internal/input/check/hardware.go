@@ -6,6 +6,7 @@ import (
 
 	"agentgen/internal/boot/redfish"
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -36,7 +37,7 @@ func isUnicast(mac string) bool {
 }
 
 func (k *checker) refuseMAC(at diag.Pos, mac string) {
-	k.Errorf(at, "mac-not-unicast", "%s is not a unicast MAC address, so no NIC has it", mac).WithValue(mac).
+	k.Errorf(at, codes.MACNotUnicast, "%s is not a unicast MAC address, so no NIC has it", mac).WithValue(mac).
 		Fix("copy the NIC's address again: its first octet is an even number")
 }
 
@@ -50,7 +51,7 @@ func (k *checker) duplicateMAC(first macOwner, h *cluster.Host, at diag.Pos, mac
 	if first.host == h {
 		who = "two interfaces of " + h.Label() + " have"
 	}
-	k.Errorf(at, "duplicate-mac", "%s the MAC address %s", who, mac).WithValue(mac).
+	k.Errorf(at, codes.DuplicateMAC, "%s the MAC address %s", who, mac).WithValue(mac).
 		Also(first.pos, "first used here").Fix("write each NIC's own address")
 }
 
@@ -58,7 +59,7 @@ func (k *checker) macMap(h *cluster.Host, owners map[string]macOwner) {
 	names := map[string]diag.Pos{}
 	for _, nic := range h.Interfaces {
 		if first, taken := names[nic.Name.V]; taken && nic.Name.OK() {
-			k.Errorf(nic.Name.Pos, "duplicate-interface-name", "%s maps the name %q to two MAC addresses", h.Label(), nic.Name.V).WithValue(nic.Name.V).
+			k.Errorf(nic.Name.Pos, codes.DuplicateInterfaceName, "%s maps the name %q to two MAC addresses", h.Label(), nic.Name.V).WithValue(nic.Name.V).
 				Also(first, "first used here").Fix("give each NIC its own name")
 		}
 		names[nic.Name.V] = nic.Name.Pos
@@ -92,7 +93,7 @@ func (k *checker) profileMACs(h *cluster.Host, owners map[string]macOwner) {
 			if i.MatchByMAC {
 				effect = "the profile would look for another NIC"
 			}
-			k.Warnf(mac.Pos, "mac-mismatch", "mac-address %s of %q differs from %s in the MAC map: %s", mac.Text, i.Name, nic.MAC.V, effect).
+			k.Warnf(mac.Pos, codes.MACMismatch, "mac-address %s of %q differs from %s in the MAC map: %s", mac.Text, i.Name, nic.MAC.V, effect).
 				WithValue(mac.Text).Also(nic.MAC.Pos, "the MAC map").Fix("make the two agree, or remove mac-address")
 		}
 		if !taken {
@@ -121,12 +122,12 @@ func (k *checker) diskHints() {
 		h := &k.Hosts[n]
 		k.deviceName(h)
 		if text := h.Hints.HCTL; text != "" && !hctl.MatchString(text) {
-			k.Errorf(h.HintsPos, "disk-hint", "hctl %q is not a SCSI address, so it matches no disk", text).WithValue(text).
+			k.Errorf(h.HintsPos, codes.DiskHint, "hctl %q is not a SCSI address, so it matches no disk", text).WithValue(text).
 				Fix("write host:channel:target:lun, such as \"0:2:0:0\"")
 		}
 		wwn := strings.ToLower(h.Hints.WWN)
 		if first := wwns[wwn]; first != nil && wwn != "" {
-			k.Warnf(h.HintsPos, "disk-hint", "%s and %s both name the disk with wwn %s", first.Label(), h.Label(), h.Hints.WWN).WithValue(h.Hints.WWN).
+			k.Warnf(h.HintsPos, codes.DiskHint, "%s and %s both name the disk with wwn %s", first.Label(), h.Label(), h.Hints.WWN).WithValue(h.Hints.WWN).
 				Also(first.HintsPos, "the hints of %s", first.Label()).Fix("write each host's own disk: a WWN is unique")
 		}
 		wwns[wwn] = h
@@ -136,7 +137,7 @@ func (k *checker) diskHints() {
 func (k *checker) deviceName(h *cluster.Host) {
 	name := h.Hints.DeviceName
 	refuse := func(problem, fix string) {
-		k.Errorf(h.DeviceNamePos, "device-name", "deviceName %s %s", name, problem).WithValue(name).Fix("%s", fix)
+		k.Errorf(h.DeviceNamePos, codes.DeviceName, "deviceName %s %s", name, problem).WithValue(name).Fix("%s", fix)
 	}
 	switch {
 	case name == "":
@@ -169,13 +170,13 @@ func (k *checker) bmcs() {
 		switch first := seen[address.V]; {
 		case err != nil && strings.Contains(strings.ToLower(address.V), "redfish"):
 			// Other schemes, such as ipmi, are no use to "agentgen boot" but are valid for the cluster.
-			k.Warnf(address.Pos, "bmc", "the BMC address of %s cannot be used: %v", h.Label(), err).WithValue(shown).
+			k.Warnf(address.Pos, codes.BMC, "the BMC address of %s cannot be used: %v", h.Label(), err).WithValue(shown).
 				Fix("write it like redfish-virtualmedia://HOST/redfish/v1/Systems/1")
 		case first != nil:
-			k.Warnf(address.Pos, "bmc", "%s and %s have the same BMC address, %s", first.Label(), h.Label(), shown).WithValue(shown).
+			k.Warnf(address.Pos, codes.BMC, "%s and %s have the same BMC address, %s", first.Label(), h.Label(), shown).WithValue(shown).
 				Also(first.BMC.Address.Pos, "first used here").Fix("write each host's own, or the wrong machine is rebooted")
 		case (h.BMC.Username == "" || h.BMC.Password == "") && !h.Incomplete && shown == address.V:
-			k.Warnf(address.Pos, "bmc", "the BMC of %s lacks a username or a password", h.Label()).WithValue(shown).Fix("add both")
+			k.Warnf(address.Pos, codes.BMC, "the BMC of %s lacks a username or a password", h.Label()).WithValue(shown).Fix("add both")
 		}
 		seen[address.V] = h
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/nmstate"
 	"agentgen/pkg/yamltree"
 )
@@ -74,7 +75,7 @@ func (n hostNet) inMACMap(i nmstate.Interface) {
 	if i.Implied && n.host.Network.Incomplete {
 		return
 	}
-	n.reportf(sure, i.Pos, "unmapped-interface", "interface %q of %s is not in the host's MAC map, so no NIC gets that name", i.Name, n.host.Label()).
+	n.reportf(sure, i.Pos, codes.UnmappedInterface, "interface %q of %s is not in the host's MAC map, so no NIC gets that name", i.Name, n.host.Label()).
 		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", join(slices.Sorted(maps.Keys(n.mapped)))).
 		Fix("add %s with its macAddress to the host's interfaces, or use a name from that list", i.Name)
 }
@@ -83,7 +84,7 @@ func (n hostNet) inMACMap(i nmstate.Interface) {
 func (n hostNet) kernelNamed(i nmstate.Interface) {
 	inUse := i.Controller != "" || i.IPv4.Enabled || i.IPv6.Enabled
 	if nic, idle := idleNIC(n.host); idle && inUse && !i.Down && !n.host.Network.Incomplete {
-		n.Warnf(i.Pos, "unmapped-interface", "interface %q of %s is not in the host's MAC map, while %q is mapped and not configured", i.Name, n.host.Label(), nic.Name.V).
+		n.Warnf(i.Pos, codes.UnmappedInterface, "interface %q of %s is not in the host's MAC map, while %q is mapped and not configured", i.Name, n.host.Label(), nic.Name.V).
 			WithValue(i.Name).Also(nic.Name.Pos, "the mapped NIC").Fix("use one name in both places, or map %s too if it is another NIC", i.Name)
 	}
 }
@@ -93,7 +94,7 @@ func (n hostNet) parent(i nmstate.Interface) {
 	parent, defined := n.defined[ref.Text]
 	_, mapped := n.mapped[ref.Text]
 	warn := func(problem, fix string) {
-		n.Warnf(ref.Pos, "vlan-parent", "%q lies on %q, which %s", i.Name, ref.Text, problem).WithValue(ref.Text).Also(parent.Pos, "the parent").Fix("%s", fix)
+		n.Warnf(ref.Pos, codes.VLANParent, "%q lies on %q, which %s", i.Name, ref.Text, problem).WithValue(ref.Text).Also(parent.Pos, "the parent").Fix("%s", fix)
 	}
 	switch {
 	case ref.Text == "" || i.Down:
@@ -109,7 +110,7 @@ func (n hostNet) parent(i nmstate.Interface) {
 		warn("is found by its MAC and never gets that name", "add the name to the host's MAC map")
 	}
 	if i.Type == "vlan" && i.MTU > cmp.Or(parent.MTU, defaultMTU) && !n.host.Network.Incomplete {
-		f := n.reportf(parent.MTU != 0, i.MTUPos, "vlan-mtu", "the MTU of %q is %d, above the %d of its parent %q", i.Name, i.MTU, cmp.Or(parent.MTU, defaultMTU), ref.Text).
+		f := n.reportf(parent.MTU != 0, i.MTUPos, codes.VLANMTU, "the MTU of %q is %d, above the %d of its parent %q", i.Name, i.MTU, cmp.Or(parent.MTU, defaultMTU), ref.Text).
 			WithValue(strconv.Itoa(i.MTU)).Fix("set \"mtu: %d\" on %s too", i.MTU, ref.Text)
 		if parent.MTU != 0 {
 			f.Also(parent.MTUPos, "the parent's MTU")
@@ -128,7 +129,7 @@ func (n hostNet) undefinedParent(i nmstate.Interface) {
 	if near := yamltree.Suggest(i.Parent.Text, known); near != "" {
 		fix = "did you mean " + strconv.Quote(near) + "?"
 	}
-	n.reportf(i.Type == "vlan", i.Parent.Pos, "vlan-parent", "base-iface %q of %q is an interface that %s neither defines nor maps", i.Parent.Text, i.Name, n.host.Label()).
+	n.reportf(i.Type == "vlan", i.Parent.Pos, codes.VLANParent, "base-iface %q of %q is an interface that %s neither defines nor maps", i.Parent.Text, i.Name, n.host.Label()).
 		WithValue(i.Parent.Text).Fix("%s", fix)
 }
 
@@ -166,7 +167,7 @@ func (n hostNet) gateway(r nmstate.Route) {
 	for _, a := range ip.Addresses {
 		switch {
 		case a.Prefix.Addr() == gateway:
-			n.reportf(r.Destination.Bits() == 0, r.NextHopPos, "gateway", "the gateway %s is the address of %s itself", gateway, n.host.Label()).
+			n.reportf(r.Destination.Bits() == 0, r.NextHopPos, codes.Gateway, "the gateway %s is the address of %s itself", gateway, n.host.Label()).
 				WithValue(gateway.String()).Also(a.Pos, "the host's address").Fix("write the router's address")
 			return
 		case a.Prefix.Contains(gateway):
@@ -180,7 +181,7 @@ func (n hostNet) gateway(r nmstate.Route) {
 	if _, inside := holding(n.machineNetworksFor(gateway), gateway); inside && n.outside[n.host.Index] {
 		return
 	}
-	n.Errorf(r.NextHopPos, "gateway", "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), join(subnets)).
+	n.Errorf(r.NextHopPos, codes.Gateway, "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), join(subnets)).
 		WithValue(gateway.String()).Also(ip.Addresses[0].Pos, "the interface's address").Fix("write the router's address on that subnet, or correct the prefix length")
 }
 
@@ -188,7 +189,7 @@ func (n hostNet) gateway(r nmstate.Route) {
 func (n hostNet) gatewayIsAHost(r nmstate.Route) {
 	other, held := n.holders[r.NextHop]
 	if held && !slices.ContainsFunc(other.host.Network.Routes, func(its nmstate.Route) bool { return its.NextHop == r.NextHop }) {
-		n.Warnf(r.NextHopPos, "gateway", "the gateway %s of %s is the address of %s", r.NextHop, n.host.Label(), other.host.Label()).
+		n.Warnf(r.NextHopPos, codes.Gateway, "the gateway %s of %s is the address of %s", r.NextHop, n.host.Label(), other.host.Label()).
 			WithValue(r.NextHop.String()).Also(other.Pos, "that host's address").Fix("write the router's address")
 	}
 }
@@ -199,14 +200,14 @@ func (n hostNet) subnets() {
 		addr := a.Prefix.Addr()
 		if machine, inside := holding(n.machineNetworksFor(addr), addr); inside {
 			if a.Prefix.Bits() != machine.Bits() && !a.Prefix.IsSingleIP() && n.clusterManagedVIPs() && !n.machineIsDerived() {
-				n.Warnf(a.Pos, "prefix-length", "%s has %s, but machineNetwork is %s", n.host.Label(), a.Prefix, machine).WithValue(a.Prefix.String()).
+				n.Warnf(a.Pos, codes.PrefixLength, "%s has %s, but machineNetwork is %s", n.host.Label(), a.Prefix, machine).WithValue(a.Prefix.String()).
 					Also(n.Network.Machine.Pos, "the machine network").Fix("use the subnet's true prefix length in both")
 			}
 			continue
 		}
 		for _, list := range n.networkLists()[1:] {
 			if internal, inside := holding(list.Values(), addr); inside && len(n.machineNetworksFor(addr)) > 0 {
-				n.Warnf(a.Pos, "network-overlap", "the address %s of %s lies in %s %s, so pods cannot reach that subnet", addr, n.host.Label(), list.name, internal).
+				n.Warnf(a.Pos, codes.NetworkOverlap, "the address %s of %s lies in %s %s, so pods cannot reach that subnet", addr, n.host.Label(), list.name, internal).
 					WithValue(addr.String()).Also(list.Pos, "%s", list.name).Fix("move %s to a range that the site does not use", list.name)
 			}
 		}
@@ -225,20 +226,20 @@ func (n hostNet) defaultRoutes() {
 		}
 		key := rank{r.Destination.Addr().Is6(), r.Metric}
 		if first, taken := defaults[key]; taken && r.Weight == 0 && first.Interface.Text != r.Interface.Text {
-			n.Warnf(r.Pos, "default-route", "%s has default routes through both %q and %q with the same metric", n.host.Label(), first.Interface.Text, r.Interface.Text).
+			n.Warnf(r.Pos, codes.DefaultRoute, "%s has default routes through both %q and %q with the same metric", n.host.Label(), first.Interface.Text, r.Interface.Text).
 				Also(first.Pos, "the other route").Fix("keep the one on the machine network, or give the other a higher metric")
 		}
 		defaults[key] = r
 	}
 	if len(defaults) == 0 && n.withoutDHCP(func(ip nmstate.IP) bool { return ip.AutoGateway }) {
-		n.Warnf(n.host.Network.Pos, "default-route", "%s has no default route, which OpenShift needs even on an isolated network", n.host.Label()).
+		n.Warnf(n.host.Network.Pos, codes.DefaultRoute, "%s has no default route, which OpenShift needs even on an isolated network", n.host.Label()).
 			Fix("add a route to 0.0.0.0/0 or ::/0 under routes.config")
 	}
 }
 
 func (n hostNet) nameServers() {
 	if len(n.host.Network.DNSServers) == 0 && n.withoutDHCP(func(ip nmstate.IP) bool { return ip.AutoDNS }) {
-		n.Warnf(n.host.Network.Pos, "no-name-server", "%s has no name server, so it can look up neither the registry nor the API", n.host.Label()).
+		n.Warnf(n.host.Network.Pos, codes.NoNameServer, "%s has no name server, so it can look up neither the registry nor the API", n.host.Label()).
 			Fix("add one under dns-resolver.config.server")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 )
@@ -30,7 +31,7 @@ func nameFix(name string, longest int) string {
 func (k *checker) identity() {
 	name, domain := k.Name, k.BaseDomain
 	refuse := func(problem string, fix string) {
-		k.Errorf(name.Pos, "cluster-name", "the cluster name %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
+		k.Errorf(name.Pos, codes.ClusterName, "the cluster name %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
 	}
 	switch {
 	case !name.OK():
@@ -45,9 +46,9 @@ func (k *checker) identity() {
 	switch {
 	case !domain.OK():
 	case !dnsName.MatchString(bare):
-		k.Errorf(domain.Pos, "base-domain", "baseDomain %q is not a lower-case DNS name", domain.V).WithValue(domain.V).Fix("%s", nameFix(bare, maxDomain))
+		k.Errorf(domain.Pos, codes.BaseDomain, "baseDomain %q is not a lower-case DNS name", domain.V).WithValue(domain.V).Fix("%s", nameFix(bare, maxDomain))
 	case len("api-int."+name.V+"."+bare) > maxDomain:
-		k.Errorf(domain.Pos, "base-domain", "baseDomain %q makes the API's name longer than 253 characters", domain.V).WithValue(domain.V).Fix("shorten it")
+		k.Errorf(domain.Pos, codes.BaseDomain, "baseDomain %q makes the API's name longer than 253 characters", domain.V).WithValue(domain.V).Fix("shorten it")
 	}
 }
 
@@ -61,7 +62,7 @@ func (k *checker) hostNames() {
 			continue
 		}
 		refuse := func(problem, fix string) {
-			k.Errorf(name.Pos, "hostname", "hostname %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
+			k.Errorf(name.Pos, codes.Hostname, "hostname %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
 		}
 		switch first, taken := seen[name.V]; {
 		case len(name.V) > maxHostname:
@@ -71,7 +72,7 @@ func (k *checker) hostNames() {
 		case localhost.MatchString(name.V):
 			refuse("is what every host calls itself", "give the host a name of its own")
 		case taken:
-			k.Errorf(name.Pos, "duplicate-hostname", "two hosts have the hostname %q", name.V).WithValue(name.V).
+			k.Errorf(name.Pos, codes.DuplicateHostname, "two hosts have the hostname %q", name.V).WithValue(name.V).
 				Also(first.Pos, "first used here").Fix("give each host its own name")
 		default:
 			seen[name.V] = name
@@ -92,10 +93,10 @@ func (k *checker) ntpSources() {
 	for _, source := range k.NTPSources.Items {
 		switch {
 		case !isHost(source.V):
-			k.Errorf(source.Pos, "ntp-source", "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
+			k.Errorf(source.Pos, codes.NTPSource, "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
 				Fix("write one server for each item, with no scheme, port or options")
 		case k.Settings.Mode != plan.ModeOS && !engine.TakesNTPSource(source.V):
-			k.Errorf(source.Pos, "ntp-source", "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).
+			k.Errorf(source.Pos, codes.NTPSource, "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).
 				Fix("write a name of 2 to 63 characters, or an address with no zone")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/nmstate"
 )
 
@@ -15,7 +16,7 @@ func (n hostNet) emptyBonds() {
 	}
 	for _, i := range n.host.Network.Interfaces {
 		if i.Type == "bond" && !i.Down && !joined[i.Name] {
-			n.Warnf(i.Pos, "empty-bond", "the bond %q of %s has no ports, so it carries nothing", i.Name, n.host.Label()).
+			n.Warnf(i.Pos, codes.EmptyBond, "the bond %q of %s has no ports, so it carries nothing", i.Name, n.host.Label()).
 				WithValue(i.Name).Fix("list its NICs under link-aggregation.port")
 		}
 	}
@@ -25,7 +26,7 @@ func (n hostNet) emptyBonds() {
 func (n hostNet) vlanName(i nmstate.Interface) {
 	suffix, usual := strings.CutPrefix(i.Name, i.Parent.Text+".")
 	if tag, err := strconv.Atoi(suffix); usual && err == nil && i.Type == "vlan" && !i.Down && tag != i.VLANID {
-		n.Warnf(i.Pos, "vlan-name", "%q of %s is named for VLAN %d, but its id is %d", i.Name, n.host.Label(), tag, i.VLANID).
+		n.Warnf(i.Pos, codes.VLANName, "%q of %s is named for VLAN %d, but its id is %d", i.Name, n.host.Label(), tag, i.VLANID).
 			WithValue(i.Name).Fix("make the two agree: only the id sets the tag")
 	}
 }

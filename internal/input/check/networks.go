@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -55,7 +56,7 @@ func (k *checker) networks() {
 	for _, list := range k.networkLists() {
 		for _, n := range list.Items {
 			if masked := n.V.Masked(); masked != n.V {
-				k.Errorf(n.Pos, "cidr-host-bits", "%s %s has host bits set", list.name, n.V).WithValue(n.V.String()).Fix("write %s", masked)
+				k.Errorf(n.Pos, codes.CIDRHostBits, "%s %s has host bits set", list.name, n.V).WithValue(n.V.String()).Fix("write %s", masked)
 				n.V = masked
 			}
 			ranges = append(ranges, addressRange{n, list.name})
@@ -75,7 +76,7 @@ func (k *checker) networks() {
 func (k *checker) networkType() {
 	t := k.Network.Type
 	refuse := func(problem string) {
-		k.Errorf(t.Pos, "network-type", "networkType %q %s", t.V, problem).WithValue(t.V).Fix("write %s", ovn)
+		k.Errorf(t.Pos, codes.NetworkType, "networkType %q %s", t.V, problem).WithValue(t.V).Fix("write %s", ovn)
 	}
 	switch {
 	case !t.OK() || t.V == ovn:
@@ -87,7 +88,7 @@ func (k *checker) networkType() {
 	case strings.EqualFold(t.V, "OpenShiftSDN") || strings.EqualFold(t.V, "Kuryr"):
 		refuse("can no longer be installed")
 	case len(k.Manifests) == 0:
-		k.Warnf(t.Pos, "missing-manifests", "networkType %q is not part of OpenShift, and no extra manifest deploys it", t.V).WithValue(t.V).
+		k.Warnf(t.Pos, codes.MissingManifests, "networkType %q is not part of OpenShift, and no extra manifest deploys it", t.V).WithValue(t.V).
 			Fix("put its manifests under openshift/, or use %s", ovn)
 	}
 }
@@ -105,7 +106,7 @@ func (k *checker) largeEnough(n cluster.Value[netip.Prefix]) bool {
 	if n.V.Bits() <= longest {
 		return true
 	}
-	k.reportf(!k.machineIsDerived(), n.Pos, "machine-network-size", "machineNetwork %s is too small: this cluster needs a /%d or larger", n.V, longest).
+	k.reportf(!k.machineIsDerived(), n.Pos, codes.MachineNetworkSize, "machineNetwork %s is too small: this cluster needs a /%d or larger", n.V, longest).
 		WithValue(n.V.String()).Fix("set it to the whole subnet that the hosts are on")
 	return false
 }
@@ -147,7 +148,7 @@ func (k *checker) overlaps(ranges []addressRange) {
 		if inner.Pos == (diag.Pos{}) || inner.what == "machineNetwork" && outer.Pos != (diag.Pos{}) && outer.State == cluster.Given {
 			at, other = outer, inner
 		}
-		f := k.Errorf(at.Pos, "network-overlap", "%s overlaps %s", at, other).WithValue(at.V.String()).
+		f := k.Errorf(at.Pos, codes.NetworkOverlap, "%s overlaps %s", at, other).WithValue(at.V.String()).
 			Fix("choose ranges that are apart; clusterNetwork and serviceNetwork may be any that the site does not use")
 		if other.Pos != (diag.Pos{}) {
 			f.Also(other.Pos, "%s", other)
@@ -170,7 +171,7 @@ func (k *checker) hostPrefixes() {
 	for _, n := range k.Network.Cluster.Items {
 		is4 := n.V.CIDR.Addr().Is4()
 		if blocks[is4] < k.ExpectedHosts() && !k.badTopology && k.Network.Cluster.State != cluster.Invalid {
-			k.Errorf(n.V.HostPrefix.Pos, "host-prefix", "clusterNetwork %s with hostPrefix %d has room for %d of the %d nodes", n.V.CIDR, n.V.HostPrefix.V, blocks[is4], k.ExpectedHosts()).
+			k.Errorf(n.V.HostPrefix.Pos, codes.HostPrefix, "clusterNetwork %s with hostPrefix %d has room for %d of the %d nodes", n.V.CIDR, n.V.HostPrefix.V, blocks[is4], k.ExpectedHosts()).
 				WithValue(strconv.Itoa(n.V.HostPrefix.V)).Fix("use a larger clusterNetwork: each node takes one /%d of it", n.V.HostPrefix.V)
 			blocks[is4] = ample
 		}
@@ -184,13 +185,13 @@ func (k *checker) usableHostPrefix(n cluster.Value[cluster.ClusterNetwork]) bool
 		usual = 23
 	}
 	refuse := func(problem string) {
-		k.Errorf(prefix.Pos, "host-prefix", "hostPrefix %d %s", prefix.V, problem).WithValue(strconv.Itoa(prefix.V)).
+		k.Errorf(prefix.Pos, codes.HostPrefix, "hostPrefix %d %s", prefix.V, problem).WithValue(strconv.Itoa(prefix.V)).
 			Fix("the usual hostPrefix is %d, in a clusterNetwork of /%d or larger", usual, usual-8)
 	}
 	switch {
 	case prefix.State == cluster.Invalid, prefix.V == 0 && !k.usesOVN():
 	case prefix.State == cluster.Absent:
-		k.Errorf(n.Pos, "host-prefix", "clusterNetwork %s has no hostPrefix", cidr).WithValue(cidr.String()).Fix("add \"hostPrefix: %d\"", usual)
+		k.Errorf(n.Pos, codes.HostPrefix, "clusterNetwork %s has no hostPrefix", cidr).WithValue(cidr.String()).Fix("add \"hostPrefix: %d\"", usual)
 	case cidr.Addr().Is6() && prefix.V != 64:
 		refuse("is not 64, which IPv6 needs")
 	case cidr.Addr().Is4() && prefix.V > 25:
@@ -218,7 +219,7 @@ func familiesOf(networks []cluster.Value[netip.Prefix]) []string {
 func (k *checker) families() {
 	if services := k.Network.Service.Items; len(services) > len(familiesOf(services)) {
 		last := services[len(services)-1]
-		k.Errorf(last.Pos, "address-families", "serviceNetwork has more than one range of an address family: %s", join(k.Network.Service.Values())).
+		k.Errorf(last.Pos, codes.AddressFamilies, "serviceNetwork has more than one range of an address family: %s", join(k.Network.Service.Values())).
 			WithValue(last.V.String()).Fix("keep one for IPv4 and one for IPv6 at most")
 	}
 	lists := slices.DeleteFunc(k.networkLists(), func(l networkList) bool {
@@ -233,7 +234,7 @@ func (k *checker) families() {
 				}
 			}
 			if len(lacking) > 0 {
-				k.Errorf(n.Pos, "address-families", "%s is %s, but there is no such range in %s", addressRange{n, has.name}, family(n.V.Addr()), strings.Join(lacking, " or ")).
+				k.Errorf(n.Pos, codes.AddressFamilies, "%s is %s, but there is no such range in %s", addressRange{n, has.name}, family(n.V.Addr()), strings.Join(lacking, " or ")).
 					WithValue(n.V.String()).Fix("give machineNetwork, clusterNetwork and serviceNetwork the same address families; their defaults are IPv4")
 				k.badFamilies = true
 				return
@@ -242,7 +243,7 @@ func (k *checker) families() {
 	}
 	for _, l := range lists {
 		if first := lists[0].Items[0]; l.Items[0].V.Addr().Is4() != first.V.Addr().Is4() {
-			k.Warnf(l.Items[0].Pos, "address-families", "%s starts with %s, but %s with %s", l.name, family(l.Items[0].V.Addr()), lists[0].name, family(first.V.Addr())).
+			k.Warnf(l.Items[0].Pos, codes.AddressFamilies, "%s starts with %s, but %s with %s", l.name, family(l.Items[0].V.Addr()), lists[0].name, family(first.V.Addr())).
 				WithValue(l.Items[0].V.String()).Also(first.Pos, "the first family").Fix("list the families in the same order everywhere")
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/nmstate"
 )
@@ -35,7 +36,7 @@ func (k *checker) underivedFamily() {
 	for _, service := range k.Network.Service.Items {
 		addr := service.V.Addr()
 		if certain := allStatic(owner.host, addr.Is6()); certain != unknown && !slices.Contains(familiesOf(k.Network.Machine.Items), family(addr)) {
-			k.reportf(certain == sure, service.Pos, "address-families", "%s is %s, but %s has no such address", addressRange{service, "serviceNetwork"}, family(addr), owner.host.Label()).
+			k.reportf(certain == sure, service.Pos, codes.AddressFamilies, "%s is %s, but %s has no such address", addressRange{service, "serviceNetwork"}, family(addr), owner.host.Label()).
 				WithValue(service.V.String()).Also(owner.Pos, "that host's address").
 				Fix("give the hosts an %s address each, or give clusterNetwork and serviceNetwork only the hosts' family", family(addr))
 			return
@@ -72,7 +73,7 @@ func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
 	}
 	if !k.badFamilies {
 		addrs := cluster.List[netip.Addr]{Items: placed}.Values()
-		k.Errorf(n.Pos, "outside-machine-network", "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, join(addrs)).
+		k.Errorf(n.Pos, codes.OutsideMachineNetwork, "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, join(addrs)).
 			WithValue(n.V.String()).Also(placed[0].Pos, "%s is outside it", placed[0].V).Fix("set networking.machineNetwork to the subnet that the hosts are on")
 	}
 	return true
@@ -124,14 +125,14 @@ func (k *checker) rendezvous() {
 		return
 	}
 	if !ip.V.IsGlobalUnicast() {
-		k.Errorf(ip.Pos, "reserved-address", "rendezvousIP %s is not an address that other hosts can reach", ip.V).WithValue(ip.V.String()).
+		k.Errorf(ip.Pos, codes.ReservedAddress, "rendezvousIP %s is not an address that other hosts can reach", ip.V).WithValue(ip.V.String()).
 			Fix("write the address of a control-plane host")
 		return
 	}
 	if owner, held := k.holders[ip.V]; held {
 		k.rendezvousRole(owner)
 	} else if candidates, certainty := k.controlPlaneAddresses(ip.V); certainty != unknown {
-		k.reportf(certainty == sure, ip.Pos, "rendezvous-no-host", "rendezvousIP %s is no host's address, so no host would start the service", ip.V).
+		k.reportf(certainty == sure, ip.Pos, codes.RendezvousNoHost, "rendezvousIP %s is no host's address, so no host would start the service", ip.V).
 			WithValue(ip.V.String()).Fix("write the address of a control-plane host: %s", join(candidates))
 		return
 	}
@@ -142,10 +143,10 @@ func (k *checker) rendezvousRole(owner holder) {
 	ip, role := k.RendezvousIP, owner.host.Role
 	switch {
 	case role.V == plan.Worker:
-		k.Errorf(ip.Pos, "rendezvous-worker", "rendezvousIP %s belongs to %s, which is a worker", ip.V, owner.host.Label()).WithValue(ip.V.String()).
+		k.Errorf(ip.Pos, codes.RendezvousWorker, "rendezvousIP %s belongs to %s, which is a worker", ip.V, owner.host.Label()).WithValue(ip.V.String()).
 			Also(owner.Pos, "the worker's address").Fix("write the address of a control-plane host")
 	case role.V == "" && role.State != cluster.Invalid && !k.badTopology && k.countRole(plan.Master) == k.ControlPlane.Replicas.V && len(k.Hosts) <= k.ExpectedHosts():
-		k.Errorf(ip.Pos, "rendezvous-worker", "rendezvousIP %s belongs to %s, which has no role while other hosts fill the control plane", ip.V, owner.host.Label()).
+		k.Errorf(ip.Pos, codes.RendezvousWorker, "rendezvousIP %s belongs to %s, which has no role while other hosts fill the control plane", ip.V, owner.host.Label()).
 			WithValue(ip.V.String()).Also(owner.Pos, "that host's address").Fix("write the address of a host whose role is master")
 	}
 }
@@ -191,7 +192,7 @@ func (k *checker) rendezvousNetwork() {
 	case inside || k.machineIsDerived() || !k.measurable(ip.V) || held && k.outside[owner.host.Index]:
 	default:
 		// On a host that is in the machine network too, the address is only unusual.
-		k.reportf(!held, ip.Pos, "outside-machine-network", "rendezvousIP %s is outside machineNetwork %s", ip.V, join(k.Network.Machine.Values())).
+		k.reportf(!held, ip.Pos, codes.OutsideMachineNetwork, "rendezvousIP %s is outside machineNetwork %s", ip.V, join(k.Network.Machine.Values())).
 			WithValue(ip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("use a control-plane host's address in the machine network")
 	}
 }
@@ -236,6 +237,6 @@ func (k *checker) reportOutside(h *cluster.Host, addresses []nmstate.Address, n 
 	if len(own) > 0 {
 		has = join(own)
 	}
-	k.reportf(sure, at, "outside-machine-network", "%s has no address in machineNetwork %s: it has %s", h.Label(), n.V, has).WithValue(value).
+	k.reportf(sure, at, codes.OutsideMachineNetwork, "%s has no address in machineNetwork %s: it has %s", h.Label(), n.V, has).WithValue(value).
 		Also(n.Pos, "the machine network").Fix("give the host an address in %s; further NICs may be on any network", n.V)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 )
 
@@ -19,9 +20,9 @@ func (k *checker) proxy() {
 	unset := func(v cluster.Value[plan.Secret]) bool { return v.V == "" && v.State != cluster.Invalid }
 	switch {
 	case usable && unset(p.HTTPS):
-		k.Warnf(p.HTTP.Pos, "proxy", "httpProxy is set and httpsProxy is not, so images are pulled without the proxy").Fix("set httpsProxy too, usually to the same URL")
+		k.Warnf(p.HTTP.Pos, codes.Proxy, "httpProxy is set and httpsProxy is not, so images are pulled without the proxy").Fix("set httpsProxy too, usually to the same URL")
 	case p.NoProxy.V != "" && unset(p.HTTP) && unset(p.HTTPS):
-		k.Warnf(p.NoProxy.Pos, "proxy", "noProxy has no effect without httpProxy or httpsProxy").Fix("add them, or remove the proxy section")
+		k.Warnf(p.NoProxy.Pos, codes.Proxy, "noProxy has no effect without httpProxy or httpsProxy").Fix("add them, or remove the proxy section")
 	}
 }
 
@@ -37,7 +38,7 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 		shown = "[redacted]"
 	}
 	refuse := func(problem, fix string) bool {
-		k.Errorf(v.Pos, "proxy", "%s %q %s", name, shown, problem).WithValue(shown).Fix("%s", fix)
+		k.Errorf(v.Pos, codes.Proxy, "%s %q %s", name, shown, problem).WithValue(shown).Fix("%s", fix)
 		return false
 	}
 	if !strings.Contains(text, "://") {
@@ -70,7 +71,7 @@ func (k *checker) noProxy() {
 		return
 	}
 	if strings.ContainsAny(list.V, " \t\n") {
-		k.Errorf(list.Pos, "no-proxy", "noProxy %q has spaces", list.V).WithValue(list.V).Fix("join the entries with commas alone")
+		k.Errorf(list.Pos, codes.NoProxy, "noProxy %q has spaces", list.V).WithValue(list.V).Fix("join the entries with commas alone")
 		return
 	}
 	for entry := range strings.SplitSeq(list.V, ",") {
@@ -78,7 +79,7 @@ func (k *checker) noProxy() {
 			continue
 		}
 		entry = withoutCredentials(entry)
-		f := k.Errorf(list.Pos, "no-proxy", "the noProxy entry %q is not an IP address, a CIDR or a domain", entry).WithValue(entry).
+		f := k.Errorf(list.Pos, codes.NoProxy, "the noProxy entry %q is not an IP address, a CIDR or a domain", entry).WithValue(entry).
 			Fix("write entries such as 192.0.2.0/24 or .example.com, with no scheme, port or stray comma")
 		if domain, wild := strings.CutPrefix(entry, "*."); wild {
 			f.Fix("write .%s, which covers every name under it", domain)

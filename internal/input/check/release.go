@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 )
 
@@ -64,13 +65,13 @@ func (k *checker) mirrors() {
 		for _, repo := range m.Mirrors {
 			if host, _, _ := strings.Cut(repo, "/"); k.lacksLogin(repo) && !warned[host] {
 				warned[host] = true
-				k.Warnf(m.Pos, "registry-login", "the pull secret has no entry for the mirror %s", host).WithValue(host).
+				k.Warnf(m.Pos, codes.RegistryLogin, "the pull secret has no entry for the mirror %s", host).WithValue(host).
 					Also(k.PullSecret.Pos, "the pull secret").Fix("add one under exactly that name and port, unless the mirror needs no login")
 			}
 		}
 	}
 	if m := k.mirrorOf(publicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
-		k.Warnf(m.Pos, "mirror-incomplete", "the release is mirrored, but the images that it refers to, in %s, are not", publicPayload).WithValue(m.Source).
+		k.Warnf(m.Pos, codes.MirrorIncomplete, "the release is mirrored, but the images that it refers to, in %s, are not", publicPayload).WithValue(m.Source).
 			Fix("add that source too: the mirroring tool lists both")
 	}
 }
@@ -78,7 +79,7 @@ func (k *checker) mirrors() {
 func (k *checker) releaseArchitecture() {
 	want := k.ControlPlane.Architecture
 	if m := tagArch.FindStringSubmatch(k.Release.V); m != nil && want.OK() && m[1] != want.V && m[1] != goArch[want.V] {
-		k.Errorf(k.Release.Pos, "release-architecture", "the release %s is for %s, but the cluster's architecture is %s", k.Release.V, m[1], spelling(want.V)).
+		k.Errorf(k.Release.Pos, codes.ReleaseArchitecture, "the release %s is for %s, but the cluster's architecture is %s", k.Release.V, m[1], spelling(want.V)).
 			WithValue(k.Release.V).Also(want.Pos, "the cluster's architecture").Fix("use the tag that ends in -%s or -multi", want.V)
 	}
 }
@@ -88,10 +89,10 @@ func (k *checker) releaseAccess() {
 	repo := tagOrDigest.ReplaceAllString(release.V, "")
 	switch m := k.mirrorOf(repo); {
 	case m != nil && !m.ByTag && !strings.Contains(release.V, "@"):
-		k.Warnf(release.Pos, "release-by-tag", "the release %s is named by tag, and its mirror is used only for digests: the hosts would ask %s", release.V, m.Source).
+		k.Warnf(release.Pos, codes.ReleaseByTag, "the release %s is named by tag, and its mirror is used only for digests: the hosts would ask %s", release.V, m.Source).
 			WithValue(release.V).Also(m.Pos, "the mirror").Fix("name the release by digest (%s@sha256:...), or by its pull spec on the mirror", repo)
 	case m == nil && repo == publicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):
-		k.Warnf(k.PullSecret.Pos, "registry-login", "the pull secret has no entry for quay.io, and no mirror stands in for it").
+		k.Warnf(k.PullSecret.Pos, codes.RegistryLogin, "the pull secret has no entry for quay.io, and no mirror stands in for it").
 			Fix("use the pull secret from your Red Hat account, or set the mirrors")
 	}
 }

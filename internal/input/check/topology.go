@@ -7,6 +7,7 @@ import (
 
 	"agentgen/internal/boot/redfish"
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -47,14 +48,14 @@ func (k *checker) replicasField(role plan.Role) string {
 
 func (k *checker) refuseTopology(at diag.Pos, format string, args ...any) *diag.Diagnostic {
 	k.badTopology = true
-	return k.Errorf(at, "topology", format, args...)
+	return k.Errorf(at, codes.Topology, format, args...)
 }
 
 // needPlatform refuses any platform but those that suit what.
 func (k *checker) needPlatform(what string, types ...string) {
 	if p := k.Platform.Type; k.platformIsNot(types...) {
 		k.badTopology = true
-		k.Errorf(p.Pos, "platform", "the platform %s does not support %s", p.V, what).WithValue(p.V).
+		k.Errorf(p.Pos, codes.Platform, "the platform %s does not support %s", p.V, what).WithValue(p.V).
 			Fix("use the platform %s", strings.Join(types, " or "))
 	}
 }
@@ -77,7 +78,7 @@ func (k *checker) topology() {
 	case masters.V == 2:
 		k.twoControlPlanes()
 	case arbiters.V > 0:
-		k.Warnf(arbiters.Pos, "topology", "an arbiter is meant for two control planes, and this cluster has %d", masters.V).
+		k.Warnf(arbiters.Pos, codes.Topology, "an arbiter is meant for two control planes, and this cluster has %d", masters.V).
 			WithValue(strconv.Itoa(arbiters.V)).Fix("remove the arbiter")
 	}
 }
@@ -126,17 +127,17 @@ func (k *checker) fencing() {
 	if !k.fencingGateOpen() {
 		// The gate is known to be needed up to 4.21.
 		_, known := engine.ParseRelease(k.ReleaseVersion())
-		k.reportf(!known || k.releaseBefore(22), first.Pos, "fencing", "fencing needs the DualReplica feature gate").
+		k.reportf(!known || k.releaseBefore(22), first.Pos, codes.Fencing, "fencing needs the DualReplica feature gate").
 			Fix("set \"featureSet: TechPreviewNoUpgrade\", or CustomNoUpgrade with \"featureGates: [DualReplica=true]\"")
 	}
 	if len(k.Fencing) != 2 {
-		k.Errorf(first.Pos, "fencing", "fencing.credentials has %d entries for two control planes", len(k.Fencing)).Fix("give one for each control plane")
+		k.Errorf(first.Pos, codes.Fencing, "fencing.credentials has %d entries for two control planes", len(k.Fencing)).Fix("give one for each control plane")
 		return
 	}
 	second := k.Fencing[1]
 	same := func(a, b cluster.Value[string]) bool { return a.V != "" && a.V == b.V }
 	if same(first.Hostname, second.Hostname) || same(first.MAC, second.MAC) || same(first.Address, second.Address) {
-		k.Errorf(second.Pos, "fencing", "both fencing credentials have the same host or BMC address").
+		k.Errorf(second.Pos, codes.Fencing, "both fencing credentials have the same host or BMC address").
 			Also(first.Pos, "the first").Fix("give each control plane its own")
 	}
 	for _, f := range k.Fencing {
@@ -151,7 +152,7 @@ func (k *checker) fencingAddress(address cluster.Value[string]) {
 		return
 	}
 	shown := withoutCredentials(address.V)
-	k.reportf(!strings.Contains(strings.ToLower(shown), "redfish"), address.Pos, "fencing", "the fencing address %q is not a plain Redfish URL", shown).
+	k.reportf(!strings.Contains(strings.ToLower(shown), "redfish"), address.Pos, codes.Fencing, "the fencing address %q is not a plain Redfish URL", shown).
 		WithValue(shown).Fix("write it like redfish+https://HOST/redfish/v1/Systems/1; fencing cannot use IPMI")
 }
 
@@ -173,12 +174,12 @@ func (k *checker) fencedHost(f cluster.Fencing) {
 	short := func(name string) string { return strings.Split(name, ".")[0] }
 	switch {
 	case f.Hostname.State == cluster.Absent && f.MAC.State == cluster.Absent:
-		k.Errorf(f.Pos, "fencing", "the fencing credential names no host").Fix("add its hostname")
+		k.Errorf(f.Pos, codes.Fencing, "the fencing credential names no host").Fix("add its hostname")
 	case f.Hostname.V == "" && f.MAC.OK() && k.releaseBefore(22):
-		k.Errorf(f.MAC.Pos, "fencing", "OpenShift %s finds a fenced host by name, not by macAddress", k.ReleaseVersion()).WithValue(f.MAC.V).Fix("add its hostname")
+		k.Errorf(f.MAC.Pos, codes.Fencing, "OpenShift %s finds a fenced host by name, not by macAddress", k.ReleaseVersion()).WithValue(f.MAC.V).Fix("add its hostname")
 	case f.Hostname.V != "" && len(names) >= 2 && !k.HostsIncomplete &&
 		!slices.ContainsFunc(names, func(name string) bool { return short(name) == short(f.Hostname.V) }):
-		k.Errorf(f.Hostname.Pos, "fencing", "the fencing credential is for %q, which is not a control plane's hostname", f.Hostname.V).
+		k.Errorf(f.Hostname.Pos, codes.Fencing, "the fencing credential is for %q, which is not a control plane's hostname", f.Hostname.V).
 			WithValue(f.Hostname.V).Fix("write one of: %s", join(names))
 	}
 }
@@ -188,10 +189,10 @@ func (k *checker) externalPlatform() {
 	switch {
 	case !k.platformIs(cluster.PlatformExternal) || manager.State == cluster.Invalid:
 	case name.V == "oci" && manager.V != "External":
-		k.Errorf(name.Pos, "platform", "the external platform oci needs its cloud controller manager").WithValue(name.V).
+		k.Errorf(name.Pos, codes.Platform, "the external platform oci needs its cloud controller manager").WithValue(name.V).
 			Fix("add \"cloudControllerManager: External\"")
 	case manager.V == "External" && len(k.Manifests) == 0:
-		k.Warnf(manager.Pos, "missing-manifests", "cloudControllerManager is External, but no extra manifest deploys one: the install would stall after boot").
+		k.Warnf(manager.Pos, codes.MissingManifests, "cloudControllerManager is External, but no extra manifest deploys one: the install would stall after boot").
 			WithValue(manager.V).Fix("put the provider's manifests under openshift/")
 	}
 }
@@ -210,10 +211,10 @@ func (k *checker) architecture() {
 		switch {
 		case !arch.OK() || arch.V == control.V || arch.State == cluster.Default && pool.Replicas.V == 0:
 		case role == plan.Worker && control.V == "x86_64" && arch.V == "aarch64" && !k.platformIsNot(cluster.PlatformBareMetal):
-			k.Warnf(arch.Pos, "architecture", "the workers are %s, and the image boots only the %s control planes", arch.V, control.V).
+			k.Warnf(arch.Pos, codes.Architecture, "the workers are %s, and the image boots only the %s control planes", arch.V, control.V).
 				WithValue(arch.V).Fix("use a multi-architecture release, and boot the workers from an image of their own")
 		default:
-			k.Errorf(arch.Pos, "architecture", "the %s pool's architecture is %s, but the control plane's is %s", role, spelling(arch.V), spelling(control.V)).
+			k.Errorf(arch.Pos, codes.Architecture, "the %s pool's architecture is %s, but the control plane's is %s", role, spelling(arch.V), spelling(control.V)).
 				WithValue(arch.V).Also(control.Pos, "the control plane's").Fix("give every pool the same architecture")
 		}
 	}
@@ -248,7 +249,7 @@ func (k *checker) roles() {
 		}
 		excess = true
 		extra := hosts[max(replicas.V, 0)]
-		k.Errorf(extra.Role.Pos, "too-many-hosts", "the role %s has %d replicas, but is given to %d: %s", role, replicas.V, len(hosts), labels(hosts)).
+		k.Errorf(extra.Role.Pos, codes.TooManyHosts, "the role %s has %d replicas, but is given to %d: %s", role, replicas.V, len(hosts), labels(hosts)).
 			WithValue(string(role)).Also(replicas.Pos, "%s", k.replicasField(role)).Fix("change a host's role, or raise %s", k.replicasField(role))
 	}
 	switch listed, expected := len(k.Hosts), max(k.ExpectedHosts(), 0); {
@@ -257,11 +258,11 @@ func (k *checker) roles() {
 		// An NMStateConfig with the wrong MAC does not join its entry in agent-config.yaml, and counts as one more host.
 	case listed > expected:
 		extra := &k.Hosts[expected]
-		k.Errorf(extra.Pos, "too-many-hosts", "%d hosts are listed, but the replicas add up to %d: %s is one too many", listed, expected, extra.Label()).
+		k.Errorf(extra.Pos, codes.TooManyHosts, "%d hosts are listed, but the replicas add up to %d: %s is one too many", listed, expected, extra.Label()).
 			WithValue(extra.Label()).Also(k.Workers.Replicas.Pos, "%s", k.replicasField(plan.Worker)).
 			Fix("remove a host, or raise %s%s", k.replicasField(plan.Worker), k.field("", "; an NMStateConfig and an agent-config.yaml entry are one host only if they share a MAC"))
 	case listed < expected && static && !k.HostsIncomplete:
-		k.Warnf(k.Workers.Replicas.Pos, "unlisted-hosts", "the install waits for %d hosts, and only %d are listed: the rest need DHCP", expected, listed).
+		k.Warnf(k.Workers.Replicas.Pos, codes.UnlistedHosts, "the install waits for %d hosts, and only %d are listed: the rest need DHCP", expected, listed).
 			Fix("list them all, or lower %s (leaving out compute means three workers)", k.replicasField(plan.Worker))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -14,12 +15,12 @@ func (k *checker) vips() {
 	switch managed := k.Network.UserManaged; {
 	case k.badTopology || !k.Platform.Type.OK() || managed.State == cluster.Invalid:
 	case managed.State == cluster.Given && k.Platform.Type.State == cluster.Given && k.networkingContradictsPlatform():
-		k.Errorf(managed.Pos, "platform", "userManagedNetworking is %t, which the platform %s does not allow", managed.V, k.Platform.Type.V).
+		k.Errorf(managed.Pos, codes.Platform, "userManagedNetworking is %t, which the platform %s does not allow", managed.V, k.Platform.Type.V).
 			Also(k.Platform.Type.Pos, "the platform").Fix("write %t, or leave it out", !managed.V)
 		return
 	case managed.V || k.singleNode() || !k.platformHasVIPs():
 		if len(all) > 0 {
-			k.Errorf(all[0].Pos, "vip-not-allowed", "the VIP %s cannot be set on a single node, or with user-managed networking", all[0].V).
+			k.Errorf(all[0].Pos, codes.VIPNotAllowed, "the VIP %s cannot be set on a single node, or with user-managed networking", all[0].V).
 				WithValue(all[0].V.String()).Fix("remove the API and ingress VIPs; DNS names the host or the load balancer instead")
 		}
 		return
@@ -36,7 +37,7 @@ func (k *checker) vips() {
 		if same := slices.IndexFunc(api.Items, func(a cluster.Value[netip.Addr]) bool { return a.V == vip.V }); same < 0 {
 			k.vip("the ingress VIP", vip)
 		} else if k.clusterManagedVIPs() {
-			k.Errorf(vip.Pos, "vip-in-use", "the ingress VIP %s is the API VIP too", vip.V).WithValue(vip.V.String()).
+			k.Errorf(vip.Pos, codes.VIPInUse, "the ingress VIP %s is the API VIP too", vip.V).WithValue(vip.V.String()).
 				Also(api.Items[same].Pos, "the API VIP").Fix("choose another free address in the machine network")
 		}
 	}
@@ -59,7 +60,7 @@ func (k *checker) vipsPresent() {
 	}
 	slices.Sort(missing)
 	if len(missing) > 0 {
-		k.Errorf(at, "vip-missing", "the platform %s needs %s", k.Platform.Type.V, join(missing)).
+		k.Errorf(at, codes.VIPMissing, "the platform %s needs %s", k.Platform.Type.V, join(missing)).
 			Fix("give the API and ingress a free address each in the machine network, or use %s with your own load balancer",
 				k.field("the platform none", "\"userManagedNetworking: true\""))
 	}
@@ -76,10 +77,10 @@ func (k *checker) vipFamilies(name string, list cluster.List[netip.Addr]) bool {
 	switch {
 	case len(vips) == 0 || list.State == cluster.Invalid || k.badFamilies:
 	case len(vips) > 2 || len(vips) == 2 && vips[0].V.Is4() == vips[1].V.Is4():
-		k.Errorf(vips[1].Pos, "address-families", "%s has more than one address of a family: %s", name, join(list.Values())).
+		k.Errorf(vips[1].Pos, codes.AddressFamilies, "%s has more than one address of a family: %s", name, join(list.Values())).
 			WithValue(vips[1].V.String()).Fix("keep one for IPv4 and one for IPv6 at most")
 	case len(families) == 2 && family(vips[0].V) != families[0]:
-		k.Errorf(vips[0].Pos, "address-families", "%s starts with %s, but the cluster's first address family is %s", name, vips[0].V, families[0]).
+		k.Errorf(vips[0].Pos, codes.AddressFamilies, "%s starts with %s, but the cluster's first address family is %s", name, vips[0].V, families[0]).
 			WithValue(vips[0].V.String()).Fix("list the %s VIP first", families[0])
 	default:
 		return true
@@ -90,14 +91,14 @@ func (k *checker) vipFamilies(name string, list cluster.List[netip.Addr]) bool {
 func (k *checker) vipsPaired() {
 	api, ingress := k.Platform.APIVIPs, k.Platform.IngressVIPs
 	if len(api.Items) != len(ingress.Items) {
-		k.Errorf(ingress.Items[0].Pos, "address-families", "apiVIPs (%s) and ingressVIPs (%s) do not cover the same address families", join(api.Values()), join(ingress.Values())).
+		k.Errorf(ingress.Items[0].Pos, codes.AddressFamilies, "apiVIPs (%s) and ingressVIPs (%s) do not cover the same address families", join(api.Values()), join(ingress.Values())).
 			Also(api.Items[0].Pos, "the API VIPs").Fix("give both an address of each family")
 	}
 }
 
 func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 	inUse := func(by string) *diag.Diagnostic {
-		return k.Errorf(vip.Pos, "vip-in-use", "%s %s is also %s", what, vip.V, by).WithValue(vip.V.String()).Fix("choose an address that nothing else has")
+		return k.Errorf(vip.Pos, codes.VIPInUse, "%s %s is also %s", what, vip.V, by).WithValue(vip.V.String()).Fix("choose an address that nothing else has")
 	}
 	network, inside := holding(k.machineNetworksFor(vip.V), vip.V)
 	owner, held := k.holders[vip.V]
@@ -118,7 +119,7 @@ func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 	case inside:
 		k.usableAddress(what, vip.Pos, netip.PrefixFrom(vip.V, network.Bits()))
 	case k.measurable(vip.V):
-		k.Errorf(vip.Pos, "vip-outside-machine-network", "%s %s is outside machineNetwork %s", what, vip.V, join(k.Network.Machine.Values())).
+		k.Errorf(vip.Pos, codes.VIPOutsideMachineNetwork, "%s %s is outside machineNetwork %s", what, vip.V, join(k.Network.Machine.Values())).
 			WithValue(vip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("choose a free address in the hosts' subnet")
 	}
 }

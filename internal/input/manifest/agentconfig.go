@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
 
@@ -26,7 +27,7 @@ func (l *loader) readAgentConfig(among *yamltree.Node) agentConfig {
 		doc, whole = l.document(path)
 		l.c.HostsIncomplete = l.c.HostsIncomplete || !whole
 		if among != nil {
-			l.findings.Errorf(among.Pos, "duplicate-manifest", "there are two AgentConfigs, so it is unclear which counts").
+			l.findings.Errorf(among.Pos, codes.DuplicateManifest, "there are two AgentConfigs, so it is unclear which counts").
 				Also(doc.pos, "the other one").Fix("remove one of them")
 		}
 	} else if among != nil {

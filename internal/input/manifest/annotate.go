@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -57,7 +58,7 @@ func distinct(findings diag.List) diag.List {
 	}
 	placeholders := map[diag.Pos]bool{}
 	for _, d := range findings {
-		if d.Code == "placeholder" && d.Severity == diag.Error {
+		if d.Code == codes.Placeholder && d.Severity == diag.Error {
 			placeholders[d.Pos] = true
 		}
 	}
@@ -68,7 +69,7 @@ func distinct(findings diag.List) diag.List {
 		if placeholders[d.Pos] {
 			id.message = ""
 		}
-		if !seen[id] && (!placeholders[d.Pos] || d.Code == "placeholder") {
+		if !seen[id] && (!placeholders[d.Pos] || d.Code == codes.Placeholder) {
 			seen[id] = true
 			kept = append(kept, d)
 		}
@@ -84,7 +85,7 @@ func limited(findings diag.List) diag.List {
 	slices.SortStableFunc(findings, func(a, b diag.Diagnostic) int { return cmp.Compare(a.Severity, b.Severity) })
 	next, left := findings[maxFindings], len(findings)-maxFindings
 	findings = findings[:maxFindings]
-	findings.Warnf(next.Pos, "too-many-findings", "%d more findings are not shown", left).Fix("mend those that are, and run again")
+	findings.Warnf(next.Pos, codes.TooManyFindings, "%d more findings are not shown", left).Fix("mend those that are, and run again")
 	return findings
 }
 

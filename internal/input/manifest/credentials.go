@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -24,7 +25,7 @@ var (
 func (f field) pullSecret() cluster.Value[plan.Secret] {
 	if f.given() && f.node.Kind == yamltree.Mapping {
 		// JSON pasted without quotes around it is a YAML mapping.
-		f.l.findings.Warnf(f.pos, "yaml-needs-quotes", "%s is read as JSON here, but openshift-install wants it as text", f.path).
+		f.l.findings.Warnf(f.pos, codes.YAMLNeedsQuotes, "%s is read as JSON here, but openshift-install wants it as text", f.path).
 			Fix("put the whole value in single quotes")
 		return cluster.At(plan.Secret(f.node.JSON()), f.pos)
 	}
@@ -50,7 +51,7 @@ func compactJSON(text string) (compact string, ok bool) {
 }
 
 func (f field) secretPlaceholder(fix string) cluster.Value[plan.Secret] {
-	f.l.findings.Errorf(f.pos, "placeholder", "%s still holds a placeholder", f.path).Fix("%s", fix)
+	f.l.findings.Errorf(f.pos, codes.Placeholder, "%s still holds a placeholder", f.path).Fix("%s", fix)
 	return invalid[plan.Secret](f.pos)
 }
 

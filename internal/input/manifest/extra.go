@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -37,7 +38,7 @@ func (l *loader) extraManifests() {
 			continue
 		}
 		if strings.HasPrefix(name, ".") || strings.ContainsFunc(name, unicode.IsSpace) {
-			l.findings.Errorf(diag.Pos{File: path}, "invalid-manifest", "the installer refuses the name %q, which has a space or a leading dot", name).
+			l.findings.Errorf(diag.Pos{File: path}, codes.InvalidManifest, "the installer refuses the name %q, which has a space or a leading dot", name).
 				WithValue(name).Fix("rename the file")
 		}
 		docs, _ := l.manifests(path)
@@ -58,7 +59,7 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 		if doc.Get("variant") != nil {
 			fix = "this is a Butane file: convert it with butane, and keep only the result in openshift/"
 		}
-		l.findings.Errorf(doc.Pos, "invalid-manifest", "an extra manifest needs apiVersion, kind and metadata.name").Fix("%s", fix)
+		l.findings.Errorf(doc.Pos, codes.InvalidManifest, "an extra manifest needs apiVersion, kind and metadata.name").Fix("%s", fix)
 		return "", false
 	}
 	l.checkIdentifier(doc, "kind", kind, kindName)
@@ -67,7 +68,7 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 		group, _, _ := strings.Cut(doc.Get("apiVersion").Text, "/")
 		id := strings.Join([]string{group, kind.Text, textAt(doc, "metadata", "namespace"), name.Text}, "/")
 		if other, ok := seen[id]; ok {
-			l.findings.Warnf(name.Pos, "duplicate-manifest", "the %s %q is defined twice, and the cluster keeps only one", clip(kind.Text), clip(name.Text)).
+			l.findings.Warnf(name.Pos, codes.DuplicateManifest, "the %s %q is defined twice, and the cluster keeps only one", clip(kind.Text), clip(name.Text)).
 				WithValue(clip(name.Text)).Also(other, "the other definition").Fix("rename one, or merge them")
 		}
 		seen[id] = name.Pos
@@ -75,7 +76,7 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 	// A tree that was parsed can always be written.
 	text, _ := withoutServerState(doc).YAML()
 	if len(text) > maxManifestBytes {
-		l.findings.Errorf(doc.Pos, "invalid-manifest", "this document has %d bytes, and the installer takes at most 1 MiB", len(text)).
+		l.findings.Errorf(doc.Pos, codes.InvalidManifest, "this document has %d bytes, and the installer takes at most 1 MiB", len(text)).
 			Fix("split it, or apply it once the cluster is installed")
 		return "", false
 	}
@@ -84,7 +85,7 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 
 func (l *loader) checkIdentifier(doc *yamltree.Node, path string, n *yamltree.Node, valid *regexp.Regexp) {
 	if v := l.root(doc).child(path, n, n.Pos).text(); v.OK() && !valid.MatchString(v.V) {
-		l.findings.Errorf(v.Pos, "invalid-manifest", "%q cannot be an object's %s", clip(v.V), path).
+		l.findings.Errorf(v.Pos, codes.InvalidManifest, "%q cannot be an object's %s", clip(v.V), path).
 			WithValue(clip(v.V)).Fix("spell it as the API does, in ASCII and with no spaces")
 	}
 }

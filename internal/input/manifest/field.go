@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -63,7 +64,7 @@ func (f field) child(path string, node *yamltree.Node, keyPos diag.Pos) field {
 // required reports a field that is not given, with an example of it.
 func (f field) required(example string) field {
 	if !f.given() && !f.broken {
-		f.l.findings.Errorf(f.pos, "missing-field", "%s is required", f.path).Fix("add %s", example)
+		f.l.findings.Errorf(f.pos, codes.MissingField, "%s is required", f.path).Fix("add %s", example)
 		f.broken = true
 	}
 	return f
@@ -72,7 +73,7 @@ func (f field) required(example string) field {
 // ignore reports a field that says something and has no effect.
 func (f field) ignore(why string) {
 	if !f.empty() {
-		f.l.findings.Warnf(f.pos, "ignored-field", "%s has no effect: %s", f.path, why).Fix("remove it")
+		f.l.findings.Warnf(f.pos, codes.IgnoredField, "%s has no effect: %s", f.path, why).Fix("remove it")
 	}
 }
 
@@ -91,7 +92,7 @@ func (f field) is(kind yamltree.Kind) bool {
 	if f.node.Kind == yamltree.Scalar && f.placeholder(false) {
 		return false
 	}
-	f.l.findings.Errorf(f.pos, "wrong-type", "%s must be %s, not %s", f.name(), kind, f.node.Kind).Fix("%s", map[yamltree.Kind]string{
+	f.l.findings.Errorf(f.pos, codes.WrongType, "%s must be %s, not %s", f.name(), kind, f.node.Kind).Fix("%s", map[yamltree.Kind]string{
 		yamltree.Scalar:   "write one value after the colon or dash, in single quotes if it holds brackets or a colon",
 		yamltree.Sequence: `write each item on a line of its own, starting with "- "`,
 		yamltree.Mapping:  `write "key: value" lines, indented under it, with a space after each colon`,
@@ -158,7 +159,7 @@ func (f field) openObject(keys string) object {
 		switch at := o.index(p.Key); {
 		case at < 0:
 		case o.pairs[at] != nil:
-			f.l.findings.Errorf(p.KeyPos, "duplicate-key", "%q repeats %q: keys match without regard to case", p.Key, o.pairs[at].Key).
+			f.l.findings.Errorf(p.KeyPos, codes.DuplicateKey, "%q repeats %q: keys match without regard to case", p.Key, o.pairs[at].Key).
 				Also(o.pairs[at].KeyPos, "it is first given here").Fix("remove one of them")
 		default:
 			o.pairs[at] = p
@@ -227,7 +228,7 @@ func (f field) embedded() field {
 	}
 	docs, findings := yamltree.Parse(f.pos.File, []byte(text.V))
 	if findings.HasErrors() || len(docs) != 1 || docs[0].Kind != yamltree.Mapping {
-		f.l.findings.Errorf(f.pos, "invalid-value", "%s is not a JSON object", f.path).
+		f.l.findings.Errorf(f.pos, codes.InvalidValue, "%s is not a JSON object", f.path).
 			Fix(`write it in single quotes, as in '{"fips":true}', and check its braces and commas`)
 		f.broken = true
 		return f

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -45,7 +46,7 @@ func (l *loader) read(path string) ([]byte, bool) {
 		}
 	}
 	if len(data) > yamltree.MaxBytes {
-		l.findings.Errorf(diag.Pos{File: path}, "file-too-large", "the file is larger than %d MiB", yamltree.MaxBytes>>20).
+		l.findings.Errorf(diag.Pos{File: path}, codes.FileTooLarge, "the file is larger than %d MiB", yamltree.MaxBytes>>20).
 			Fix("check that this is the file you meant")
 		return nil, false
 	}
@@ -54,7 +55,7 @@ func (l *loader) read(path string) ([]byte, bool) {
 }
 
 func (l *loader) unreadable(path string, err error) {
-	l.findings.Errorf(diag.Pos{File: path}, "unreadable-file", "cannot read it: %v", err).Fix("check its type and permissions")
+	l.findings.Errorf(diag.Pos{File: path}, codes.UnreadableFile, "cannot read it: %v", err).Fix("check its type and permissions")
 }
 
 // documents parses a YAML file and opens any "kind: List". whole is false when a part of it could not be read.
@@ -92,7 +93,7 @@ func (l *loader) document(path string) (f field, whole bool) {
 		return field{l: l, pos: diag.Pos{File: path, Line: 1, Column: 1}, broken: !whole}, whole
 	}
 	if len(docs) > 1 {
-		l.findings.Errorf(docs[1].Pos, "extra-document", "%s must hold one document, and a second starts here", filepath.Base(path)).
+		l.findings.Errorf(docs[1].Pos, codes.ExtraDocument, "%s must hold one document, and a second starts here", filepath.Base(path)).
 			Also(docs[0].Pos, "the first starts here").Fix(`remove the "---" between them, or move the second to a file of its own`)
 		whole = false
 	}
@@ -172,7 +173,7 @@ func (l *loader) find(stem string) string {
 		case found == "":
 			found = l.path(name)
 		default:
-			l.findings.Errorf(diag.Pos{File: l.path(name)}, "duplicate-file", "%s is here too, so it is unclear which counts", filepath.Base(found)).
+			l.findings.Errorf(diag.Pos{File: l.path(name)}, codes.DuplicateFile, "%s is here too, so it is unclear which counts", filepath.Base(found)).
 				Also(diag.Pos{File: found}, "the other file").Fix("remove one of them")
 		}
 	}
@@ -188,5 +189,5 @@ func (l *loader) find(stem string) string {
 var squash = strings.NewReplacer("-", "", "_", "", ".yaml", "", ".yml", "", ".txt", "").Replace
 
 func (l *loader) ignoreFile(path, why, fix string) {
-	l.findings.Warnf(diag.Pos{File: path}, "ignored-file", "this is not read: %s", why).Fix("%s", fix)
+	l.findings.Warnf(diag.Pos{File: path}, codes.IgnoredFile, "this is not read: %s", why).Fix("%s", fix)
 }

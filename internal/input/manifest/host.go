@@ -6,6 +6,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/nmstatectl"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -27,7 +28,7 @@ func (l *loader) readHosts(f field, read func(field) cluster.Host) []cluster.Hos
 
 func (l *loader) tooManyHosts(at diag.Pos, listed int) {
 	l.c.HostsIncomplete = true
-	l.findings.Errorf(at, "too-many-hosts", "%d hosts are listed, and the limit is %d", listed, MaxHosts).
+	l.findings.Errorf(at, codes.TooManyHosts, "%d hosts are listed, and the limit is %d", listed, MaxHosts).
 		Fix("install with fewer, and add the other workers to the running cluster")
 }
 
@@ -132,7 +133,7 @@ func readHints(h *cluster.Host, f field) {
 	}
 	for _, key := range []string{"wwnWithExtension", "wwnVendorExtension"} {
 		if hint := o.get(key).text(); hint.OK() {
-			f.l.findings.Errorf(hint.Pos, "unsupported-hint", "the hint %s (%s) is never matched", key, clip(hint.V)).
+			f.l.findings.Errorf(hint.Pos, codes.UnsupportedHint, "the hint %s (%s) is never matched", key, clip(hint.V)).
 				WithValue(clip(hint.V)).Fix("use wwn, with the whole identifier that lsblk -o WWN prints")
 		}
 	}

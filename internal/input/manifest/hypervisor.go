@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 )
 
 // A shape reads a field into the JSON value that the installer takes.
@@ -97,7 +98,7 @@ func (l *loader) checkServer(domain field, vcenters []any) {
 	}) {
 		return
 	}
-	l.findings.Errorf(server.Pos, "conflicting-values", "%s.server is %q, which vcenters does not list", domain.path, clip(server.Text)).
+	l.findings.Errorf(server.Pos, codes.ConflictingValues, "%s.server is %q, which vcenters does not list", domain.path, clip(server.Text)).
 		WithValue(clip(server.Text)).Fix("use the server of one of vcenters")
 }
 

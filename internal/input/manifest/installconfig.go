@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -34,7 +35,7 @@ func (l *loader) readInstallConfig(path string) {
 	doc.lenient = true
 	c.Form, c.Pos = cluster.FormInstallConfig, doc.pos
 	if !doc.given() && !doc.broken {
-		l.findings.Errorf(doc.pos, "no-input", "the file is empty").Fix(`describe the cluster in it; "agentgen init" writes a start`)
+		l.findings.Errorf(doc.pos, codes.NoInput, "the file is empty").Fix(`describe the cluster in it; "agentgen init" writes a start`)
 		doc.broken = true
 	}
 	o := doc.object(installConfigKeys)
@@ -105,7 +106,7 @@ func (l *loader) readPools(o *object) {
 			c.Workers = workers
 			continue
 		}
-		l.findings.Errorf(f.pos, "invalid-value", "compute lists a second pool, and an agent-based install has only the pool worker").
+		l.findings.Errorf(f.pos, codes.InvalidValue, "compute lists a second pool, and an agent-based install has only the pool worker").
 			Also(pools[0].pos, "the first pool").Fix("keep one pool, with the sum of the replicas")
 		c.Workers.Replicas.State = cluster.Invalid
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -122,7 +123,7 @@ func (l *loader) noInput(flags Flags) {
 	case slices.Contains(l.top, ".openshift_install_state.json"):
 		fix = "openshift-install deletes the inputs that it has used: put your copies back"
 	}
-	l.findings.Errorf(l.c.Pos, "no-input", "%s", message).Fix("%s", fix)
+	l.findings.Errorf(l.c.Pos, codes.NoInput, "%s", message).Fix("%s", fix)
 }
 
 // finish derives what depends on several files.
@@ -166,7 +167,7 @@ func (l *loader) defaultRendezvous() {
 		c.RendezvousIP.Pos = c.Pos
 	}
 	if !l.hostsInDoubt() {
-		l.findings.Errorf(c.RendezvousIP.Pos, "missing-rendezvous-ip", "rendezvousIP is not set, and no control plane host has a static address to take it from").
+		l.findings.Errorf(c.RendezvousIP.Pos, codes.MissingRendezvousIP, "rendezvousIP is not set, and no control plane host has a static address to take it from").
 			Fix("set rendezvousIP in agent-config.yaml to the address that one control plane host will have")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -29,7 +30,7 @@ func (l *loader) checkRepository(text string, at diag.Pos) bool {
 	if repository.MatchString(text) {
 		return true
 	}
-	l.findings.Errorf(at, "invalid-mirror", "%q is not a registry or a repository", clip(text)).WithValue(clip(text)).
+	l.findings.Errorf(at, codes.InvalidMirror, "%q is not a registry or a repository", clip(text)).WithValue(clip(text)).
 		Fix("write host[:port][/path] in lower case, with no scheme, tag, digest or final slash")
 	return false
 }
@@ -47,7 +48,7 @@ func (l *loader) readImageSources(o *object) {
 	if f.empty() {
 		f = older
 	} else if !older.empty() {
-		l.findings.Errorf(older.pos, "conflicting-values", "imageContentSources and imageDigestSources are both given").
+		l.findings.Errorf(older.pos, codes.ConflictingValues, "imageContentSources and imageDigestSources are both given").
 			Also(f.pos, "the newer form").Fix("move its entries to imageDigestSources")
 	}
 	items, _ := f.items()
@@ -152,12 +153,12 @@ func (l *loader) readRegistries(path string) []cluster.Mirror {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, e := range unknown.Errors {
 			key := strings.Join(e.Key(), ".")
-			l.findings.Warnf(tomlPos(path, &e), "unknown-key", "the key %q has no effect", clip(key)).WithValue(clip(key)).
+			l.findings.Warnf(tomlPos(path, &e), codes.UnknownKey, "the key %q has no effect", clip(key)).WithValue(clip(key)).
 				Fix("remove it, or check its spelling")
 		}
 	} else if err != nil {
 		e, _ := errors.AsType[*toml.DecodeError](err)
-		l.findings.Errorf(tomlPos(path, e), "invalid-mirror", "registries.conf does not parse: %s", clip(strings.TrimPrefix(err.Error(), "toml: "))).
+		l.findings.Errorf(tomlPos(path, e), codes.InvalidMirror, "registries.conf does not parse: %s", clip(strings.TrimPrefix(err.Error(), "toml: "))).
 			Fix(`write a [[registry]] table with location = "..." for each source, and a [[registry.mirror]] for each mirror`)
 		return nil
 	}
@@ -205,7 +206,7 @@ func (l *loader) registry(table registryTable, find func(string) diag.Pos) (clus
 		table.Mirror = append(table.Mirror, mirrorTable{Location: table.Location, Insecure: table.Insecure})
 		table.DigestOnly, m.NeverContactSource = false, true
 	} else if table.Insecure || len(table.Mirror) == 0 {
-		l.findings.Warnf(m.Pos, "ignored-field", "only mirrors are taken from registries.conf, so the settings of %s itself have no effect", source).
+		l.findings.Warnf(m.Pos, codes.IgnoredField, "only mirrors are taken from registries.conf, so the settings of %s itself have no effect", source).
 			WithValue(source).Fix("add a [[registry.mirror]], and put a private CA in mirror/ca-bundle.crt")
 	}
 	for _, mirror := range table.Mirror {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 )
 
 var (
@@ -23,7 +24,7 @@ func (l *loader) readPlatform(f field) {
 	named := slices.DeleteFunc(slices.Clone(o.keys), func(name string) bool { return !o.has(name) })
 	if len(named) == 0 {
 		if !o.doubtful {
-			l.findings.Errorf(f.pos, "missing-field", "platform names no platform").Fix(`add one of %s, as in "none: {}"`, wordList(platforms))
+			l.findings.Errorf(f.pos, codes.MissingField, "platform names no platform").Fix(`add one of %s, as in "none: {}"`, wordList(platforms))
 		}
 		return
 	}
@@ -31,11 +32,11 @@ func (l *loader) readPlatform(f field) {
 	settings.lenient = true
 	switch {
 	case len(named) > 1:
-		l.findings.Errorf(o.get(named[1]).pos, "invalid-value", "platform names both %s and %s", name, named[1]).
+		l.findings.Errorf(o.get(named[1]).pos, codes.InvalidValue, "platform names both %s and %s", name, named[1]).
 			WithValue(named[1]).Also(settings.pos, "the other platform").Fix("keep one")
 		return
 	case slices.Contains(otherPlatforms, name):
-		l.findings.Errorf(settings.pos, "invalid-value", "agent-based installs do not support the platform %s", name).
+		l.findings.Errorf(settings.pos, codes.InvalidValue, "agent-based installs do not support the platform %s", name).
 			WithValue(name).Fix("use %s", wordList(platforms))
 		return
 	}
@@ -76,7 +77,7 @@ func (l *loader) vips(plural, singular field) cluster.List[netip.Addr] {
 	case list.State == cluster.Absent:
 		return single(one)
 	case list.State == cluster.Given && one.OK() && !slices.Contains(list.Values(), one.V):
-		l.findings.Errorf(one.Pos, "conflicting-values", "%s is %s, which %s does not list", singular.path, one.V, plural.path).
+		l.findings.Errorf(one.Pos, codes.ConflictingValues, "%s is %s, which %s does not list", singular.path, one.V, plural.path).
 			WithValue(one.V.String()).Also(list.Items[0].Pos, "the list starts with %s", list.Items[0].V).Fix("remove %s", singular.path)
 	}
 	return list

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
 
@@ -38,7 +39,7 @@ func (l *loader) release() {
 		case chosen.State == cluster.Absent:
 			chosen.State = candidate.State
 		case chosen.OK() && candidate.OK() && candidate.V != chosen.V && chosen.Pos.File != releaseFlag:
-			l.findings.Warnf(candidate.Pos, "release-overridden", "the release %s is not used: %s outranks it", clip(candidate.V), chosen.V).
+			l.findings.Warnf(candidate.Pos, codes.ReleaseOverridden, "the release %s is not used: %s outranks it", clip(candidate.V), chosen.V).
 				WithValue(clip(candidate.V)).Also(chosen.Pos, "this one is used").Fix("make them agree, or remove one")
 		}
 	}
@@ -62,7 +63,7 @@ func (l *loader) releaseSpec(v cluster.Value[string]) cluster.Value[string] {
 	if minorVersion.MatchString(v.V) {
 		fix = "give the whole version, such as " + v.V + ".0"
 	}
-	l.findings.Errorf(v.Pos, "invalid-release", "the release %q is neither a version nor a pull spec", clip(v.V)).WithValue(clip(v.V)).Fix("%s", fix)
+	l.findings.Errorf(v.Pos, codes.InvalidRelease, "the release %q is neither a version nor a pull spec", clip(v.V)).WithValue(clip(v.V)).Fix("%s", fix)
 	return invalid[string](v.Pos)
 }
 

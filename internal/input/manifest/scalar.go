@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -31,7 +32,7 @@ func (f field) placeholder(show bool) bool {
 	if !isPlaceholder(text) {
 		return false
 	}
-	d := f.l.findings.Errorf(f.pos, "placeholder", "%s still holds a placeholder", f.name()).Fix("replace it with the real value")
+	d := f.l.findings.Errorf(f.pos, codes.Placeholder, "%s still holds a placeholder", f.name()).Fix("replace it with the real value")
 	if show {
 		d.Value = clip(text)
 		d.Message += ": " + d.Value
@@ -97,7 +98,7 @@ func (f field) ntpSource() cluster.Value[string] {
 func (f field) secret() cluster.Value[plan.Secret] {
 	v := f.raw()
 	if placeholderWhole.MatchString(v.V) && strings.ContainsAny(v.V, "<{") {
-		f.l.findings.Warnf(f.pos, "placeholder", "%s looks like a placeholder", f.path).Fix("replace it with the real value")
+		f.l.findings.Warnf(f.pos, codes.Placeholder, "%s looks like a placeholder", f.path).Fix("replace it with the real value")
 	}
 	return retype(v, plan.Secret(v.V))
 }
@@ -124,7 +125,7 @@ func parsed[T any](f field, parse func(string) (T, bool), complain func(shown st
 // mustBe returns a complaint for parsed.
 func (f field) mustBe(what, fix string) func(string) *diag.Diagnostic {
 	return func(shown string) *diag.Diagnostic {
-		return f.l.findings.Errorf(f.pos, "invalid-value", "%s must be %s, not %q", f.path, what, shown).Fix("%s", fix)
+		return f.l.findings.Errorf(f.pos, codes.InvalidValue, "%s must be %s, not %q", f.path, what, shown).Fix("%s", fix)
 	}
 }
 
@@ -176,7 +177,7 @@ func (f field) addr() cluster.Value[netip.Addr] {
 		if p, err := netip.ParsePrefix(shown); err == nil {
 			fix = "leave out the prefix length: " + p.Addr().String()
 		}
-		return f.l.findings.Errorf(f.pos, "invalid-ip", "%s: %q is not an IP address", f.path, shown).Fix("%s", fix)
+		return f.l.findings.Errorf(f.pos, codes.InvalidIP, "%s: %q is not an IP address", f.path, shown).Fix("%s", fix)
 	})
 }
 
@@ -185,14 +186,14 @@ func (f field) prefix() cluster.Value[netip.Prefix] {
 		p, err := netip.ParsePrefix(text)
 		return p, err == nil && !p.Addr().Is4In6()
 	}, func(shown string) *diag.Diagnostic {
-		return f.l.findings.Errorf(f.pos, "invalid-cidr", "%s: %q is not a network in CIDR form", f.path, shown).
+		return f.l.findings.Errorf(f.pos, codes.InvalidCIDR, "%s: %q is not a network in CIDR form", f.path, shown).
 			Fix("write an address and a prefix length, such as 192.0.2.0/24 or 2001:db8::/64")
 	})
 }
 
 func (f field) mac() cluster.Value[string] {
 	return parsed(f, ParseMAC, func(shown string) *diag.Diagnostic {
-		return f.l.findings.Errorf(f.pos, "invalid-mac", "%s: %q is not a MAC address", f.path, shown).
+		return f.l.findings.Errorf(f.pos, codes.InvalidMAC, "%s: %q is not a MAC address", f.path, shown).
 			Fix("write six pairs of hex digits, such as 52:54:00:ab:cd:01")
 	})
 }

@@ -10,6 +10,7 @@ import (
 	ignition "github.com/coreos/ignition/v2/config"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -55,7 +56,7 @@ func (l *loader) settings(flags Flags) {
 func (l *loader) readSettings(doc field) {
 	head := doc.openObject("version")
 	if v := head.get("version").count(); v.OK() && v.V != SettingsVersion {
-		l.findings.Errorf(v.Pos, "unsupported-version", "agentgen.yaml has format version %d, and this agentgen reads version %d", v.V, SettingsVersion).
+		l.findings.Errorf(v.Pos, codes.UnsupportedVersion, "agentgen.yaml has format version %d, and this agentgen reads version %d", v.V, SettingsVersion).
 			Fix(`use a newer agentgen, or write "version: %d"`, SettingsVersion)
 		return
 	}
@@ -139,7 +140,7 @@ func (l *loader) readRoleIgnition(f field) map[plan.Role]plan.Secret {
 func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
 	data, err := ReadFile(l.resolve(name.V))
 	if err != nil {
-		l.findings.Errorf(name.Pos, "unreadable-file", "cannot read %s: %v", clip(name.V), err).
+		l.findings.Errorf(name.Pos, codes.UnreadableFile, "cannot read %s: %v", clip(name.V), err).
 			WithValue(clip(name.V)).Fix("give the path of an Ignition file, relative to agentgen.yaml")
 		return ""
 	}
@@ -151,7 +152,7 @@ func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
 				why += "; see " + e.Context.String()
 			}
 		}
-		l.findings.Errorf(name.Pos, "invalid-ignition", "%s is not a valid Ignition config: %s", name.V, why).
+		l.findings.Errorf(name.Pos, codes.InvalidIgnition, "%s is not a valid Ignition config: %s", name.V, why).
 			WithValue(name.V).Fix("give Ignition JSON of spec 3; convert a Butane file with butane first")
 	}
 	return plan.Secret(text)

@@ -3,6 +3,7 @@ package manifest
 import (
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
 
@@ -81,7 +82,7 @@ func (o *object) unknown(p *yamltree.Pair) {
 		fix = "move it: " + p.Key + " belongs " + home
 		o.l.misplaced[p.Key] = true
 	case p.Value.Anchors:
-		findings.Warnf(p.KeyPos, "unknown-key", "%s: only its anchors are used", message).
+		findings.Warnf(p.KeyPos, codes.UnknownKey, "%s: only its anchors are used", message).
 			Fix("move each anchor to its first use, if openshift-install must read this file too")
 		return
 	case o.lenient:
@@ -89,7 +90,7 @@ func (o *object) unknown(p *yamltree.Pair) {
 	default:
 		fix = "remove it, or use one of: " + strings.Join(o.keys, ", ")
 	}
-	report(p.KeyPos, "unknown-key", "%s", message).WithValue(strings.Trim(key, `"`)).Fix("%s", fix)
+	report(p.KeyPos, codes.UnknownKey, "%s", message).WithValue(strings.Trim(key, `"`)).Fix("%s", fix)
 	o.doubtful = true
 	if meant != "" {
 		o.misspelt[o.index(meant)] = true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
@@ -68,7 +69,7 @@ func (z *ztp) refer(f field, to *resource) {
 func (z *ztp) checkReferences() {
 	for _, r := range z.references {
 		if r.name.OK() && r.to.name.OK() && r.name.V != r.to.name.V {
-			z.findings.Warnf(r.name.Pos, "dangling-reference", "%s names %q, but the %s is named %q; it is used all the same", r.path, clip(r.name.V), r.to.kind, clip(r.to.name.V)).
+			z.findings.Warnf(r.name.Pos, codes.DanglingReference, "%s names %q, but the %s is named %q; it is used all the same", r.path, clip(r.name.V), r.to.kind, clip(r.to.name.V)).
 				WithValue(clip(r.name.V)).Also(r.to.name.Pos, "the %s", r.to.kind).Fix("make the names agree")
 		}
 	}
@@ -79,7 +80,7 @@ func (z *ztp) checkReferences() {
 
 func (z *ztp) checkNamespace(r *resource) {
 	if home := z.c.Namespace; home.OK() && r.namespace.OK() && r.namespace.V != home.V {
-		z.findings.Warnf(r.namespace.Pos, "namespace-mismatch", "this %s is in the namespace %q and the ClusterDeployment in %q; it is used all the same", r.kind, clip(r.namespace.V), clip(home.V)).
+		z.findings.Warnf(r.namespace.Pos, codes.NamespaceMismatch, "this %s is in the namespace %q and the ClusterDeployment in %q; it is used all the same", r.kind, clip(r.namespace.V), clip(home.V)).
 			WithValue(clip(r.namespace.V)).Also(home.Pos, "the ClusterDeployment's namespace").Fix("use one namespace throughout")
 	}
 }
@@ -141,7 +142,7 @@ func (z *ztp) mergeProxy(f field) {
 	case ours.HTTP.State == cluster.Absent && ours.HTTPS.State == cluster.Absent:
 		z.c.Proxy = theirs
 	case ours.HTTP.V != theirs.HTTP.V || ours.HTTPS.V != theirs.HTTPS.V || ours.NoProxy.V != theirs.NoProxy.V:
-		z.findings.Warnf(f.pos, "conflicting-values", "the InfraEnv's proxy differs from the AgentClusterInstall's, which is the one used").
+		z.findings.Warnf(f.pos, codes.ConflictingValues, "the InfraEnv's proxy differs from the AgentClusterInstall's, which is the one used").
 			Also(first(ours.HTTP, ours.HTTPS).Pos, "the AgentClusterInstall's proxy").Fix("make them agree")
 	}
 }
@@ -203,7 +204,7 @@ func (z *ztp) readSecret() {
 	}
 	decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(encoded.node.Text), ""))
 	if err != nil {
-		z.findings.Errorf(encoded.pos, "invalid-value", "%s is not base64", encoded.path).Fix("encode it, or put the JSON itself under stringData")
+		z.findings.Errorf(encoded.pos, codes.InvalidValue, "%s is not base64", encoded.path).Fix("encode it, or put the JSON itself under stringData")
 		return
 	}
 	text, _ := compactJSON(yamltree.DecodeText(decoded))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -90,13 +91,13 @@ func (l *loader) bothForms(set *manifestSet, installConfig string) {
 	for _, install := range set.byKind[kindInstall] {
 		data, _ := ReadFile(installConfig)
 		if digest := textAt(install, "metadata", "annotations", sourceAnnotation); digest != "" && digest != sourceDigest(data) {
-			l.findings.Errorf(at, "stale-manifests", "this file has changed since %s was made from it, so it is unclear which counts", folder).
+			l.findings.Errorf(at, codes.StaleManifests, "this file has changed since %s was made from it, so it is unclear which counts", folder).
 				Also(install.Pos, "made from the earlier version").
 				Fix("remove %s and mirror/ to build from this file, or move this file away to build from the manifests", folder)
 			return
 		}
 	}
-	l.findings.Warnf(at, "both-forms", "this file is not used, because %s describes the cluster too", folder).
+	l.findings.Warnf(at, codes.BothForms, "this file is not used, because %s describes the cluster too", folder).
 		Fix("remove %s to build from this file, or move this file away", folder)
 }
 
@@ -146,13 +147,13 @@ func (l *loader) classify(set *manifestSet, doc *yamltree.Node, stem string) {
 		l.ignoreFile(doc.Pos.File, "agentgen does not run kustomize", "put the output of kustomize here instead")
 	case kind == "" && (lookup(doc, "spec") != nil || i >= 0):
 		set.broken = true
-		l.findings.Errorf(at, "missing-field", "kind is required").Fix("add one of %s", wordList(ztpKinds))
+		l.findings.Errorf(at, codes.MissingField, "kind is required").Fix("add one of %s", wordList(ztpKinds))
 	case meant != "" && max(len(kind), len(meant))-min(len(kind), len(meant)) <= 2:
 		set.broken = true
-		l.findings.Errorf(at, "invalid-value", "unknown kind %q; did you mean %s?", kind, meant).WithValue(kind).Fix("write kind: %s", meant)
+		l.findings.Errorf(at, codes.InvalidValue, "unknown kind %q; did you mean %s?", kind, meant).WithValue(kind).Fix("write kind: %s", meant)
 	case lookup(doc, "spec", "interfaces") != nil && lookup(doc, "spec", "config") != nil:
 		set.broken = true
-		l.findings.Errorf(at, "invalid-value", "this looks like an NMStateConfig, but its kind is %q", clip(kind)).
+		l.findings.Errorf(at, codes.InvalidValue, "this looks like an NMStateConfig, but its kind is %q", clip(kind)).
 			WithValue(clip(kind)).Fix("write kind: %s", kindNMState)
 	default:
 		l.ignoreDocument(at, "its kind is not one of "+wordList(ztpKinds))
@@ -160,7 +161,7 @@ func (l *loader) classify(set *manifestSet, doc *yamltree.Node, stem string) {
 }
 
 func (l *loader) ignoreDocument(at diag.Pos, why string) {
-	l.findings.Warnf(at, "ignored-document", "this document is not used: %s", why).
+	l.findings.Warnf(at, codes.IgnoredDocument, "this document is not used: %s", why).
 		Fix("move it to openshift/ if the cluster should get it, or remove it")
 }
 
@@ -171,7 +172,7 @@ func (l *loader) one(set *manifestSet, kind string) *yamltree.Node {
 		return nil
 	}
 	for _, extra := range docs[1:] {
-		l.findings.Errorf(extra.Pos, "duplicate-manifest", "this is a second %s, and a directory describes one cluster", kind).
+		l.findings.Errorf(extra.Pos, codes.DuplicateManifest, "this is a second %s, and a directory describes one cluster", kind).
 			Also(docs[0].Pos, "the first one").Fix("remove one of them")
 	}
 	return docs[0]
@@ -194,7 +195,7 @@ func (l *loader) resource(kind string, doc *yamltree.Node, keys string) *resourc
 	}
 	r := &resource{kind: kind, found: doc != nil, top: f.object("apiVersion kind metadata status " + keys)}
 	if v := r.top.get("apiVersion").text(); v.OK() && v.V != apiVersions[kind] {
-		l.findings.Warnf(v.Pos, "unexpected-api-version", "this %s is read as %s, not %s", kind, apiVersions[kind], clip(v.V)).
+		l.findings.Warnf(v.Pos, codes.UnexpectedAPIVersion, "this %s is read as %s, not %s", kind, apiVersions[kind], clip(v.V)).
 			WithValue(clip(v.V)).Fix("write apiVersion: %s", apiVersions[kind])
 	}
 	meta := r.top.get("metadata").object(metadataKeys)
@@ -217,7 +218,7 @@ func (r *resource) annotation(key string) field {
 // missingManifest reports a kind that the cluster cannot do without.
 func (l *loader) missingManifest(set *manifestSet, kind, purpose string) {
 	if !set.broken {
-		l.findings.Errorf(diag.Pos{File: l.path(set.folder)}, "missing-manifest", "there is no %s, which gives %s", kind, purpose).
+		l.findings.Errorf(diag.Pos{File: l.path(set.folder)}, codes.MissingManifest, "there is no %s, which gives %s", kind, purpose).
 			Fix("add one, usually as %s.yaml", usualFiles[kind])
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
 
@@ -93,7 +94,7 @@ func countBMCs(hosts []cluster.Host) (n int) {
 // join gives an agent-config host the network of its NMStateConfig.
 func (z *ztp) join(h *cluster.Host, config cluster.Host) {
 	if h.NetworkDoc != nil && config.NetworkDoc != nil && !bytes.Equal(h.NetworkDoc.JSON(), config.NetworkDoc.JSON()) {
-		z.findings.Errorf(h.NetworkDoc.Pos, "conflicting-values", "this networkConfig differs from the NMStateConfig %s of the same host, so it is unclear which counts", config.Object).
+		z.findings.Errorf(h.NetworkDoc.Pos, codes.ConflictingValues, "this networkConfig differs from the NMStateConfig %s of the same host, so it is unclear which counts", config.Object).
 			Also(config.NetworkDoc.Pos, "the NMStateConfig").Fix("make them agree, or remove one of them")
 	}
 	h.Object, h.Incomplete = config.Object, h.Incomplete || config.Incomplete
@@ -162,7 +163,7 @@ func (z *ztp) checkLabels(r *resource, name string, selector map[string]string) 
 	if r.labels.given() && r.labels.node.Kind == yamltree.Mapping {
 		at = r.labels.node.Pos
 	}
-	report(at, "label-mismatch", "the NMStateConfig %s %s: it has %s and the selector is %s", name, problem, labelText(labels), labelText(selector)).
+	report(at, codes.LabelMismatch, "the NMStateConfig %s %s: it has %s and the selector is %s", name, problem, labelText(labels), labelText(selector)).
 		WithValue(labelText(labels)).Also(z.selector.pos, "the selector").
 		Fix("set its labels to %s, or remove it if it belongs to another cluster", labelText(selector))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 )
 
@@ -62,7 +63,7 @@ func (z *ztp) readFencingFile() {
 	switch doc := z.set.fencing; {
 	case doc == nil:
 	case len(z.c.Fencing) > 0:
-		z.findings.Warnf(doc.Pos, "ignored-document", "this document is not used: the AgentClusterInstall's overrides give the fencing credentials").
+		z.findings.Warnf(doc.Pos, codes.IgnoredDocument, "this document is not used: the AgentClusterInstall's overrides give the fencing credentials").
 			Also(z.c.Fencing[0].Pos, "the ones that are used").Fix("keep them in one place")
 	default:
 		z.readFencing(z.root(doc))
@@ -113,7 +114,7 @@ func (z *ztp) readHyperthreading(spec *object) {
 			pool.Hyperthreading = retype(mode, mode.V == "Enabled")
 		} else if pool.Replicas.V > 0 {
 			pool.Hyperthreading = defaultAt(false, spec.pos)
-			z.findings.Warnf(spec.pos, "hyperthreading-off", "another pool is listed and %s is not, which turns hyperthreading off on those hosts", role).
+			z.findings.Warnf(spec.pos, codes.HyperthreadingOff, "another pool is listed and %s is not, which turns hyperthreading off on those hosts", role).
 				Fix("list every pool under controlPlane, arbiter and compute, each with its hyperthreading")
 		}
 	}

@@ -12,14 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/nmstate"
 	"agentgen/pkg/yamltree"
 )
 
 const (
-	codeFailed = "nmstatectl-failed"
-	timeout    = 30 * time.Second
+	timeout = 30 * time.Second
 )
 
 // ownSections are the types whose settings some releases of nmstate leave out of the keyfile, without a word.
@@ -60,7 +60,7 @@ func Decode(ctx context.Context, doc *yamltree.Node) (*nmstate.Config, diag.List
 	}
 	if err != nil {
 		cause := findings[slices.IndexFunc(findings, unsupported)]
-		others.Errorf(cause.Pos, codeFailed, "%s needs nmstatectl, which %v", cause.Value, err).WithValue(cause.Value).
+		others.Errorf(cause.Pos, codes.NMStatectlFailed, "%s needs nmstatectl, which %v", cause.Value, err).WithValue(cause.Value).
 			Fix("correct the document, use a newer nmstate, or apply this setting after the install")
 		return config, others
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/nmstate"
 )
 
@@ -52,10 +53,10 @@ func TestUnsupportedDocumentIsHandedOver(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for name, tc := range map[string]struct{ doc, script, code, text string }{
 		"not installed":       {ipsec, "", nmstate.CodeUnsupported, "type ipsec"},
-		"it fails":            {ipsec, "echo 'NmstateError: bad psk hunter2' >&2; exit 1", codeFailed, "NmstateError: bad psk [redacted]"},
-		"it prints nothing":   {ipsec, "true", codeFailed, "no keyfiles"},
-		"it names a path":     {ipsec, prints("../a.nmconnection", "id=a"), codeFailed, "../a.nmconnection"},
-		"it loses settings":   {ipvlan, prints("v0.nmconnection", "id=v0"), codeFailed, "left the ipvlan settings"},
+		"it fails":            {ipsec, "echo 'NmstateError: bad psk hunter2' >&2; exit 1", codes.NMStatectlFailed, "NmstateError: bad psk [redacted]"},
+		"it prints nothing":   {ipsec, "true", codes.NMStatectlFailed, "no keyfiles"},
+		"it names a path":     {ipsec, prints("../a.nmconnection", "id=a"), codes.NMStatectlFailed, "../a.nmconnection"},
+		"it loses settings":   {ipvlan, prints("v0.nmconnection", "id=v0"), codes.NMStatectlFailed, "left the ipvlan settings"},
 		"another error first": {ipvlan + "\nrouts: {}", prints("v0.nmconnection", "[ipvlan]"), "nmstate-unknown-key", "routs"},
 	} {
 		t.Run(name, func(t *testing.T) {

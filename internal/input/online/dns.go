@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -65,7 +66,7 @@ func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List 
 	for _, r := range records {
 		a := answers[r.name]
 		if a.err != nil && !a.absent() {
-			f.reportf(required, c.BaseDomain.Pos, "online-dns-failed", "DNS: %s gave no answer for %s: %s", asked, r.name, cause(a.err)).
+			f.reportf(required, c.BaseDomain.Pos, codes.OnlineDNSFailed, "DNS: %s gave no answer for %s: %s", asked, r.name, cause(a.err)).
 				WithValue(r.name).Fix("check that server, or ask the hosts' own with --dns-server")
 			break
 		}
@@ -73,7 +74,7 @@ func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List 
 	}
 	// A resolver that answers every name says nothing about the site's zone.
 	if a := answers[wildcard]; a.err == nil && answers[nowhere].err != nil {
-		f.Errorf(c.BaseDomain.Pos, "online-dns-wildcard", "DNS: any name under %s resolves, to %s, and the installer refuses such a wildcard", domain, join(a.addresses)).
+		f.Errorf(c.BaseDomain.Pos, codes.OnlineDNSWildcard, "DNS: any name under %s resolves, to %s, and the installer refuses such a wildcard", domain, join(a.addresses)).
 			WithValue(wildcard).Fix("remove the wildcard record above the cluster's names; only *.apps.%s may be one", domain)
 	}
 	return f.List
@@ -129,10 +130,10 @@ func (f *findings) record(r record, a answer, asked string, required bool) {
 		if required {
 			effect = "the install does not start without it"
 		}
-		f.reportf(required, r.at, "online-dns-missing", "DNS: %s does not know %s, and %s", asked, r.name, effect).
+		f.reportf(required, r.at, codes.OnlineDNSMissing, "DNS: %s does not know %s, and %s", asked, r.name, effect).
 			WithValue(r.name).Fix("add a record for %s that points at %s", r.name, target)
 	case len(r.want) > 0 && (stray || !hit):
-		f.Warnf(r.at, "online-dns-mismatch", "DNS: %s resolves to %s, not to %s", r.name, join(a.addresses), target).
+		f.Warnf(r.at, codes.OnlineDNSMismatch, "DNS: %s resolves to %s, not to %s", r.name, join(a.addresses), target).
 			WithValue(r.name).Fix("correct the record, unless a load balancer or NAT at that address leads to the cluster")
 	}
 }

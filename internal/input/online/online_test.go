@@ -11,6 +11,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/fetch/release"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -150,7 +151,7 @@ func TestRelease(t *testing.T) {
 		},
 		"too old": {
 			use(push(mirror, registry.Release{Source: source, Version: "4.9.0"})),
-			[]string{"error online-missing-image " + engine.ServiceTag, "warning online-missing-image " + release.OSImagesTag, "error " + engine.CodeNoEngine + " 4.9"},
+			[]string{"error online-missing-image " + engine.ServiceTag, "warning online-missing-image " + release.OSImagesTag, "error " + codes.ReleaseWithoutEngine + " 4.9"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

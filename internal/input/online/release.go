@@ -13,6 +13,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/fetch/release"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -22,13 +23,13 @@ import (
 const parallelLookups = 8
 
 var stepCodes = map[release.Step]string{
-	release.StepProxy:        "online-proxy",
-	release.StepResolve:      "online-registry-name",
-	release.StepConnect:      "online-connect",
-	release.StepTLS:          "online-tls",
-	release.StepLogin:        "online-login",
-	release.StepFind:         "online-not-found",
-	release.StepArchitecture: "online-architecture",
+	release.StepProxy:        codes.OnlineProxy,
+	release.StepResolve:      codes.OnlineRegistryName,
+	release.StepConnect:      codes.OnlineConnect,
+	release.StepTLS:          codes.OnlineTLS,
+	release.StepLogin:        codes.OnlineLogin,
+	release.StepFind:         codes.OnlineNotFound,
+	release.StepArchitecture: codes.OnlineArchitecture,
 }
 
 type releaseCheck struct {
@@ -44,7 +45,7 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 		return nil
 	}
 	if !c.Release.OK() {
-		k.Warnf(c.Pos, "online-skipped", "no release is named, so no registry was asked").Fix("give --release, or set release in agentgen.yaml")
+		k.Warnf(c.Pos, codes.OnlineSkipped, "no release is named, so no registry was asked").Fix("give --release, or set release in agentgen.yaml")
 		return k.List
 	}
 	withoutHosts := *c
@@ -52,7 +53,7 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 	p := withoutHosts.Plan()
 	var err error
 	if k.client, err = release.NewClient(&p.Cluster); err != nil {
-		k.Warnf(c.Pos, "online-skipped", "no registry was asked, because %v", err).Fix("mend that, and run the check again")
+		k.Warnf(c.Pos, codes.OnlineSkipped, "no registry was asked, because %v", err).Fix("mend that, and run the check again")
 		return k.List
 	}
 	k.client.AsHost = installs
@@ -94,7 +95,7 @@ func (k *releaseCheck) suggestDigest(ctx context.Context) {
 func (k *releaseCheck) failed(fatal bool, what string, err error) {
 	pull, ok := errors.AsType[*release.PullError](err)
 	if !ok || len(pull.Attempts) == 0 {
-		k.reportf(fatal, k.releasePos(), "online-unreadable", "%s cannot be read: %v", what, err).
+		k.reportf(fatal, k.releasePos(), codes.OnlineUnreadable, "%s cannot be read: %v", what, err).
 			WithValue(k.cluster.Release.V).Fix("check the release's pull spec and the mirrors")
 		return
 	}
@@ -192,12 +193,12 @@ func (k *releaseCheck) listComponents(rel *release.Release) (all []*component) {
 		needed = engine.Tags()
 	}
 	if absent := slices.DeleteFunc(slices.Clone(needed), func(tag string) bool { return specs[tag] != "" }); len(absent) > 0 {
-		k.Errorf(k.releasePos(), "online-missing-image", "the release %s does not hold %s, which the install runs", rel.Version, join(absent)).
+		k.Errorf(k.releasePos(), codes.OnlineMissingImage, "the release %s does not hold %s, which the install runs", rel.Version, join(absent)).
 			WithValue(k.cluster.Release.V).Fix("use an OpenShift release from %s on", engine.Oldest)
 	}
 	wantsISO := settings.BaseISO == ""
 	if wantsISO && specs[release.OSImagesTag] == "" {
-		k.Warnf(k.releasePos(), "online-missing-image", "the release %s does not hold %s, so the base ISO must come from the internet", rel.Version, release.OSImagesTag).
+		k.Warnf(k.releasePos(), codes.OnlineMissingImage, "the release %s does not hold %s, so the base ISO must come from the internet", rel.Version, release.OSImagesTag).
 			WithValue(k.cluster.Release.V).Fix("give --base-iso where there is no such access")
 	}
 	mirrored := len(needed) > 0 && len(k.cluster.Mirrors) > 0

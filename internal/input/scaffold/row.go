@@ -12,6 +12,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -109,7 +110,7 @@ func (r row) words(col column, separators string) []cell {
 
 func (r row) bad(c cell, what, fix string) {
 	value, _, _ := strings.Cut(c.text, "\n")
-	r.findings.Errorf(c.pos, "invalid-sheet", "%q is not %s", value, what).WithValue(value).Fix("%s", fix)
+	r.findings.Errorf(c.pos, codes.InvalidSheet, "%q is not %s", value, what).WithValue(value).Fix("%s", fix)
 }
 
 // aligned reports a row whose cells have slipped out from under their headings.
@@ -118,10 +119,10 @@ func (r row) aligned() bool {
 		_, rest, _ := strings.Cut(c.text, "\n")
 		switch {
 		case i >= len(r.columns) && c.text != "" && !r.isNote():
-			r.findings.Errorf(c.pos, "invalid-sheet", "this row has more cells than there are headings").
+			r.findings.Errorf(c.pos, codes.InvalidSheet, "this row has more cells than there are headings").
 				Fix("put a cell that holds the separator in double quotes, or separate its items with spaces")
 		case i < len(r.columns) && r.columns[i] != colMAC && anyMAC.MatchString(rest):
-			r.findings.Errorf(c.pos, "invalid-sheet", "a quotation mark opened here takes in the rows below").Fix("close it, or remove it")
+			r.findings.Errorf(c.pos, codes.InvalidSheet, "a quotation mark opened here takes in the rows below").Fix("close it, or remove it")
 		default:
 			continue
 		}
@@ -148,7 +149,7 @@ func (r row) continues(above Host) bool {
 func (r row) host() Host {
 	h := Host{Pos: r.cells[0].pos, NICs: r.nics(nil), Addresses: r.addresses(), Gateways: r.ips(colGateway), DNS: r.ips(colDNS)}
 	if len(r.all(colMAC)) == 0 {
-		r.findings.Errorf(h.Pos, "invalid-sheet", "this host has no MAC").Fix("give the MAC of at least one NIC: that is how a host knows its row")
+		r.findings.Errorf(h.Pos, codes.InvalidSheet, "this host has no MAC").Fix("give the MAC of at least one NIC: that is how a host knows its row")
 	}
 	for _, c := range r.all(colHostname) {
 		h.Hostname = cluster.At(strings.ToLower(c.text), c.pos)
@@ -174,7 +175,7 @@ func (r row) host() Host {
 func (r row) nics(known []cluster.Interface) []cluster.Interface {
 	macs, names := r.words(colMAC, ",;|/+&"), r.words(colNIC, ",;|/+&")
 	if len(names) > 0 && len(names) != len(macs) {
-		r.findings.Errorf(names[0].pos, "invalid-sheet", "the row has %d interface names for %d MACs", len(names), len(macs)).
+		r.findings.Errorf(names[0].pos, codes.InvalidSheet, "the row has %d interface names for %d MACs", len(names), len(macs)).
 			Fix("give one name for each MAC, in the same order, or none")
 		names = nil
 	}

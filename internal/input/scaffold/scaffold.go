@@ -9,6 +9,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
@@ -108,12 +109,12 @@ func (o *Options) completeHosts() (findings diag.List) {
 				h.Addresses[j].Bits = o.MachineNetworks[n].Bits()
 				continue
 			}
-			findings.Errorf(a.Pos, "invalid-sheet", "%s has no prefix length", a.V).WithValue(a.V.String()).
+			findings.Errorf(a.Pos, codes.InvalidSheet, "%s has no prefix length", a.V).WithValue(a.V.String()).
 				Fix("write it as %s/24, add a netmask column, or give a --machine-network that holds it", a.V)
 		}
 		if len(h.Addresses) == 0 {
 			if given := slices.Concat(h.Gateways, h.DNS); len(given) > 0 {
-				findings.Warnf(given[0].Pos, "ignored-field", "this host has no address, so it uses DHCP, for its gateway and DNS too").
+				findings.Warnf(given[0].Pos, codes.IgnoredField, "this host has no address, so it uses DHCP, for its gateway and DNS too").
 					Fix("fill in its address if it should be static")
 			}
 			continue
@@ -125,7 +126,7 @@ func (o *Options) completeHosts() (findings diag.List) {
 			h.DNS = fromFlag("dns", o.DNS)
 		}
 		if len(h.NICs) > 1 && !h.Bond.OK() {
-			findings.Warnf(h.NICs[1].MAC.Pos, "ignored-field", "this host has several MACs and no bond mode, so only the first NIC is configured").
+			findings.Warnf(h.NICs[1].MAC.Pos, codes.IgnoredField, "this host has several MACs and no bond mode, so only the first NIC is configured").
 				Fix("give a bond mode if the NICs form a bond")
 		}
 	}
@@ -141,7 +142,7 @@ func (o *Options) blankVLANs() (findings diag.List) {
 		}
 		subnet := h.Addresses[0].subnet()
 		if vlan := tagged[subnet]; h.vlanBlank && vlan.OK() {
-			findings.Warnf(h.Pos, "conflicting-values", "this host has no VLAN, though %s is VLAN %d for a host above", subnet, vlan.V).
+			findings.Warnf(h.Pos, codes.ConflictingValues, "this host has no VLAN, though %s is VLAN %d for a host above", subnet, vlan.V).
 				Also(vlan.Pos, "that host's VLAN").Fix(`fill it in, or write "native" if this host's port is untagged`)
 		} else if h.VLAN.OK() {
 			tagged[subnet] = h.VLAN

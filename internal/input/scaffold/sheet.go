@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -84,22 +85,22 @@ func ReadSheet(file string, data []byte) ([]Host, diag.List) {
 	start := diag.Pos{File: file, Line: 1, Column: 1}
 	switch {
 	case len(data) > yamltree.MaxBytes:
-		s.findings.Errorf(start, "file-too-large", "the sheet is larger than %d MiB", yamltree.MaxBytes>>20).Fix("check that this is the file you meant")
+		s.findings.Errorf(start, codes.FileTooLarge, "the sheet is larger than %d MiB", yamltree.MaxBytes>>20).Fix("check that this is the file you meant")
 		return nil, s.findings
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")), bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		s.findings.Errorf(start, "invalid-sheet", "this is a workbook, not a CSV file").Fix("save the sheet as CSV")
+		s.findings.Errorf(start, codes.InvalidSheet, "this is a workbook, not a CSV file").Fix("save the sheet as CSV")
 		return nil, s.findings
 	}
 	next := s.findHeader(sheetTypography.Replace(yamltree.DecodeText(data)))
 	if next == nil {
-		s.findings.Errorf(start, "invalid-sheet", "no row has the headings of a table of hosts").
+		s.findings.Errorf(start, codes.InvalidSheet, "no row has the headings of a table of hosts").
 			Fix("head the columns hostname, role, MACs, address, gateway, DNS, VLAN, bond mode and disk; MACs and one more are needed")
 		return nil, s.findings
 	}
 	s.checkHeader()
 	hosts := s.hosts(next)
 	if len(hosts) == 0 && !s.findings.HasErrors() {
-		s.findings.Errorf(s.header[0].pos, "invalid-sheet", "the sheet lists no hosts").Fix("add a row for each host under the headings")
+		s.findings.Errorf(s.header[0].pos, codes.InvalidSheet, "the sheet lists no hosts").Fix("add a row for each host under the headings")
 	}
 	return hosts, s.findings
 }
@@ -209,13 +210,13 @@ func (s *sheet) checkHeader() {
 		switch {
 		case heading.text == "":
 		case s.columns[i] == "" && meant != "" && len(heading.text) <= len(meant)+1:
-			s.findings.Errorf(heading.pos, "invalid-sheet", "the heading %s is not known; did you mean %q?", quoted, meant).
+			s.findings.Errorf(heading.pos, codes.InvalidSheet, "the heading %s is not known; did you mean %q?", quoted, meant).
 				Fix("rename it to %s, or to something quite different if it holds something else", meant)
 		case s.columns[i] == "":
-			s.findings.Warnf(heading.pos, "ignored-field", "column %d, %s, is not read", i+1, quoted).
+			s.findings.Warnf(heading.pos, codes.IgnoredField, "column %d, %s, is not read", i+1, quoted).
 				Fix("if it should be, head it hostname, role, MAC, interface, address, prefix, gateway, DNS, VLAN, bond mode, MTU or disk")
 		case first < i && !slices.Contains(manyColumns, s.columns[i]):
-			s.findings.Errorf(heading.pos, "invalid-sheet", "the column %s gives the %s a second time", quoted, s.columns[i]).
+			s.findings.Errorf(heading.pos, codes.InvalidSheet, "the column %s gives the %s a second time", quoted, s.columns[i]).
 				Also(s.header[first].pos, "the first such column").Fix("rename or remove one of them")
 		}
 	}
@@ -241,7 +242,7 @@ func (s *sheet) hosts(next func() []cell) []Host {
 			continue
 		}
 		if count++; count > manifest.MaxHosts {
-			s.findings.Errorf(cells[0].pos, "too-many-hosts", "the sheet has more than %d rows", manifest.MaxHosts).
+			s.findings.Errorf(cells[0].pos, codes.TooManyHosts, "the sheet has more than %d rows", manifest.MaxHosts).
 				Fix("install with fewer hosts, and add the other workers to the running cluster")
 			return nil
 		}
@@ -249,7 +250,7 @@ func (s *sheet) hosts(next func() []cell) []Host {
 		switch {
 		case !r.aligned():
 		case r.isNote():
-			s.findings.Warnf(cells[0].pos, "ignored-field", "this row has no MAC or address, so it is not read as a host").Fix("fill it in if it is one")
+			s.findings.Warnf(cells[0].pos, codes.IgnoredField, "this row has no MAC or address, so it is not read as a host").Fix("fill it in if it is one")
 		case len(hosts) > 0 && r.continues(hosts[len(hosts)-1]):
 			last := &hosts[len(hosts)-1]
 			last.NICs = r.nics(last.NICs)

@@ -4,16 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
-)
-
-// The codes of a Gap.
-const (
-	CodeNoEngine    = "release-without-engine"
-	CodeNoAuth      = "engine-unauthenticated"
-	CodeNewer       = "release-newer-than-known"
-	CodeNotSent     = "field-not-sent"
-	CodeUnsupported = "release-too-old"
 )
 
 // Gap is something that a plan asks for and a release's engine cannot give.
@@ -46,7 +38,7 @@ func (r Release) Gaps(p *plan.Plan) []Gap {
 	for _, m := range p.Cluster.Mirrors {
 		if strings.HasPrefix(m.Source, "*.") {
 			gaps = append(gaps, Gap{
-				Code: CodeNotSent, Field: "imageDigestSources",
+				Code: codes.FieldNotSent, Field: "imageDigestSources",
 				Message: fmt.Sprintf("the mirror of %s works on the live hosts only: the engine does not pass a wildcard source on to the cluster, and the install may fail", m.Source),
 				Fix:     "name each source registry in full",
 			})
@@ -54,14 +46,14 @@ func (r Release) Gaps(p *plan.Plan) []Gap {
 	}
 	if !r.Has(Authentication) {
 		gaps = append(gaps, Gap{
-			Code:    CodeNoAuth,
+			Code:    codes.EngineUnauthenticated,
 			Message: fmt.Sprintf("the engine of OpenShift %s has no authentication: whoever reaches port 8090 of the rendezvous host controls the install and can read the cluster's credentials", r),
 			Fix:     fmt.Sprintf("install on a network that you trust, or use OpenShift %s or later", Authentication.since),
 		})
 	}
 	if Newest.Before(r) {
 		gaps = append(gaps, Gap{
-			Code:    CodeNewer,
+			Code:    codes.ReleaseNewerThanKnown,
 			Message: fmt.Sprintf("OpenShift %s is newer than this agentgen knows, so its engine is driven like that of %s", r, Newest),
 			Fix:     "if the engine refuses a request, use a newer agentgen",
 		})
@@ -77,7 +69,7 @@ func (r Release) noEngine(p *plan.Plan) (Gap, bool) {
 		}
 	}
 	return Gap{
-		Code:    CodeNoEngine,
+		Code:    codes.ReleaseWithoutEngine,
 		Message: fmt.Sprintf("OpenShift %s has no installation engine in its payload; the first release with one is %s", r, Oldest),
 		Fix:     fmt.Sprintf("use OpenShift %s or later, or name these images under engine.images in agentgen.yaml: %s", Oldest, strings.Join(missing, ", ")),
 		Blocks:  true,
@@ -100,7 +92,7 @@ func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 	} {
 		if need.asked && !r.Has(need.feature) {
 			gaps = append(gaps, Gap{
-				Code: CodeUnsupported, Field: need.field, Blocks: true,
+				Code: codes.ReleaseTooOld, Field: need.field, Blocks: true,
 				Message: fmt.Sprintf("the engine of OpenShift %s cannot install a cluster with %s", r, need.what),
 				Fix:     fmt.Sprintf("use OpenShift %s or later, or change %s", need.feature.since, need.field),
 			})
@@ -111,7 +103,7 @@ func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 
 func (r Release) notSent(field string, f Feature) Gap {
 	return Gap{
-		Code: CodeNotSent, Field: field,
+		Code: codes.FieldNotSent, Field: field,
 		Message: fmt.Sprintf("%s has no effect: the engine of OpenShift %s does not take it", field, r),
 		Fix:     fmt.Sprintf("use OpenShift %s or later, or remove the setting", f.since),
 	}

@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/test/testenv"
@@ -53,7 +54,7 @@ func installCase(t *testing.T, dir, version string) {
 	name := filepath.Base(dir)
 	if name == "ok-arbiter" && version < "4.19" || name == "ok-five-control-planes" && version < "4.18" {
 		s.until("the refusal", func() bool {
-			return slices.ContainsFunc(s.checks(), func(c api.Check) bool { return blocks(c) && strings.HasPrefix(c.ID, engine.CodeUnsupported) })
+			return slices.ContainsFunc(s.checks(), func(c api.Check) bool { return blocks(c) && strings.HasPrefix(c.ID, codes.ReleaseTooOld) })
 		})
 		return
 	}

@@ -12,6 +12,7 @@ import (
 
 	livehost "agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/test/enginedouble"
@@ -54,19 +55,19 @@ func TestEveryRelease(t *testing.T) {
 		}
 		resp.Body.Close()
 		// These versions all sort as text.
-		if open := version < "4.17"; (resp.StatusCode == http.StatusOK) != open || has(engine.CodeNoAuth) != open {
+		if open := version < "4.17"; (resp.StatusCode == http.StatusOK) != open || has(codes.EngineUnauthenticated) != open {
 			t.Errorf("without a token the engine answers %d\n%s", resp.StatusCode, s.page())
 		}
 		overrides := string(s.engine.sent("PATCH /clusters/ID/install-config")[0].body)
 		for key, since := range map[string]string{"cpuPartitioningMode": "4.14", "additionalTrustBundlePolicy": "4.18", "fips": ""} {
-			if sent := version >= since; strings.Contains(overrides, key) != sent || has(engine.CodeNotSent+":"+key) == sent {
+			if sent := version >= since; strings.Contains(overrides, key) != sent || has(codes.FieldNotSent+":"+key) == sent {
 				t.Errorf("%s is wrongly sent or warned of in %s\n%s", key, overrides, s.page())
 			}
 		}
 		if strings.Contains(overrides, "CERTIFICATE") == strings.Contains(string(s.engine.sent("POST /infra-envs")[0].body), "CERTIFICATE") {
 			t.Error("the trust bundle must be sent once")
 		}
-		if has(engine.CodeNewer) != (version == "6.3.0") || s.engine.environment()["ENABLE_DATA_COLLECTION"] != "false" {
+		if has(codes.ReleaseNewerThanKnown) != (version == "6.3.0") || s.engine.environment()["ENABLE_DATA_COLLECTION"] != "false" {
 			t.Errorf("wrong warnings or data collection\n%s", s.page())
 		}
 	})
@@ -205,7 +206,7 @@ func TestReleaseWithoutAnEngine(t *testing.T) {
 		s := newSite(t, compactPlan(), "4.10.20")
 		s.images = nil
 		s.boot(s.nodes...)
-		if c := s.awaitCheck(engine.CodeNoEngine, "4.10", "agentgen.yaml"); c.Advisory || s.engine.environment() != nil {
+		if c := s.awaitCheck(codes.ReleaseWithoutEngine, "4.10", "agentgen.yaml"); c.Advisory || s.engine.environment() != nil {
 			t.Errorf("the engine was started\n%s", s.page())
 		}
 	})

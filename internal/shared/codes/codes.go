@@ -1,0 +1,203 @@
+// Package codes is the catalogue of finding codes. A released code keeps its meaning for good, because scripts match it.
+// A test compares the catalogue with the manual's page of findings.
+package codes
+
+// Files and fields.
+const (
+	NoInput             = "no-input"
+	UnreadableFile      = "unreadable-file"
+	FileTooLarge        = "file-too-large"
+	DuplicateFile       = "duplicate-file"
+	IgnoredFile         = "ignored-file"
+	IgnoredDocument     = "ignored-document"
+	ExtraDocument       = "extra-document"
+	BothForms           = "both-forms"
+	StaleManifests      = "stale-manifests"
+	YAMLSyntax          = "yaml-syntax"
+	YAMLTab             = "yaml-tab"
+	YAMLNeedsQuotes     = "yaml-needs-quotes"
+	YAMLTooDeep         = "yaml-too-deep"
+	YAMLAliasLimit      = "yaml-alias-limit"
+	DuplicateKey        = "duplicate-key"
+	Placeholder         = "placeholder"
+	UnknownKey          = "unknown-key"
+	WrongType           = "wrong-type"
+	MissingField        = "missing-field"
+	InvalidValue        = "invalid-value"
+	InvalidIP           = "invalid-ip"
+	InvalidCIDR         = "invalid-cidr"
+	InvalidMAC          = "invalid-mac"
+	ConflictingValues   = "conflicting-values"
+	IgnoredField        = "ignored-field"
+	UnsupportedHint     = "unsupported-hint"
+	MissingRendezvousIP = "missing-rendezvous-ip"
+)
+
+// Manifests and settings.
+const (
+	MissingManifest      = "missing-manifest"
+	DuplicateManifest    = "duplicate-manifest"
+	UnexpectedAPIVersion = "unexpected-api-version"
+	DanglingReference    = "dangling-reference"
+	NamespaceMismatch    = "namespace-mismatch"
+	LabelMismatch        = "label-mismatch"
+	HyperthreadingOff    = "hyperthreading-off"
+	InvalidMirror        = "invalid-mirror"
+	InvalidManifest      = "invalid-manifest"
+	InvalidRelease       = "invalid-release"
+	ReleaseOverridden    = "release-overridden"
+	UnsupportedVersion   = "unsupported-version"
+	InvalidIgnition      = "invalid-ignition"
+	InvalidSheet         = "invalid-sheet"
+)
+
+// The cluster.
+const (
+	ClusterName      = "cluster-name"
+	BaseDomain       = "base-domain"
+	Topology         = "topology"
+	Platform         = "platform"
+	Fencing          = "fencing"
+	Architecture     = "architecture"
+	UnlistedHosts    = "unlisted-hosts"
+	MissingManifests = "missing-manifests"
+	Capabilities     = "capabilities"
+	FeatureGates     = "feature-gates"
+	NTPSource        = "ntp-source"
+	TooManyHosts     = "too-many-hosts"
+	TooManyFindings  = "too-many-findings"
+)
+
+// Networks and addresses.
+const (
+	NetworkType              = "network-type"
+	CIDRHostBits             = "cidr-host-bits"
+	NetworkOverlap           = "network-overlap"
+	HostPrefix               = "host-prefix"
+	AddressFamilies          = "address-families"
+	MachineNetworkSize       = "machine-network-size"
+	OutsideMachineNetwork    = "outside-machine-network"
+	PrefixLength             = "prefix-length"
+	ReservedAddress          = "reserved-address"
+	DuplicateIP              = "duplicate-ip"
+	VIPMissing               = "vip-missing"
+	VIPNotAllowed            = "vip-not-allowed"
+	VIPOutsideMachineNetwork = "vip-outside-machine-network"
+	VIPInUse                 = "vip-in-use"
+	RendezvousNoHost         = "rendezvous-no-host"
+	RendezvousWorker         = "rendezvous-worker"
+)
+
+// Hosts.
+const (
+	Hostname               = "hostname"
+	DuplicateHostname      = "duplicate-hostname"
+	MACNotUnicast          = "mac-not-unicast"
+	DuplicateMAC           = "duplicate-mac"
+	DuplicateInterfaceName = "duplicate-interface-name"
+	MACMismatch            = "mac-mismatch"
+	UnmappedInterface      = "unmapped-interface"
+	VLANParent             = "vlan-parent"
+	VLANMTU                = "vlan-mtu"
+	VLANName               = "vlan-name"
+	EmptyBond              = "empty-bond"
+	Gateway                = "gateway"
+	DefaultRoute           = "default-route"
+	NoNameServer           = "no-name-server"
+	DeviceName             = "device-name"
+	DiskHint               = "disk-hint"
+	BMC                    = "bmc"
+)
+
+// Credentials, proxy and release.
+const (
+	PullSecret            = "pull-secret"
+	SSHKey                = "ssh-key"
+	SSHKeyFIPS            = "ssh-key-fips"
+	TrustBundle           = "trust-bundle"
+	Proxy                 = "proxy"
+	NoProxy               = "no-proxy"
+	RegistryLogin         = "registry-login"
+	MirrorIncomplete      = "mirror-incomplete"
+	ReleaseByTag          = "release-by-tag"
+	ReleaseArchitecture   = "release-architecture"
+	ReleaseWithoutEngine  = "release-without-engine"
+	ReleaseTooOld         = "release-too-old"
+	ReleaseNewerThanKnown = "release-newer-than-known"
+	EngineUnauthenticated = "engine-unauthenticated"
+	FieldNotSent          = "field-not-sent"
+)
+
+// NMState documents.
+const (
+	NMStateUnknownKey          = "nmstate-unknown-key"
+	NMStateMissingKey          = "nmstate-missing-key"
+	NMStateInvalidValue        = "nmstate-invalid-value"
+	NMStateInvalidAddress      = "nmstate-invalid-address"
+	NMStateInvalidName         = "nmstate-invalid-name"
+	NMStateConflict            = "nmstate-conflict"
+	NMStateIgnored             = "nmstate-ignored"
+	NMStateNotEnabled          = "nmstate-not-enabled"
+	NMStateAutoconfWithoutDHCP = "nmstate-autoconf-without-dhcp"
+	NMStateDuplicateInterface  = "nmstate-duplicate-interface"
+	NMStateUnknownInterface    = "nmstate-unknown-interface"
+	NMStatePortConflict        = "nmstate-port-conflict"
+	NMStateIPOnPort            = "nmstate-ip-on-port"
+	NMStateBondOption          = "nmstate-bond-option"
+	NMStateRouteInterface      = "nmstate-route-interface"
+	NMStateDuplicateRoute      = "nmstate-duplicate-route"
+	NMStateDNSOrder            = "nmstate-dns-order"
+	NMStateDNSInterface        = "nmstate-dns-interface"
+	NMStateEmpty               = "nmstate-empty"
+	NMStateDocumentCount       = "nmstate-document-count"
+	NMStateUnsupported         = "nmstate-unsupported"
+	NMStatectlFailed           = "nmstatectl-failed"
+)
+
+// validate --online.
+const (
+	OnlineSkipped      = "online-skipped"
+	OnlineProxy        = "online-proxy"
+	OnlineRegistryName = "online-registry-name"
+	OnlineConnect      = "online-connect"
+	OnlineTLS          = "online-tls"
+	OnlineLogin        = "online-login"
+	OnlineNotFound     = "online-not-found"
+	OnlineArchitecture = "online-architecture"
+	OnlineUnreadable   = "online-unreadable"
+	OnlineMissingImage = "online-missing-image"
+	OnlineDNSMissing   = "online-dns-missing"
+	OnlineDNSMismatch  = "online-dns-mismatch"
+	OnlineDNSWildcard  = "online-dns-wildcard"
+	OnlineDNSFailed    = "online-dns-failed"
+)
+
+// Windows workers.
+const (
+	WindowsHostname        = "windows-hostname"
+	WindowsHostnameLong    = "windows-hostname-long"
+	WindowsAddress         = "windows-address"
+	WindowsIPv4            = "windows-ipv4"
+	WindowsUser            = "windows-user"
+	WindowsDuplicateHost   = "windows-duplicate-host"
+	WindowsMachineNetwork  = "windows-machine-network"
+	WindowsNetworkType     = "windows-network-type"
+	WindowsArchitecture    = "windows-architecture"
+	WindowsPlatform        = "windows-platform"
+	WindowsClassE          = "windows-class-e"
+	WindowsOverlayRange    = "windows-overlay-range"
+	WindowsOverlayOverlap  = "windows-overlay-overlap"
+	WindowsHostPrefix      = "windows-host-prefix"
+	WindowsOverlayRoom     = "windows-overlay-room"
+	WindowsOverlayConflict = "windows-overlay-conflict"
+	WindowsManifest        = "windows-manifest"
+	WindowsVXLANPort       = "windows-vxlan-port"
+	WindowsVersion         = "windows-version"
+	WindowsCatalog         = "windows-catalog"
+	WindowsKey             = "windows-key"
+	WindowsKeyWeak         = "windows-key-weak"
+	WindowsKeyShared       = "windows-key-shared"
+	WindowsKeyInImage      = "windows-key-in-image"
+	WindowsEKSSize         = "windows-eks-size"
+	WindowsIgnored         = "windows-ignored"
+)
