@@ -23,7 +23,7 @@ type buildFlags struct {
 
 // buildFlags adds them to cmd.
 func (a *app) buildFlags(cmd *cobra.Command) *buildFlags {
-	b := &buildFlags{mode: choice{allowed: []string{string(plan.ModeOpenShift), string(plan.ModeOS)}}}
+	b := &buildFlags{mode: choice{allowed: plan.Modes}}
 	flags := cmd.Flags()
 	flags.StringVar(&b.BaseISO, "base-iso", "", "the CoreOS live ISO to start from (default: the release's own, downloaded once)")
 	flags.StringVar(&b.Release, "release", "", "the OpenShift release: a version such as 4.21.0, or a pull spec")
@@ -49,7 +49,7 @@ func (a *app) openMedia(cmd *cobra.Command, b *buildFlags) (*cluster.Cluster, *b
 	if err != nil {
 		return nil, nil, err
 	}
-	if !c.Release.OK() && (c.Settings.Mode == plan.ModeOpenShift || c.Settings.BaseISO == "") {
+	if !c.Release.OK() && (c.Settings.Mode.UsesEngine() || c.Settings.BaseISO == "") {
 		return nil, nil, withExit(exitInvalidInput, errors.New(
 			"no release is named: give --release a version such as 4.21.0 or a pull spec, or set release in agentgen.yaml"))
 	}

@@ -126,7 +126,7 @@ func (c *creation) run(save func(*cobra.Command, *cluster.Settings, *build.Media
 }
 
 func (c *creation) report(cmd *cobra.Command, loaded *cluster.Cluster, auth *secrets.Secrets, written []string) error {
-	if loaded.Settings.Mode == plan.ModeOpenShift {
+	if loaded.Settings.Mode.CreatesCluster() {
 		written = append(written, secrets.Path(c.dir, secrets.KubeconfigFile), secrets.Path(c.dir, secrets.PasswordFile))
 	}
 	if loaded.Settings.AutoInstall {

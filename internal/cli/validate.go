@@ -74,7 +74,7 @@ func printValidation(w io.Writer, format string, findings diag.List) error {
 // readingFlags adds the flags that change what a directory means. The result gives their values.
 func readingFlags(cmd *cobra.Command) func() manifest.Flags {
 	release := cmd.Flags().String("release", "", "the OpenShift release to check against: a version such as 4.21.0, or a pull spec")
-	mode := &choice{allowed: []string{string(plan.ModeOpenShift), string(plan.ModeOS)}}
+	mode := &choice{allowed: plan.Modes}
 	cmd.Flags().Var(mode, "install-mode", "as for \"create image\"")
 	return func() manifest.Flags { return manifest.Flags{Release: *release, Mode: plan.Mode(mode.value)} }
 }

@@ -11,7 +11,6 @@ import (
 
 	"agentgen/internal/follow"
 	"agentgen/internal/media/secrets"
-	"agentgen/internal/shared/plan"
 )
 
 func init() {
@@ -68,7 +67,7 @@ func waitError(last follow.Status, err error) error {
 	switch {
 	case !errors.Is(err, follow.ErrFailed):
 		return err
-	case follow.Bootstrapped(last) || last.Service != nil && last.Service.Mode == plan.ModeOS:
+	case follow.Bootstrapped(last) || last.Service != nil && !last.Service.Mode.CreatesCluster():
 		return withExit(exitInstallFailed, err)
 	}
 	return withExit(exitBootstrapFailed, err)

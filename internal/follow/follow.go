@@ -13,7 +13,6 @@ import (
 
 	"agentgen/internal/follow/kube"
 	"agentgen/internal/shared/api"
-	"agentgen/internal/shared/plan"
 )
 
 // Stage is how far the install has come, as far as can be seen.
@@ -67,7 +66,7 @@ func (f *Follower) Look(ctx context.Context) Status {
 	if f.Service != nil {
 		wg.Go(func() { s.Service, serviceErr = f.Service.Overview(ctx) })
 	}
-	if f.Kube != nil && (f.last == nil || f.last.Mode != plan.ModeOS) {
+	if f.Kube != nil && (f.last == nil || f.last.Mode.CreatesCluster()) {
 		wg.Go(func() { s.Cluster, clusterErr = readCluster(ctx, f.Kube) })
 	}
 	wg.Wait()

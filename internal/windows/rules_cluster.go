@@ -9,11 +9,10 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 
-func installsOpenShift(c *cluster.Cluster) bool { return c.Settings.Mode != plan.ModeOS }
+func installsOpenShift(c *cluster.Cluster) bool { return c.Settings.Mode.CreatesCluster() }
 
 // rules compares the section with the OpenShift cluster that the hosts will join.
 type rules struct {

@@ -105,7 +105,7 @@ func (k *checker) sshKeys() {
 		case err == nil && k.FIPS.V && !strings.HasPrefix(key.Type(), ssh.KeyAlgoRSA) && !strings.HasPrefix(key.Type(), "ecdsa-"):
 			k.Errorf(line.Pos, codes.SSHKeyFIPS, "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
 				Also(k.FIPS.Pos, "fips is on").Fix("use an RSA or ECDSA key: ssh-keygen -t ecdsa -b 384")
-		case err == nil && k.Settings.Mode != plan.ModeOS && !plainKey.MatchString(string(line.V)):
+		case err == nil && k.Settings.Mode.UsesEngine() && !plainKey.MatchString(string(line.V)):
 			k.Errorf(line.Pos, codes.SSHKey, "%s has a security key, a certificate or a key with options, which OpenShift's installer refuses", name).
 				Fix("use a plain RSA, ECDSA or Ed25519 key, with nothing before its type")
 		}

@@ -8,7 +8,6 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
-	"agentgen/internal/shared/plan"
 )
 
 const (
@@ -95,7 +94,7 @@ func (k *checker) ntpSources() {
 		case !isHost(source.V):
 			k.Errorf(source.Pos, codes.NTPSource, "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
 				Fix("write one server for each item, with no scheme, port or options")
-		case k.Settings.Mode != plan.ModeOS && !engine.TakesNTPSource(source.V):
+		case k.Settings.Mode.UsesEngine() && !engine.TakesNTPSource(source.V):
 			k.Errorf(source.Pos, codes.NTPSource, "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).
 				Fix("write a name of 2 to 63 characters, or an address with no zone")
 		}

@@ -8,7 +8,6 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/plan"
 )
 
 const (
@@ -23,7 +22,7 @@ var (
 )
 
 func (k *checker) releaseRules() {
-	if k.Settings.Mode == plan.ModeOS {
+	if !k.Settings.Mode.UsesEngine() {
 		return
 	}
 	k.mirrors()

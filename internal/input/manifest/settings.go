@@ -47,7 +47,7 @@ func (l *loader) settings(flags Flags) {
 		l.minimal = cluster.At(*flags.Minimal, diag.Pos{File: "--minimal"})
 	}
 	s.Minimal = l.minimal.V
-	if s.Mode != plan.ModeOS && s.RoleIgnition != nil {
+	if s.Mode.UsesEngine() && s.RoleIgnition != nil {
 		l.ignitionField.ignore("only the install mode os uses it")
 		s.RoleIgnition = nil
 	}
@@ -69,7 +69,7 @@ func (l *loader) readSettings(doc field) {
 	s.NodeBinary = l.resolve(o.get("nodeBinary").text().V)
 	l.minimal = o.get("minimal").boolean()
 	s.AutoInstall = o.get("autoInstall").boolean().Or(s.AutoInstall).V
-	s.Mode = plan.Mode(o.get("installMode").oneOf(string(plan.ModeOpenShift), string(plan.ModeOS)).V)
+	s.Mode = plan.Mode(o.get("installMode").oneOf(plan.Modes...).V)
 	s.KernelArguments = listOf(o.get("kernelArguments"), field.kernelArgument).Values()
 	s.Minimums = readMinimums(o.get("minimums"))
 	l.ignitionField = o.get("ignition")

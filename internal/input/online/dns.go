@@ -13,7 +13,6 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 
@@ -44,7 +43,7 @@ func (a answer) absent() bool {
 }
 
 func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List {
-	if c.Settings.Mode == plan.ModeOS || !c.Name.OK() || !c.BaseDomain.OK() {
+	if !c.Settings.Mode.CreatesCluster() || !c.Name.OK() || !c.BaseDomain.OK() {
 		return nil
 	}
 	domain := c.Name.V + "." + strings.TrimSuffix(c.BaseDomain.V, ".")

@@ -15,7 +15,6 @@ import (
 	"agentgen/internal/fetch/release"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
-	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 
@@ -40,7 +39,7 @@ type releaseCheck struct {
 
 func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 	k := &releaseCheck{cluster: c}
-	installs := c.Settings.Mode != plan.ModeOS
+	installs := c.Settings.Mode.UsesEngine()
 	if !installs && c.Settings.BaseISO != "" {
 		return nil
 	}
@@ -189,7 +188,7 @@ func (k *releaseCheck) listComponents(rel *release.Release) (all []*component) {
 	specs := maps.Clone(rel.Components)
 	maps.Copy(specs, settings.Engine.Images)
 	var needed []string
-	if settings.Mode != plan.ModeOS {
+	if settings.Mode.UsesEngine() {
 		needed = engine.Tags()
 	}
 	if absent := slices.DeleteFunc(slices.Clone(needed), func(tag string) bool { return specs[tag] != "" }); len(absent) > 0 {

@@ -82,7 +82,7 @@ func New(c *cluster.Cluster) *Plan {
 	return b.Plan
 }
 
-func (b *builder) openShift() bool { return b.c.Settings.Mode != plan.ModeOS }
+func (b *builder) openShift() bool { return b.c.Settings.Mode.CreatesCluster() }
 
 func (b *builder) singleNode() bool { return b.c.ExpectedHosts() == 1 }
 

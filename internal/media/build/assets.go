@@ -78,7 +78,7 @@ var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Bui
 	return func(_ context.Context, r *asset.Run) ([]byte, error) {
 		carried := *p(r)
 		carried.Auth = s(r).ForPlan(carried.Mode)
-		if carried.Mode == plan.ModeOS {
+		if !carried.Mode.UsesEngine() {
 			// Only the engine reads these, and they may hold the passwords of BMCs and hypervisors.
 			carried.Cluster.Overrides, carried.Manifests = "", nil
 		}

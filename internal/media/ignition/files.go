@@ -40,7 +40,7 @@ func hostFiles(p *plan.Plan) ([]types.File, error) {
 	if c.TrustBundle != "" {
 		files = append(files, file(TrustAnchorPath, 0o644, []byte(c.TrustBundle)))
 	}
-	if p.Mode != plan.ModeOpenShift {
+	if !p.Mode.UsesEngine() {
 		return files, nil
 	}
 	files = append(files, file(PullSecretPath, 0o600, []byte(c.PullSecret)), file(MultipathPath, 0o644, []byte(multipathConf)))

@@ -28,7 +28,7 @@ func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	if config.Systemd.Units, err = nodeUnits(); err != nil {
 		return nil, err
 	}
-	if p.Mode == plan.ModeOpenShift {
+	if p.Mode.UsesEngine() {
 		config.Systemd.Units = append(config.Systemd.Units, types.Unit{Name: "multipathd.service", Enabled: new(true)})
 	}
 	if config.Storage.Files, err = hostFiles(p); err != nil {

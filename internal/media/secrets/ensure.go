@@ -34,7 +34,7 @@ func ensure(dir string, p *plan.Plan) (*Secrets, error) {
 	if err := s.Matches(dir, &p.Cluster); err != nil {
 		return nil, err
 	}
-	if s.OpenShift == nil && p.Mode == plan.ModeOpenShift {
+	if s.OpenShift == nil && p.Mode.CreatesCluster() {
 		changed = true
 		if s.OpenShift, err = generateOpenShift(s); err != nil {
 			return nil, err

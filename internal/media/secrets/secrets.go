@@ -104,7 +104,7 @@ func (s *Secrets) ForPlan(mode plan.Mode) plan.Auth {
 		ClusterID: s.ClusterID, InfraEnvID: s.InfraEnvID, TokenSHA256: hex.EncodeToString(sum[:]),
 		HostToken: s.HostToken, TLSCert: s.TLSCert, TLSKey: s.TLSKey,
 	}
-	if o := s.OpenShift; o != nil && mode == plan.ModeOpenShift {
+	if o := s.OpenShift; o != nil && mode.UsesEngine() {
 		auth.EnginePublicKey, auth.EngineUserToken, auth.EngineAgentToken = o.EnginePublicKey, o.EngineUserToken, o.EngineAgentToken
 		auth.Kubeconfig = o.Kubeconfig
 		auth.ClusterTLS = map[string]plan.Secret{plan.PasswordHashFile: o.PasswordHash}

@@ -102,7 +102,7 @@ func (r *Runner) Checks() []api.Check {
 		for _, check := range checks {
 			check.Category = cmp.Or(check.Category, "network")
 			// Writing a disk from the ISO needs nothing of the network but the way to the rendezvous host.
-			check.Advisory = check.Advisory || r.plan.Mode == plan.ModeOS && !g.blocks
+			check.Advisory = check.Advisory || !r.plan.Mode.CreatesCluster() && !g.blocks
 			all = append(all, check)
 		}
 	}
@@ -110,7 +110,7 @@ func (r *Runner) Checks() []api.Check {
 }
 
 func (r *Runner) groups() []group {
-	return slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.openShiftOnly && r.plan.Mode == plan.ModeOS })
+	return slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.openShiftOnly && !r.plan.Mode.CreatesCluster() })
 }
 
 // Run checks until ctx ends.

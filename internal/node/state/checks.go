@@ -150,7 +150,7 @@ func (s *State) clockCheck(skew time.Duration) api.Check {
 		return c
 	}
 	// Writing a disk does not depend on the time; a cluster's certificates do.
-	c.Advisory = s.plan.Mode == plan.ModeOS
+	c.Advisory = !s.plan.Mode.CreatesCluster()
 	direction := "ahead of"
 	if skew < 0 {
 		direction = "behind"

@@ -26,7 +26,7 @@ func (s *State) clusterRequirements(l *layout) []api.Check {
 	if short <= 0 {
 		checks = append(checks, s.rolesCheck(l))
 	}
-	if short <= 0 && s.plan.Mode != plan.ModeOS && !s.hasRendezvous() {
+	if short <= 0 && s.plan.Mode.CreatesCluster() && !s.hasRendezvous() {
 		checks = append(checks, fail(api.Check{ID: "rendezvous-host-present", Category: categoryCluster},
 			fmt.Sprintf("No included host has the rendezvous address %s.", s.plan.RendezvousIP),
 			"Looked for it among the addresses that the hosts report.", "See on the rendezvous host's console why it does not report."))
@@ -77,7 +77,7 @@ func (s *State) countCheck(l *layout) api.Check {
 		c.Status, c.Tried, c.Fix = api.Pending, tried, "Include a host that was left out, or boot another from the image."
 	case have < want:
 		c.Status, c.Tried, c.Fix = api.Pending, tried, "Boot the other hosts from the image."
-	case have > 1 && want == 1 && s.plan.Mode != plan.ModeOS:
+	case have > 1 && want == 1 && s.plan.Mode.CreatesCluster():
 		return fail(c, c.Message, tried, "A single-node cluster is installed alone. Leave the other hosts out.")
 	}
 	return c

@@ -20,7 +20,7 @@ type Gap struct {
 
 // Gaps compares a plan with what r's engine can do. It finds nothing in the os mode.
 func (r Release) Gaps(p *plan.Plan) []Gap {
-	if p.Mode == plan.ModeOS {
+	if !p.Mode.UsesEngine() {
 		return nil
 	}
 	if gap, ok := r.noEngine(p); ok {

@@ -18,7 +18,7 @@ const (
 	Port       = 8080
 )
 
-// Mode names the back end that installs.
+// Mode names the back end that installs. Ask it a question; nothing else compares modes.
 type Mode string
 
 // The back ends.
@@ -26,6 +26,15 @@ const (
 	ModeOpenShift Mode = "openshift"
 	ModeOS        Mode = "os"
 )
+
+// Modes are the words that name a mode in a file or a flag.
+var Modes = []string{string(ModeOpenShift), string(ModeOS)}
+
+// UsesEngine reports whether the release's assisted-service installs the hosts.
+func (m Mode) UsesEngine() bool { return m != ModeOS }
+
+// CreatesCluster reports whether the install ends in a new OpenShift cluster.
+func (m Mode) CreatesCluster() bool { return m != ModeOS }
 
 // Role is a host's part in the cluster. Empty means that it is assigned later.
 type Role string

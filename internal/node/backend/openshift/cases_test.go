@@ -9,7 +9,6 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/test/testenv"
 )

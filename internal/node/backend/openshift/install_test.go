@@ -13,7 +13,6 @@ import (
 	livehost "agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/test/enginedouble"
 )

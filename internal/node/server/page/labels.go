@@ -96,7 +96,7 @@ func stages(all []string, current string) []step {
 // installSteps places the phase among the four steps of an install.
 func installSteps(v *state.View) []step {
 	labels := []string{"Discover", "Review", "Install", "Hand over"}
-	if v.Mode == plan.ModeOS {
+	if !v.Mode.CreatesCluster() {
 		labels[3] = "Reboot"
 	}
 	current, tone := 2, "busy"
