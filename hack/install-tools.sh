@@ -9,7 +9,7 @@ packages+=(
 	make gcc libc6-dev git shellcheck                      # lint and the race detector
 	qemu-system-x86 ovmf ipxe-qemu iproute2 openssh-client # guests
 	xorriso libarchive-tools gdisk xfsprogs                # judges of images
-	network-manager chromium fonts-dejavu-core docker-registry
+	network-manager nftables chromium fonts-dejavu-core docker-registry
 	openssh-server dnsmasq-base ansible-core # Windows workers
 )
 command -v npm >/dev/null || packages+=(npm)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -15,7 +14,6 @@ import (
 	"agentgen/internal/node/host"
 	"agentgen/internal/node/preflight"
 	"agentgen/internal/node/server"
-	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/version"
 )
@@ -88,12 +86,12 @@ func runNetwork(ctx context.Context, p *plan.Plan, m *host.Machine) error {
 }
 
 func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	client, err := api.NewClient(p.ServiceAddress(), p.Auth.TLSCert, p.Auth.HostToken)
+	send, err := newSender(p, m)
 	if err != nil {
 		return err
 	}
 	agent := &Agent{
-		Plan: p, Machine: m, Send: client.Report, Tick: time.Second,
+		Plan: p, Machine: m, Send: send, Tick: time.Second,
 		Checker: preflight.New(p, m, &preflight.Wire{}, time.Second), Worker: newWorker(p, m),
 	}
 	agent.Run(ctx)
@@ -101,7 +99,5 @@ func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
 }
 
 func runService(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	return serve(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), StateDir: plan.StateDir}, func() (net.Listener, error) {
-		return net.Listen("tcp", fmt.Sprintf(":%d", plan.Port))
-	})
+	return serveOnPort(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), StateDir: plan.StateDir}, redirectRenewal)
 }

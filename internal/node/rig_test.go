@@ -158,7 +158,7 @@ func (r *rig) startService() {
 		Plan: r.plan, Backend: back, StateDir: m.Path("/var/service"), Timing: state.Timing{Report: 3 * tick, Silence: time.Second, Settle: tick},
 	}
 	r.stopService = fakehost.Start(r.t, func(ctx context.Context) {
-		if err := serve(ctx, m, config, func() (net.Listener, error) { return listener, nil }); err != nil && ctx.Err() == nil {
+		if err := serve(ctx, m, config, func(context.Context) ([]net.Listener, error) { return []net.Listener{listener}, nil }); err != nil && ctx.Err() == nil {
 			r.t.Error(err)
 		}
 	})

@@ -9,10 +9,24 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/node/server"
+	"agentgen/internal/shared/plan"
 )
 
+// serveOnPort serves at plan.Port, which it shares with OpenShift's bootstrap if that is to run here.
+func serveOnPort(ctx context.Context, m *host.Machine, config server.Config, renewal time.Duration) error {
+	if !config.Plan.Mode.CreatesCluster() {
+		return serve(ctx, m, config, func(context.Context) ([]net.Listener, error) {
+			listener, err := listenOn(plan.Port)
+			return []net.Listener{listener}, err
+		})
+	}
+	shared := &sharedPort{Backend: config.Backend, machine: m, renewal: renewal}
+	config.Backend = shared
+	return serve(ctx, m, config, shared.listen)
+}
+
 // serve waits until the machine holds the rendezvous address, and then listens and serves until ctx ends.
-func serve(ctx context.Context, m *host.Machine, config server.Config, listen func() (net.Listener, error)) error {
+func serve(ctx context.Context, m *host.Machine, config server.Config, listen func(context.Context) ([]net.Listener, error)) error {
 	slog.Info("Waiting to see whether this host gets the rendezvous address", "address", config.Plan.RendezvousIP)
 	if err := m.AwaitAddress(ctx, config.Plan); err != nil {
 		return err
@@ -38,12 +52,12 @@ func serve(ctx context.Context, m *host.Machine, config server.Config, listen fu
 	if err != nil {
 		return err
 	}
-	listener, err := listen()
+	listeners, err := listen(ctx)
 	if err != nil {
 		return err
 	}
 	slog.Info("The page is up", "url", "http://"+config.Plan.ServiceAddress()+"/")
-	return service.Serve(ctx, listener)
+	return service.Serve(ctx, listeners...)
 }
 
 func showPairingCodes(ctx context.Context, m *host.Machine, codes <-chan string) {

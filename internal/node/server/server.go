@@ -104,8 +104,9 @@ func New(cfg Config) (*Server, error) {
 	return s, nil
 }
 
-// Serve answers HTTP and HTTPS on listener, and drives the back end, until ctx ends. It closes listener.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+// Serve answers HTTP and HTTPS on listeners, and drives the back end, until ctx ends. It closes the listeners,
+// and carries on if the caller closes one sooner.
+func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 	group, ctx := errgroup.WithContext(ctx)
 	web := &http.Server{
 		Handler: s.routes(), BaseContext: func(net.Listener) context.Context { return ctx },
@@ -113,12 +114,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 	}
 	s.pairing.tick(time.Now())
-	group.Go(func() error {
-		if err := web.Serve(sniff(listener, s.tls)); !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serving on %s: %w", listener.Addr(), err)
-		}
-		return nil
-	})
+	for _, listener := range listeners {
+		group.Go(func() error {
+			if err := web.Serve(sniff(listener, s.tls)); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+				return fmt.Errorf("serving on %s: %w", listener.Addr(), err)
+			}
+			return nil
+		})
+	}
 	// The two loops are apart because one step of the back end can take minutes.
 	group.Go(func() error { s.repeat(ctx, nil, s.tick); return nil })
 	group.Go(func() error { s.repeat(ctx, s.wake, func() { s.step(ctx) }); return nil })
