@@ -1,5 +1,6 @@
 #!/bin/bash
-# Prints the path of the stand-in live ISO, building it first if the cache does not hold it.
+# build.sh [EXTRA_TAR] prints the path of the stand-in live ISO, building it first if the cache does not hold it.
+# EXTRA_TAR adds files to the root file system, and makes another ISO.
 # It needs no root and may run in parallel with itself. See docs/lab.md.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
@@ -9,7 +10,8 @@ cache=${AGENTGEN_STANDIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/agentgen/standin
 
 digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-16); }
 rootfs=$cache/rootfs-$(digest rootfs.sh).tar
-iso=$cache/standin-$(digest . ../miniso ../../test/isotest/miniso.go).iso
+extra=${1:+$(realpath "$1")}
+iso=$cache/standin-$(digest . ../miniso ../../test/isotest/miniso.go ${extra:+"$extra"}).iso
 
 need() {
 	for program; do
@@ -34,7 +36,7 @@ build() {
 		mv "$work/rootfs.tar" "$rootfs"
 	fi
 	echo "Building $iso"
-	"$here/iso.sh" "$rootfs" "$work"
+	"$here/iso.sh" "$rootfs" "$work" "$extra"
 	mv "$work/standin.iso" "$iso"
 	touch "$rootfs"
 	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' \) -mtime +7 -delete

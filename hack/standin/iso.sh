@@ -1,5 +1,5 @@
 #!/bin/bash
-# iso.sh ROOT_TAR WORK_DIR masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
+# iso.sh ROOT_TAR WORK_DIR [EXTRA_TAR] masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
 set -euo pipefail
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
@@ -109,6 +109,7 @@ unpack "$1"
 prune
 shape_like_coreos
 trim_boot
+[[ -z ${3:-} ]] || tar -xpf "$3" -C "$root" --no-same-owner --skip-old-files
 make_initramfs
 make_rootfs
 make_live_initrd

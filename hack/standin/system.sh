@@ -5,7 +5,7 @@
 # What the initramfs needs to find its root image, and what only the running system needs.
 boot_modules='ahci ata_piix sr_mod sd_mod virtio_blk virtio_scsi nvme xhci_pci ehci_pci usb_storage
 virtio_net e1000 e1000e virtio_rng bonding 8021q bridge loop isofs squashfs ext4 crc32c_generic'
-other_modules='vfat nls_cp437 nls_ascii nls_utf8 efivarfs overlay veth dummy macvlan tun
+other_modules='vfat nls_cp437 nls_ascii nls_utf8 efivarfs overlay veth dummy macvlan tun dm_mod
 autofs4 nf_tables nft_chain_nat nft_ct nft_masq nft_nat nft_fib_inet nft_reject_inet'
 
 # copy_modules DEST NAME... installs kernel modules, decompressed, with their dependencies.
