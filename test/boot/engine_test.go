@@ -14,6 +14,7 @@ import (
 
 	"agentgen/internal/boot/lab"
 	"agentgen/internal/shared/api"
+	"agentgen/test/bootstrap"
 	"agentgen/test/browser"
 	"agentgen/test/enginedouble"
 	"agentgen/test/registry"
@@ -80,7 +81,6 @@ func (s *site) awaitPhase(g *lab.Guest, phase api.Phase) *api.Overview {
 const installOrders = "journalctl -u agentgen-engine-agent -o cat | grep 'install order'"
 
 func TestLabEngineInstallsThreeHosts(t *testing.T) {
-	long(t)
 	s, mirror := engineSite(t, "4.20.6")
 	s.createImage()
 	mirror.Down()
@@ -115,9 +115,19 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 	page.Timeout = patience
 	page.WaitLive()
 	page.WaitHosts(3)
+	s.ssh(first, "touch "+bootstrap.Hold)
+	browser.Eval[bool](page, "window.neverReloaded = true")
 	page.Install()
-	s.awaitSSH(first, installOrders)
-	s.ssh(first, "systemctl restart agentgen-service agentgen-agent")
+	page.WaitText(browser.Row("master-0"), "Waiting for bootkube")
+	s.expectBootstrapBesideTheService(first)
+	if !browser.Eval[bool](page, "window.neverReloaded === true") {
+		t.Error("the page was loaded again")
+	}
+
+	// The service starts again under the other /usr, while bootstrap has the port and the firewall is empty.
+	s.ssh(first, "nft flush ruleset; systemctl restart agentgen-service agentgen-agent")
+	s.expectBootstrapBesideTheService(first)
+	s.ssh(first, "rm "+bootstrap.Hold)
 	page.WaitPhase(api.PhaseHandover)
 	page.WaitText("body", "wait-for")
 	for _, g := range l.Guests {
@@ -125,12 +135,36 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 			t.Errorf("%s got these orders:\n%s", g.Name, orders)
 		}
 	}
-	if config := s.ssh(first, "cat /root/.docker/config.json"); config != "{}" {
-		t.Error("the double's bootstrap did not run")
+}
+
+// expectBootstrapBesideTheService checks that port 8080 is bootstrap's on the rendezvous host, and ours from outside.
+func (s *site) expectBootstrapBesideTheService(g *lab.Guest) {
+	s.t.Helper()
+	got := s.ssh(g, fmt.Sprintf("cat /root/.docker/config.json; ls /usr/bin/oc; curl -sS http://127.0.0.1:8080/ 'http://[::1]:8080/' http://%s:8080/", g.Address))
+	if want := "{}\n/usr/bin/oc" + strings.Repeat("\n"+bootstrap.Answer, 3); got != want {
+		s.t.Errorf("the rendezvous host shows\n%s\nand after bootstrap's start it should show\n%s", got, want)
+	}
+	// A host counts as connected for a while after its last report, but only a new one can bring its journal.
+	s.awaitOverview(g.Web, "every host's report", func(o *api.Overview) error {
+		if slices.ContainsFunc(o.Hosts, func(h api.HostSummary) bool { return !h.Connected }) {
+			return fmt.Errorf("a host is silent")
+		}
+		return nil
+	})
+	s.run("gather", "--address", g.Web, "--api-address", "127.0.0.1:1", "--output", "gathered.tar.gz")
+	defer os.Remove(s.path("gathered.tar.gz"))
+	for file, line := range map[string]string{
+		"hosts/master-0-*/journal.log": "bound the ports", "hosts/master-2-*/journal.log": "install order",
+	} {
+		text, err := exec.Command("tar", "-xzOf", s.path("gathered.tar.gz"), "--wildcards", "*/"+file).CombinedOutput()
+		if err != nil || !strings.Contains(string(text), line) {
+			s.t.Errorf("the gathered %s lacks %q (%v):\n%.2000s", file, line, err, text)
+		}
 	}
 }
 
 func TestLabEngineInstallsUnattended(t *testing.T) {
+	long(t)
 	s, mirror := engineSite(t, "4.12.0")
 	s.createImage("--auto-install")
 	guests := s.bootWithMirror(mirror).Guests

@@ -21,6 +21,7 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/plan"
+	"agentgen/test/bootstrap"
 	"agentgen/test/enginedouble"
 )
 
@@ -109,14 +110,29 @@ func agent() error {
 	a.HostID = uuid.NewMD5(uuid.Nil, []byte(strings.Join(a.Inventory.MACs(), ""))).String()
 	a.Ordered = func(order enginedouble.InstallOrder) { log.Printf("install order: %+v", order) }
 	a.Stage = func(ctx context.Context, stage string) error {
-		if stage != "Waiting for bootkube" {
-			return nil
+		// Only the bootstrap host has the first of these stages, and only in a cluster of several the second.
+		switch stage {
+		case "Waiting for bootkube":
+			return startBootstrap(ctx)
+		case "Waiting for controller":
+			for _, err := os.Stat(bootstrap.Done); err != nil; _, err = os.Stat(bootstrap.Done) {
+				time.Sleep(time.Second)
+			}
 		}
-		// Only the bootstrap host has this stage. This is what the real installer has done to it by then.
-		_, err := host.RunProgram(ctx, "sh", "-ec",
-			"echo '{}' >/root/.docker/config.json; systemctl daemon-reload; systemctl restart NetworkManager")
-		return err
+		return nil
 	}
 	a.Run(context.Background())
 	return nil
+}
+
+// startBootstrap does what the real installer does with the bootstrap Ignition config.
+func startBootstrap(ctx context.Context) error {
+	files, err := bootstrap.Files()
+	for _, f := range files {
+		err = errors.Join(err, os.WriteFile(f.Path, f.Content, f.Mode))
+	}
+	if err == nil {
+		_, err = host.RunProgram(ctx, bootstrap.Script, "install")
+	}
+	return err
 }
