@@ -1,4 +1,4 @@
-# Two Windows workers, which join once the Linux nodes are installed. See docs/windows.md.
+# Two Windows workers, which join once the Linux nodes are installed. See docs/reference/windows.md.
 version: 1
 release: 4.20.0
 windows:

@@ -14,7 +14,7 @@ import (
 	"agentgen/internal/boot/redfish"
 )
 
-// vendor is a scripted BMC. It shows that we do what the vendors' behaviour, as the sources in docs/redfish.md
+// vendor is a scripted BMC. It shows that we do what the vendors' behaviour, as the sources in docs/reference/redfish.md
 // record it, calls for; it cannot show that real firmware agrees.
 type vendor struct {
 	// resources are by path. POWER and INSERTED in one stand for the present state.

@@ -35,7 +35,7 @@ func catalogue(t *testing.T) map[string]string {
 }
 
 func TestThePageListsTheCatalogue(t *testing.T) {
-	page := pairs(t, "(?m)^\\| `([a-z0-9-]+)` \\| (error|warning)", testenv.Root(t, "docs", "findings.md"))
+	page := pairs(t, "(?m)^\\| `([a-z0-9-]+)` \\| (error|warning)", testenv.Root(t, "docs", "reference", "findings.md"))
 	if diff := cmp.Diff(slices.Sorted(maps.Values(catalogue(t))), slices.Sorted(maps.Keys(page))); diff != "" {
 		t.Errorf("-catalogue +page:\n%s", diff)
 	}

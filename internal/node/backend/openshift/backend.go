@@ -1,5 +1,5 @@
 // Package openshift installs OpenShift through the release's own engine: assisted-service and its database on the
-// rendezvous host, and its agent on every host. docs/engine.md describes how they are started and driven.
+// rendezvous host, and its agent on every host. docs/reference/engine.md describes how they are started and driven.
 package openshift
 
 import (

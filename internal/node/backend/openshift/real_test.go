@@ -21,7 +21,7 @@ import (
 )
 
 // With these set, the suite runs that build of assisted-service in the double's place, with a payload of that version.
-// PostgreSQL's initdb and postgres must be on PATH. See docs/engine.md.
+// PostgreSQL's initdb and postgres must be on PATH. See docs/development/testing.md.
 var (
 	realProgram = os.Getenv("AGENTGEN_TEST_ENGINE")
 	realVersion = cmp.Or(os.Getenv("AGENTGEN_TEST_ENGINE_VERSION"), "5.1.0")
