@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
 )
 
 // OSImagesTag names the component that holds the live ISO.
