@@ -65,7 +65,7 @@ func (j *windowsJoin) run(cmd *cobra.Command, _ []string) error {
 	if j.dryRun {
 		return j.preview(out)
 	}
-	client, err := j.connect(cmd)
+	client, err := j.connect()
 	if err != nil {
 		return err
 	}
@@ -82,8 +82,7 @@ func (j *windowsJoin) run(cmd *cobra.Command, _ []string) error {
 	return err
 }
 
-func (j *windowsJoin) connect(cmd *cobra.Command) (*kube.Client, error) {
-	j.kube.Stderr = cmd.ErrOrStderr()
+func (j *windowsJoin) connect() (*kube.Client, error) {
 	own := secrets.Path(j.dir, secrets.KubeconfigFile)
 	if _, err := os.Stat(own); err == nil && j.kube.Kubeconfig == "" && j.Target() == windows.OpenShift {
 		j.kube.Kubeconfig, j.kube.Fallback = own, follow.APIAddresses(j.cluster)

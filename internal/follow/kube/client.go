@@ -2,14 +2,17 @@
 package kube
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"agentgen/internal/shared/version"
 )
@@ -28,52 +31,47 @@ type Options struct {
 	Fallback []string
 	// FallbackOnly dials the Fallback addresses, if there are any, without ever looking up the name.
 	FallbackOnly bool
-	// Stderr receives what a credential plugin prints. When it is nil, that goes into the error instead.
-	Stderr io.Writer
 }
 
 // Client talks to one API server. It is safe for concurrent use. Where a method takes into, that may be nil.
 type Client struct {
-	server   string
-	creds    *credentials
-	routes   []route
-	lastGood atomic.Int32
+	router
+	// signed adds the user's credentials to a request, and hands it to the router.
+	signed http.RoundTripper
 }
 
 // Open reads a kubeconfig. It does not contact the server.
 func Open(o Options) (*Client, error) {
-	paths, err := configPaths(o.Kubeconfig)
-	if err != nil {
-		return nil, err
+	// The default rules are not used whole, since they move an old kubeconfig to a new place.
+	files := &clientcmd.ClientConfigLoadingRules{Precedence: clientcmd.NewDefaultClientConfigLoadingRules().Precedence}
+	if o.Kubeconfig != "" {
+		files.Precedence = []string{o.Kubeconfig}
 	}
-	c, err := open(paths, o)
+	c, err := open(files, o)
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig %s: %w", strings.Join(paths, ", "), err)
+		return nil, fmt.Errorf("kubeconfig %s: %w", strings.Join(files.Precedence, ", "), err)
 	}
 	return c, nil
 }
 
-func open(paths []string, o Options) (*Client, error) {
-	merged, err := readConfig(paths)
+func open(files *clientcmd.ClientConfigLoadingRules, o Options) (*Client, error) {
+	config, err := readConfig(files, o.Context)
 	if err != nil {
 		return nil, err
 	}
-	cluster, user, err := merged.choose(o.Context)
-	if err != nil {
-		return nil, err
-	}
-	server, err := url.Parse(cluster.Server)
+	server, err := url.Parse(config.Host)
 	if err != nil || server.Scheme != "https" || server.Host == "" || server.User != nil {
 		return nil, fmt.Errorf("its server must have the form https://HOST[:PORT]")
 	}
-	c := &Client{server: strings.TrimRight(cluster.Server, "/")}
-	if c.creds, err = newCredentials(user, cluster, o.Stderr); err != nil {
+	c := &Client{router: router{server: strings.TrimRight(config.Host, "/")}}
+	if c.routes, err = newRoutes(server, config, o.Fallback); err != nil {
 		return nil, err
 	}
-	c.routes, err = newRoutes(server, cluster, c.creds, o.Fallback)
 	if o.FallbackOnly && len(c.routes) > 1 {
 		c.routes = c.routes[1:]
 	}
+	config.UserAgent = "agentgen/" + version.String()
+	c.signed, err = rest.HTTPWrappersForConfig(config, &c.router)
 	return c, err
 }
 
@@ -147,35 +145,27 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType,
 }
 
 func (c *Client) do(ctx context.Context, method, path, contentType string, body []byte, into any) error {
-	token, err := c.creds.bearer(ctx)
-	if err != nil {
-		return err
-	}
-	req, err := http.NewRequestWithContext(ctx, method, c.server+path, nil)
+	req, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	req.Header.Set("Accept", "application/json, */*")
-	req.Header.Set("User-Agent", "agentgen/"+version.String())
 	if contentType != "" {
 		req.Header.Set("Content-Type", contentType)
 	}
-	if token != "" {
-		req.Header.Set("Authorization", "Bearer "+string(token))
+	resp, err := c.signed.RoundTrip(req)
+	if IsUnreachable(err) {
+		return cmp.Or(ctx.Err(), err)
+	} else if err != nil {
+		return pluginError(err)
 	}
-	status, answer, err := c.exchange(req, body)
-	switch {
-	case err != nil:
-		return err
-	case status == http.StatusUnauthorized:
-		c.creds.forget()
-		return statusError(status, answer)
-	case status >= http.StatusMultipleChoices:
-		return statusError(status, answer)
-	case into == nil:
+	defer resp.Body.Close()
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		return statusError(resp)
+	} else if into == nil {
 		return nil
 	}
-	if err := json.Unmarshal(answer, into); err != nil {
+	if err := json.NewDecoder(resp.Body).Decode(into); err != nil {
 		return fmt.Errorf("reading the answer to %s %s: %w", method, req.URL.Path, err)
 	}
 	return nil

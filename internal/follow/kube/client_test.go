@@ -1,7 +1,9 @@
 package kube_test
 
 import (
+	"cmp"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -31,8 +33,16 @@ func TestMain(m *testing.M) {
 	}
 	runs, _ := os.ReadFile(counter)
 	_ = os.WriteFile(counter, append(runs, '.'), 0o600)
-	fmt.Printf(`{"status": {"token": "run-%d", "expirationTimestamp": %q}}`, len(runs)+1, os.Args[1])
+	switch {
+	case os.Args[1] == "once" && len(runs) > 0:
+		os.Exit(1)
+	case os.Args[1] == "once":
+		os.Args[1] = "2999-01-01T00:00:00Z"
+	}
+	fmt.Printf(`{"apiVersion": %q, "kind": "ExecCredential", "status": {"token": "run-%d", "expirationTimestamp": %q}}`, pluginAPI, len(runs)+1, os.Args[1])
 }
+
+const pluginAPI = "client.authentication.k8s.io/v1"
 
 // serve starts a TLS server, valid for 127.0.0.1 and example.com, and returns its kubeconfig cluster entry.
 func serve(t *testing.T, handler http.HandlerFunc) (*httptest.Server, map[string]any) {
@@ -106,9 +116,12 @@ func TestBadKubeconfig(t *testing.T) {
 		"current-context: b\n" + context:   `no context "b"; choose one of: a`,
 		context:                            `cluster "c", which is not defined`,
 		cluster:                            `user "u", who is not defined`,
-		cluster + "users: [{name: u, user: {username: x, password: hunter2}}]":                   "use a client certificate",
-		cluster + "users: [{name: u, user: {client-key-data: aHVudGVyMg==}}]":                    "client certificate",
-		context + "users: [{name: u}]\nclusters: [{name: c, cluster: {server: 'http://[::1]'}}]": "https://HOST",
+		cluster + "users: [{name: u, user: {username: x, password: hunter2}}]":                                                         "use a client certificate",
+		cluster + "users: [{name: u, user: {client-key-data: aHVudGVyMg==}}]":                                                          "client certificate",
+		cluster + "users: [{name: u, user: {token: hunter2}}, {name: u}]":                                                              "not a well-formed kubeconfig",
+		context + "users: [{name: u}]\nclusters: [{name: c, cluster: {server: 'https://127.0.0.1:1', proxy-url: 'me:hunter2@proxy'}}]": "proxy-url",
+		context + "users: [{name: u}]\nclusters: [{name: c, cluster: {server: 'https://me:hunter2@127.0.0.1:1'}}]":                     "https://HOST",
+		context + "users: [{name: u}]\nclusters: [{name: c, cluster: {server: 'http://[::1]'}}]":                                       "https://HOST",
 	} {
 		_, err := kube.Open(kube.Options{Kubeconfig: write(t, t.TempDir(), "config", []byte(text))})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -117,26 +130,53 @@ func TestBadKubeconfig(t *testing.T) {
 	}
 }
 
-func TestCredentialPlugin(t *testing.T) {
-	_, cluster := serve(t, echoToken)
+// withPlugin returns a client whose user runs command, or this program, and the file that takes the place of stderr.
+func withPlugin(t *testing.T, cluster map[string]any, command, arg string) (*kube.Client, string) {
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin := func(command, arg string) *kube.Client {
-		return open(t, cluster, map[string]any{"exec": map[string]any{
-			"command": command, "args": []string{arg}, "installHint": "Get the CLI.",
-			"env": []any{map[string]string{"name": "PLUGIN_COUNTER", "value": filepath.Join(t.TempDir(), "runs")}},
-		}})
+	stderr, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	for lifetime, second := range map[time.Duration]string{time.Hour: "run-1", time.Second: "run-2"} {
-		c := plugin(self, time.Now().Add(lifetime).Format(time.RFC3339))
-		wantToken(t, c, "run-1")
-		wantToken(t, c, second)
+	before := os.Stderr
+	os.Stderr = stderr
+	t.Cleanup(func() { os.Stderr, _ = before, stderr.Close() })
+	return open(t, cluster, map[string]any{"exec": map[string]any{
+		"apiVersion": pluginAPI, "command": cmp.Or(command, self), "args": []string{arg}, "installHint": "Get the CLI.",
+		"env": []any{map[string]string{"name": "PLUGIN_COUNTER", "value": filepath.Join(t.TempDir(), "runs")}},
+	}}), stderr.Name()
+}
+
+func TestCredentialPlugin(t *testing.T) {
+	_, cluster := serve(t, echoToken)
+	c, _ := withPlugin(t, cluster, "", time.Now().Add(time.Hour).Format(time.RFC3339))
+	wantToken(t, c, "run-1")
+	wantToken(t, c, "run-1")
+
+	c, _ = withPlugin(t, cluster, "", time.Now().Add(-time.Hour).Format(time.RFC3339))
+	var first, second string
+	if err := errors.Join(c.GetPath(t.Context(), "/", &first), c.GetPath(t.Context(), "/", &second)); err != nil || first == second {
+		t.Errorf("the expired token %q was followed by %q (%v)", first, second, err)
 	}
-	for want, c := range map[string]*kube.Client{"the session has expired": plugin(self, "fail"), "Get the CLI.": plugin("no-such-plugin", "")} {
-		if err := c.GetPath(t.Context(), "/", nil); err == nil || !strings.Contains(err.Error(), want) || kube.IsTransient(err) {
-			t.Errorf("got %v, want %q", err, want)
+}
+
+func TestFailingCredentialPlugin(t *testing.T) {
+	_, cluster := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	for _, tc := range []struct{ command, arg, want, stderr string }{
+		{"", "fail", "exit code 1", "the session has expired\n"},
+		{"no-such-plugin", "", "Get the CLI.", ""},
+		{"", "hunter2", "printed no ExecCredential", ""},
+		{"", "once", "HTTP 401", ""}, // client-go logs that the plugin's second run failed.
+	} {
+		c, stderr := withPlugin(t, cluster, tc.command, tc.arg)
+		err := c.GetPath(t.Context(), "/", nil)
+		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "hunter2") || kube.IsTransient(err) {
+			t.Errorf("got %v, want %q", err, tc.want)
+		}
+		if got, _ := os.ReadFile(stderr); string(got) != tc.stderr {
+			t.Errorf("%s: stderr holds %q, want %q", tc.want, got, tc.stderr)
 		}
 	}
 }

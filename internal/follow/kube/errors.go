@@ -29,10 +29,10 @@ type StatusError struct {
 
 func (e *StatusError) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message, e.Code) }
 
-func statusError(code int, body []byte) *StatusError {
+func statusError(resp *http.Response) *StatusError {
 	var status struct{ Reason, Message string }
-	_ = json.Unmarshal(body, &status) // A proxy or load balancer answers with something other than a Status.
-	return &StatusError{Code: code, Reason: status.Reason, Message: cmp.Or(status.Message, http.StatusText(code))}
+	_ = json.NewDecoder(resp.Body).Decode(&status) // A proxy or load balancer answers with something other than a Status.
+	return &StatusError{Code: resp.StatusCode, Reason: status.Reason, Message: cmp.Or(status.Message, http.StatusText(resp.StatusCode))}
 }
 
 // IsUnreachable reports whether err means that no answer came. That includes IsUntrusted.

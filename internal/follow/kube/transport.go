@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +12,8 @@ import (
 	"net/url"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/client-go/rest"
 )
 
 const (
@@ -31,30 +30,18 @@ type route struct {
 }
 
 // newRoutes returns the route by name and then one for each fallback address. All verify the same name.
-func newRoutes(server *url.URL, cluster clusterEntry, creds *credentials, fallback []string) ([]route, error) {
-	config := &tls.Config{
-		MinVersion:           tls.VersionTLS12,
-		ServerName:           cmp.Or(cluster.ServerName, server.Hostname()),
-		InsecureSkipVerify:   cluster.Insecure,
-		GetClientCertificate: creds.certificate,
-	}
-	if len(cluster.CAData) > 0 {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(cluster.CAData) {
-			return nil, errors.New("its certificate authority holds no PEM certificate")
-		}
+func newRoutes(server *url.URL, config *rest.Config, fallback []string) ([]route, error) {
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("its certificates or credential plugin cannot be used: %w", err)
 	}
 	dialer := &net.Dialer{Timeout: connectTimeout}
 	byName := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext,
-		TLSClientConfig: config, TLSHandshakeTimeout: 2 * connectTimeout, IdleConnTimeout: time.Minute,
+		Proxy: config.Proxy, DialContext: dialer.DialContext,
+		TLSClientConfig: tlsConfig, TLSHandshakeTimeout: 2 * connectTimeout, IdleConnTimeout: time.Minute,
 	}
-	if cluster.ProxyURL != "" {
-		proxy, err := url.Parse(cluster.ProxyURL)
-		if err != nil {
-			return nil, errors.New("its proxy-url is not a URL")
-		}
-		byName.Proxy = http.ProxyURL(proxy)
+	if byName.Proxy == nil {
+		byName.Proxy = http.ProxyFromEnvironment
 	}
 	routes := []route{{transport: byName}}
 	for _, address := range fallback {
@@ -71,48 +58,51 @@ func newRoutes(server *url.URL, cluster clusterEntry, creds *credentials, fallba
 	return routes, nil
 }
 
-// exchange sends a request by each route in turn, starting with the one that worked last. Once a request that
+// router sends a request by each route in turn, starting with the one that worked last. Once a request that
 // changes something may have arrived, it is not sent again.
-func (c *Client) exchange(req *http.Request, body []byte) (status int, answer []byte, err error) {
-	first := int(c.lastGood.Load())
+type router struct {
+	server   string
+	routes   []route
+	lastGood atomic.Int32
+}
+
+func (r *router) RoundTrip(req *http.Request) (*http.Response, error) {
+	first := int(r.lastGood.Load())
 	var failures error
-	for i := range c.routes {
-		n := (first + i) % len(c.routes)
-		status, answer, connected, err := c.routes[n].exchange(req, body)
+	for i := range r.routes {
+		n := (first + i) % len(r.routes)
+		var connected atomic.Bool
+		resp, err := r.routes[n].exchange(req, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 		if err == nil {
-			c.lastGood.Store(int32(n))
-			return status, answer, nil
+			r.lastGood.Store(int32(n))
+			return resp, nil
 		}
-		if err := req.Context().Err(); err != nil {
-			return 0, nil, err
-		}
-		if address := c.routes[n].address; address != "" {
+		if address := r.routes[n].address; address != "" {
 			err = fmt.Errorf("at %s: %w", address, err)
 		}
 		if failures != nil {
 			err = fmt.Errorf("%w; %w", failures, err)
 		}
 		failures = err
-		if connected && req.Method != http.MethodGet {
+		if connected.Load() && req.Method != http.MethodGet {
 			break
 		}
 	}
-	return 0, nil, &UnreachableError{Server: c.server, Err: failures}
+	return nil, &UnreachableError{Server: r.server, Err: failures}
 }
 
-func (r route) exchange(req *http.Request, body []byte) (status int, answer []byte, connected bool, err error) {
-	var gotConn atomic.Bool
+// exchange reads the whole answer, so that one cut short counts as the route's failure.
+func (r route) exchange(req *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), requestTimeout)
 	defer cancel()
-	req = req.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) }}))
-	if body != nil {
-		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	}
+	req = req.Clone(httptrace.WithClientTrace(ctx, trace))
+	req.Body, _ = req.GetBody() // It is in memory.
 	resp, err := r.transport.RoundTrip(req)
 	if err != nil {
-		return 0, nil, gotConn.Load(), err
+		return nil, err
 	}
 	defer resp.Body.Close()
-	answer, err = io.ReadAll(io.LimitReader(resp.Body, maxResponse))
-	return resp.StatusCode, answer, true, err
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	resp.Body = io.NopCloser(bytes.NewReader(answer))
+	return resp, err
 }
