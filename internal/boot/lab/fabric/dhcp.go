@@ -1,48 +1,43 @@
 package fabric
 
 import (
-	"bytes"
 	"maps"
 	"net"
 	"net/netip"
 	"slices"
+
+	"github.com/insomniacslk/dhcp/dhcpv4"
 )
 
-// Ports, offsets, options and message types of RFC 2131 and RFC 2132.
-const (
-	dhcpServerPort, dhcpClientPort = 67, 68
-
-	offsetYourAddr, offsetClientMAC, offsetCookie, offsetOptions = 16, 28, 236, 240
-
-	optMask, optRouter, optDNS, optRequested, optLeaseTime, optType, optServer, optBootFile, optEnd = 1, 3, 6, 50, 51, 53, 54, 67, 255
-
-	dhcpDiscover, dhcpOffer, dhcpRequest, dhcpAck, dhcpNak = 1, 2, 3, 5, 6
-)
-
-var dhcpCookie = []byte{99, 130, 83, 99}
-
-func (r *router) serveDHCP(from station, request []byte) {
-	if len(request) < offsetOptions || !bytes.Equal(request[offsetCookie:offsetOptions], dhcpCookie) {
+func (r *router) serveDHCP(from station, data []byte) {
+	request, err := dhcpv4.FromBytes(data)
+	if err != nil || len(request.ClientHWAddr) != len(MAC{}) {
 		return
 	}
-	options := dhcpOptions(request[offsetOptions:])
-	kind, ok := map[string]byte{string(rune(dhcpDiscover)): dhcpOffer, string(rune(dhcpRequest)): dhcpAck}[string(options[optType])]
+	kind, ok := dhcpAnswers[request.MessageType()]
 	if !ok {
 		return
 	}
-	client := station{from.vlan, MAC(request[offsetClientMAC:])}
+	client := station{from.vlan, MAC(request.ClientHWAddr)}
 	addr, ok := r.bind(client)
 	if !ok {
 		return
 	}
-	if wanted := options[optRequested]; kind == dhcpAck && wanted != nil && !bytes.Equal(wanted, addr.AsSlice()) {
-		kind = dhcpNak
-	}
 	gateway := r.Networks[r.NetworkOf(addr)].Gateway
-	reply := r.dhcpReply(request, kind, addr, gateway, r.leaseOf(client.mac).BootFile)
-	all := netip.AddrFrom4([4]byte{255, 255, 255, 255})
-	p := newUDP(netip.AddrPortFrom(gateway.Addr(), dhcpServerPort), netip.AddrPortFrom(all, dhcpClientPort), reply)
-	r.transmit(frame{broadcast, routerMAC, from.vlan, etherIPv4, p.raw})
+	fields := r.leaseFields(addr, gateway, r.leaseOf(client.mac).BootFile)
+	if wanted := request.RequestedIPAddress(); kind == dhcpv4.MessageTypeAck && wanted != nil && !wanted.Equal(addr.AsSlice()) {
+		kind, fields = dhcpv4.MessageTypeNak, nil
+	}
+	fields = append(fields, dhcpv4.WithMessageType(kind), dhcpv4.WithOption(dhcpv4.OptServerIdentifier(gateway.Addr().AsSlice())))
+	if reply, err := dhcpv4.NewReplyFromRequest(request, fields...); err == nil {
+		all := netip.AddrFrom4([4]byte{255, 255, 255, 255})
+		p := newUDP(netip.AddrPortFrom(gateway.Addr(), dhcpv4.ServerPort), netip.AddrPortFrom(all, dhcpv4.ClientPort), reply.ToBytes())
+		r.transmit(frame{broadcast, routerMAC, from.vlan, etherIPv4, p.raw})
+	}
+}
+
+var dhcpAnswers = map[dhcpv4.MessageType]dhcpv4.MessageType{
+	dhcpv4.MessageTypeDiscover: dhcpv4.MessageTypeOffer, dhcpv4.MessageTypeRequest: dhcpv4.MessageTypeAck,
 }
 
 func (r *router) leaseOf(mac MAC) Lease {
@@ -72,46 +67,20 @@ func (r *router) bind(client station) (netip.Addr, bool) {
 	return addr, true
 }
 
-func (r *router) dhcpReply(request []byte, kind byte, addr netip.Addr, gateway netip.Prefix, bootFile string) []byte {
-	b := make([]byte, offsetCookie)
-	copy(b, request[:offsetYourAddr])
-	copy(b[offsetClientMAC:], request[offsetClientMAC:offsetClientMAC+16])
-	b[0] = 2 // BOOTREPLY
-	b = append(b, dhcpCookie...)
-	option := func(code byte, value ...byte) {
-		if len(value) > 0 && len(value) < 256 {
-			b = append(append(b, code, byte(len(value))), value...)
-		}
+func (r *router) leaseFields(addr netip.Addr, gateway netip.Prefix, bootFile string) []dhcpv4.Modifier {
+	fields := []dhcpv4.Modifier{
+		dhcpv4.WithYourIP(addr.AsSlice()), dhcpv4.WithLeaseTime(24 * 60 * 60),
+		dhcpv4.WithNetmask(net.CIDRMask(gateway.Bits(), 32)), dhcpv4.WithRouter(gateway.Addr().AsSlice()),
 	}
-	option(optType, kind)
-	option(optServer, gateway.Addr().AsSlice()...)
-	if kind != dhcpNak {
-		copy(b[offsetYourAddr:], addr.AsSlice())
-		option(optLeaseTime, be.AppendUint32(nil, 24*60*60)...)
-		option(optMask, net.CIDRMask(gateway.Bits(), 32)...)
-		option(optRouter, gateway.Addr().AsSlice()...)
-		var servers []byte
-		for _, server := range r.NameServers {
-			servers = append(servers, server.AsSlice()...)
-		}
-		option(optDNS, servers...)
-		option(optBootFile, []byte(bootFile)...)
+	var servers []net.IP
+	for _, server := range r.NameServers {
+		servers = append(servers, server.AsSlice())
 	}
-	return append(b, optEnd)
-}
-
-func dhcpOptions(b []byte) map[byte][]byte {
-	options := map[byte][]byte{}
-	for len(b) >= 2 && b[0] != optEnd {
-		if b[0] == 0 {
-			b = b[1:]
-			continue
-		}
-		end := 2 + int(b[1])
-		if end > len(b) {
-			break
-		}
-		options[b[0]], b = b[2:end], b[end:]
+	if servers != nil {
+		fields = append(fields, dhcpv4.WithDNS(servers...))
 	}
-	return options
+	if bootFile != "" {
+		fields = append(fields, dhcpv4.WithOption(dhcpv4.OptBootFileName(bootFile)))
+	}
+	return fields
 }

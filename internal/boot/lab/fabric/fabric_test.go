@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/miekg/dns"
 )
 
@@ -151,26 +152,39 @@ func TestGatewayIsOnlyOnItsVLAN(t *testing.T) {
 	}
 }
 
+// dhcpRequest lays a request out by hand, after RFC 2131. Option 53 is its type, and option 50 the address that it wants.
+func dhcpRequest(mac byte, options ...byte) []byte {
+	b := make([]byte, 236)
+	copy(b, []byte{1, 1, 6, 0, 'x', 'i', 'd', mac})
+	copy(b[28:], []byte{2, 0, 0, 0, 0, mac})
+	return append(append(append(b, 99, 130, 83, 99), options...), 255)
+}
+
 func TestDHCP(t *testing.T) {
 	a := guest(t, testFabric(), "a", 1)
+	const lease = " from 192.0.2.1: ffffff00 [192.0.2.1] [203.0.113.53] 24h0m0s http://192.0.2.2/x"
 	for _, tc := range []struct {
 		mac     byte
 		vlan    uint16
 		options []byte
 		want    string
 	}{
-		{1, 0, []byte{optType, 1, dhcpDiscover}, "[2] 192.0.2.10 http://192.0.2.2/x"},
-		{1, 0, []byte{0, optType, 1, dhcpRequest, optRequested, 4, 192, 0, 2, 10}, "[5] 192.0.2.10 http://192.0.2.2/x"},
-		{1, 0, []byte{optType, 1, dhcpRequest, optRequested, 4, 192, 0, 2, 11}, "[6] 0.0.0.0 "},
-		{2, 0, []byte{optType, 1, dhcpDiscover}, "[2] 192.0.2.4 http://192.0.2.2/x"},
-		{3, 7, []byte{optType, 1, dhcpDiscover}, "[2] 198.51.100.2 "},
+		{1, 0, []byte{53, 1, 1}, "OFFER 192.0.2.10" + lease},
+		{1, 0, []byte{0, 53, 1, 3, 50, 4, 192, 0, 2, 10}, "ACK 192.0.2.10" + lease},
+		{1, 0, []byte{53, 1, 3, 50, 4, 192, 0, 2, 11}, "NAK 0.0.0.0 from 192.0.2.1: <nil> [] [] 0s "},
+		{2, 0, []byte{53, 1, 1}, "OFFER 192.0.2.4" + lease},
+		{3, 7, []byte{53, 1, 1}, "OFFER 198.51.100.2 from 198.51.100.1: ffffff00 [198.51.100.1] [203.0.113.53] 24h0m0s "},
 	} {
-		request := append(append(make([]byte, offsetCookie), dhcpCookie...), tc.options...)
-		copy(request[offsetClientMAC:], []byte{2, 0, 0, 0, 0, tc.mac})
+		request := dhcpRequest(tc.mac, tc.options...)
 		a.send(broadcast, tc.vlan, etherIPv4, newUDP(netip.MustParseAddrPort("0.0.0.0:68"), netip.MustParseAddrPort("255.255.255.255:67"), request).raw)
-		_, _, reply, _ := a.nextPacket().udp()
-		options := dhcpOptions(reply[offsetOptions:])
-		if got := fmt.Sprintf("%v %s %s", options[optType], addrAt(reply[offsetYourAddr:]), options[optBootFile]); got != tc.want {
+		_, _, data, _ := a.nextPacket().udp()
+		r, err := dhcpv4.FromBytes(data)
+		if err != nil || r.OpCode != dhcpv4.OpcodeBootReply || !bytes.Equal(data[1:8], request[1:8]) || !bytes.Equal(data[28:44], request[28:44]) {
+			t.Fatalf("%+v: %v is no reply to it (%v)", tc, r, err)
+		}
+		got := fmt.Sprintf("%s %s from %s: %s %s %s %s %s",
+			r.MessageType(), r.YourIPAddr, r.ServerIdentifier(), r.SubnetMask(), r.Router(), r.DNS(), r.IPAddressLeaseTime(0), r.BootFileNameOption())
+		if got != tc.want {
 			t.Errorf("%+v: got %s", tc, got)
 		}
 	}
@@ -211,7 +225,7 @@ func TestDNS(t *testing.T) {
 func TestOutlivesABrokenGuest(t *testing.T) {
 	f, random := testFabric(), rand.New(rand.NewPCG(1, 2))
 	broken := guest(t, f, "broken", 1)
-	request := append(append(make([]byte, offsetCookie), dhcpCookie...), optType, 1, dhcpDiscover, optEnd)
+	request := dhcpRequest(1, 53, 1, 1)
 	for i := range 3 * queueLength {
 		to := netip.AddrPortFrom(addr("203.0.113.53"), []uint16{53, 67}[i%2])
 		b := newUDP(netip.MustParseAddrPort("192.0.2.10:68"), to, request).raw

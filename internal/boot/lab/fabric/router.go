@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/insomniacslk/dhcp/dhcpv4"
 )
 
 // routerMAC is the router's address on every network.
@@ -54,7 +56,7 @@ func (r *router) fromGuest(f frame) {
 	if !ok || f.kind != etherIPv4 {
 		return
 	}
-	if _, to, data, ok := p.udp(); ok && to == dhcpServerPort {
+	if _, to, data, ok := p.udp(); ok && to == dhcpv4.ServerPort {
 		r.serveDHCP(from, data)
 	} else if f.dst == routerMAC && r.onLink(f.vlan, p.src) {
 		r.learn(p.src, from)
