@@ -27,22 +27,22 @@ func agentRuns(h *backend.Host) bool {
 func (s *step) watchAgent(ours *backend.Host) {
 	theirs := s.matched[ours.ID]
 	if !ours.Connected || !agentRuns(ours) || theirs != nil && theirs.Status != statusDisconnected {
-		delete(s.unheard, ours.ID)
+		delete(s.backend.unheard, ours.ID)
 		return
 	}
-	patience := s.sys.register
+	patience := s.backend.sys.register
 	if theirs == nil && slices.ContainsFunc(s.cluster.Hosts, func(h *host) bool { return len(h.macs()) == 0 }) {
-		patience = s.sys.inventory
+		patience = s.backend.sys.inventory
 	}
-	since, ok := s.unheard[ours.ID]
+	since, ok := s.backend.unheard[ours.ID]
 	if !ok {
-		s.unheard[ours.ID] = time.Now()
+		s.backend.unheard[ours.ID] = time.Now()
 	} else if time.Since(since) > patience {
 		if s.record.Restarts == nil {
 			s.record.Restarts = map[string]int{}
 		}
 		s.record.Restarts[ours.ID]++
-		delete(s.unheard, ours.ID)
+		delete(s.backend.unheard, ours.ID)
 		s.event("warning", ours.ID, fmt.Sprintf("The engine does not hear the agent on %s, so the agent is restarted.", ours.Hostname))
 	}
 }

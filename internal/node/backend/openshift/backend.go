@@ -18,7 +18,12 @@ import (
 
 // reconciler makes the engine's state equal the Intent, one Step at a time.
 type reconciler struct {
-	*launcher
+	sys      *system
+	plan     *plan.Plan
+	board    *board
+	client   *client
+	launcher *launcher
+
 	recordPath string
 	record     record
 	// saved is the record as it is on disk, and unreadable why it could not be loaded.
@@ -52,22 +57,28 @@ func New(p *plan.Plan, stateDir string) backend.Backend {
 func newReconciler(p *plan.Plan, stateDir string, sys *system) *reconciler {
 	hide := redact.New(p)
 	b := &reconciler{
-		launcher: &launcher{
-			puller: puller{sys: sys, plan: p, board: &board{hide: hide}},
-			client: newClient(sys.port, p.Auth.EngineUserToken, hide),
-		},
+		sys:        sys,
+		plan:       p,
+		board:      &board{hide: hide},
+		client:     newClient(sys.port, p.Auth.EngineUserToken, hide),
 		recordPath: filepath.Join(stateDir, "engine.json"),
 		refusals:   map[string]heldRefusal{},
 		engineIDs:  map[string]string{},
 		unheard:    map[string]time.Time{},
 	}
+	b.launcher = &launcher{sys: sys, plan: p, board: b.board, client: b.client, puller: puller{sys, p, b.board}}
 	b.record, b.unreadable = loadRecord(b.recordPath)
 	return b
 }
 
 // step is the work of one Step.
 type step struct {
-	*reconciler
+	// backend holds what lasts from one Step to the next. plan, client and record are its own.
+	backend *reconciler
+	plan    *plan.Plan
+	client  *client
+	record  *record
+
 	in     backend.Intent
 	status backend.Status
 	// payload is nil until the release is read, and cluster whenever the engine could not be read.
@@ -79,19 +90,20 @@ type step struct {
 
 // Step implements backend.Backend.
 func (b *reconciler) Step(ctx context.Context, in backend.Intent) backend.Status {
-	s := &step{reconciler: b, in: in, status: backend.Status{Authoritative: true, Hosts: map[string]backend.HostStatus{}}}
+	s := &step{backend: b, plan: b.plan, client: b.client, record: &b.record, in: in}
+	s.status = backend.Status{Authoritative: true, Hosts: map[string]backend.HostStatus{}}
 	if b.unreadable != nil {
 		s.add(failed(checkRunning, fmt.Sprintf("Cannot tell whether an install has begun: %v.", b.unreadable), rebootAdvice))
 		s.conclude()
 		return s.status
 	}
 	if mac := bootstrapMAC(in.Hosts, b.plan.RendezvousIP); mac != "" {
-		b.bootstrapMAC.Store(&mac)
+		b.launcher.bootstrapMAC.Store(&mac)
 	}
-	b.start(ctx)
+	b.launcher.start(ctx)
 	// In this order, a launched engine always comes with its payload and its checks.
-	launched := b.launched.Load()
-	s.payload, s.status.Checks = b.release.Load(), b.board.list()
+	launched := b.launcher.launched.Load()
+	s.payload, s.status.Checks = b.launcher.release.Load(), b.board.list()
 	s.takeUpAttempt()
 	if launched {
 		s.drive(ctx)
@@ -124,7 +136,7 @@ func (s *step) drive(ctx context.Context) {
 		s.install(ctx)
 	}
 	s.status.Checks = append(s.status.Checks, s.engineChecks(s.cluster.Validations, s.cluster.Status != statusReady && editable)...)
-	if time.Since(s.eventsRead) >= s.sys.poll {
+	if time.Since(s.backend.eventsRead) >= s.backend.sys.poll {
 		s.readEvents(ctx)
 	}
 }
@@ -163,10 +175,10 @@ func (s *step) adopt(id string) {
 		s.lost()
 	}
 	s.record.ClusterID, s.record.Restarts = id, nil
-	s.lastHosts = nil
-	clear(s.engineIDs)
-	clear(s.unheard)
-	clear(s.refusals)
+	s.backend.lastHosts = nil
+	clear(s.backend.engineIDs)
+	clear(s.backend.unheard)
+	clear(s.backend.refusals)
 }
 
 func (s *step) add(c api.Check) { s.status.Checks = append(s.status.Checks, c) }

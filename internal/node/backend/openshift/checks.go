@@ -71,3 +71,7 @@ func (b *board) list() []api.Check {
 	defer b.mu.Unlock()
 	return slices.Clone(b.checks)
 }
+
+func (b *board) failing(id string) bool {
+	return slices.ContainsFunc(b.list(), func(c api.Check) bool { return c.ID == id && c.Status == api.Failure })
+}

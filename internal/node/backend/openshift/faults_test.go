@@ -244,7 +244,7 @@ func TestInstallThatEndsIsNotRepeated(t *testing.T) {
 			}
 			s.restartService()
 			s.clickInstall()
-			s.until("the engine", func() bool { return s.backend.launched.Load() })
+			s.until("the engine", func() bool { return s.backend.launcher.launched.Load() })
 			s.throughout("a refusal", s.inPhase(api.PhaseFailed))
 			if calls, starts := len(s.engine.sent(postInstall)), s.nodes[1].agentStarts.Load(); calls != 1 || starts != 1 {
 				t.Errorf("%d install calls, and an agent started %d times", calls, starts)

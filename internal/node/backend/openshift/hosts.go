@@ -37,14 +37,14 @@ func (s *step) matchHosts() {
 		for _, mac := range theirs.macs() {
 			ours := owners[strings.ToLower(mac)]
 			// A machine that came back under another id leaves its old entry disconnected.
-			if known := byID[s.engineIDs[ours]]; ours != "" && (known == nil || known.Status == statusDisconnected && theirs.Status != statusDisconnected) {
-				s.engineIDs[ours] = theirs.ID
+			if known := byID[s.backend.engineIDs[ours]]; ours != "" && (known == nil || known.Status == statusDisconnected && theirs.Status != statusDisconnected) {
+				s.backend.engineIDs[ours] = theirs.ID
 			}
 		}
 	}
 	s.matched = map[string]*host{}
 	for _, h := range s.in.Hosts {
-		if theirs := byID[s.engineIDs[h.ID]]; theirs != nil {
+		if theirs := byID[s.backend.engineIDs[h.ID]]; theirs != nil {
 			s.matched[h.ID] = theirs
 		}
 	}

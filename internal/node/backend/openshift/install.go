@@ -90,7 +90,7 @@ func (s *step) preparationFailed(cause string) {
 	a := &s.record.Attempt
 	a.Called, a.Cause = false, cause
 	a.Failures++
-	s.nextCall = time.Now().Add(s.sys.retry * time.Duration(a.Failures))
+	s.backend.nextCall = time.Now().Add(s.backend.sys.retry * time.Duration(a.Failures))
 	if a.Failures >= maxPreparations {
 		s.end(api.PhaseFailed, fmt.Sprintf("Preparing the install failed %d times. The last cause: %s %s", a.Failures, cause, speedTestHarm))
 		return
@@ -100,9 +100,9 @@ func (s *step) preparationFailed(cause string) {
 
 // failure gathers what the engine says went wrong, with the cluster and with each host.
 func (s *step) failure() string {
-	cause := cmp.Or(s.preparationError, s.cluster.StatusInfo)
-	causes := append([]string{strings.TrimRight(cause, ". ")}, s.hostTrouble...)
-	return clip(s.board.hide.String(strings.Join(causes, "; "))) + "."
+	cause := cmp.Or(s.backend.preparationError, s.cluster.StatusInfo)
+	causes := append([]string{strings.TrimRight(cause, ". ")}, s.backend.hostTrouble...)
+	return clip(s.backend.board.hide.String(strings.Join(causes, "; "))) + "."
 }
 
 // noteHostTrouble keeps what hosts have failed with. By the time that the cluster gives up a preparation,
@@ -116,22 +116,22 @@ func (s *step) noteHostTrouble() {
 		}
 	}
 	if len(trouble) > 0 {
-		s.hostTrouble = trouble
+		s.backend.hostTrouble = trouble
 	}
 }
 
 // install makes the install call, when one is wanted and all that this Step has read allows it.
 func (s *step) install(ctx context.Context) {
 	a := &s.record.Attempt
-	if !s.attempting() || a.ID != s.in.Attempt || s.in.Cancelled || !s.ready() || time.Now().Before(s.nextCall) {
+	if !s.attempting() || a.ID != s.in.Attempt || s.in.Cancelled || !s.ready() || time.Now().Before(s.backend.nextCall) {
 		return
 	}
 	if err := s.upload(ctx, s.plan.Manifests); err != nil {
 		s.preparationFailed(fmt.Sprintf("The engine did not accept the manifest %v.", err))
 		return
 	}
-	a.Called, s.hostTrouble, s.preparationError = true, nil, ""
-	if err := s.save(); err != nil {
+	a.Called, s.backend.hostTrouble, s.backend.preparationError = true, nil, ""
+	if err := s.backend.save(); err != nil {
 		a.Called = false
 		s.add(failed(checkInstall, fmt.Sprintf("The install waits, because its start cannot be recorded: %v.", err), "Free some space on the rendezvous host."))
 		return
@@ -142,11 +142,11 @@ func (s *step) install(ctx context.Context) {
 		// Even without an answer the call may have taken effect, which the next Step finds out.
 	case r.status == http.StatusConflict:
 		// The engine was no longer ready.
-		a.Called, s.nextCall = false, time.Now().Add(s.sys.retry)
+		a.Called, s.backend.nextCall = false, time.Now().Add(s.backend.sys.retry)
 	case r.status < http.StatusInternalServerError:
 		s.preparationFailed(fmt.Sprintf("The engine refused to install: %v.", err))
 	default:
-		s.preparationError = err.Error()
+		s.backend.preparationError = err.Error()
 	}
 }
 
@@ -180,14 +180,14 @@ func (s *step) conclude() {
 		st.Version = s.payload.version
 	}
 	if s.cluster == nil && s.record.Started {
-		st.Hosts = s.lastHosts
+		st.Hosts = s.backend.lastHosts
 	}
-	s.lastHosts = st.Hosts
+	s.backend.lastHosts = st.Hosts
 	st.Attempt, st.Percent = a.ID, s.record.Percent
 	switch {
-	case a.Outcome != "" && (!s.ready() || s.reported != a.ID):
+	case a.Outcome != "" && (!s.ready() || s.backend.reported != a.ID):
 		st.Phase, st.Message = a.Outcome, a.Cause
-		s.reported = a.ID
+		s.backend.reported = a.ID
 	case s.record.Handover:
 		st.Phase = api.PhaseHandover
 		st.Message = "The rendezvous host reboots soon, and this page goes with it. The install is not finished: follow it with agentgen wait-for install-complete."
@@ -213,5 +213,5 @@ func (s *step) engineSays(otherwise string) string {
 	if s.cluster == nil {
 		return otherwise
 	}
-	return cmp.Or(s.board.hide.String(s.cluster.StatusInfo), otherwise)
+	return cmp.Or(s.backend.board.hide.String(s.cluster.StatusInfo), otherwise)
 }

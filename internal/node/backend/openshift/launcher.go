@@ -16,7 +16,10 @@ import (
 // launcher brings the engine's containers up on the rendezvous host, and keeps them up.
 // Each of its steps finds the work of an earlier process done, and leaves it alone.
 type launcher struct {
-	puller
+	sys    *system
+	plan   *plan.Plan
+	board  *board
+	puller puller
 	client *client
 
 	running atomic.Bool
@@ -63,7 +66,7 @@ func (l *launcher) readRelease(ctx context.Context) bool {
 	if l.release.Load() != nil {
 		return l.accept(l.release.Load())
 	}
-	if !l.pull(ctx, checkRelease, "the release", image) {
+	if !l.puller.pull(ctx, checkRelease, "the release", image) {
 		return false
 	}
 	pl, err := readPayload(ctx, l.sys, l.plan)
@@ -105,7 +108,7 @@ func sentence(phrase string) string {
 }
 
 func (l *launcher) pullService(ctx context.Context) bool {
-	if !l.pull(ctx, checkServiceImage, "the engine", l.release.Load().images[engine.ServiceTag]) {
+	if !l.puller.pull(ctx, checkServiceImage, "the engine", l.release.Load().images[engine.ServiceTag]) {
 		return false
 	}
 	l.board.set(passed(checkServiceImage, "The engine's image is on the rendezvous host."))
@@ -213,7 +216,7 @@ func (l *launcher) revive(ctx context.Context, cause error, silent time.Duration
 		l.board.set(failed(checkRunning, fmt.Sprintf("The engine has given no answer for %v: %v.", l.sys.silence, cause), fix))
 		return err == nil
 	}
-	if ctx.Err() == nil && !l.failing(checkRunning) && (l.launched.Load() || refusalOf(cause) != nil) {
+	if ctx.Err() == nil && !l.board.failing(checkRunning) && (l.launched.Load() || refusalOf(cause) != nil) {
 		l.board.set(failed(checkRunning, fmt.Sprintf("The engine is running but does not answer properly: %v.", cause), ""))
 	}
 	return false

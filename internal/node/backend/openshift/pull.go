@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
 )
 
@@ -37,7 +36,7 @@ func (p *puller) pull(ctx context.Context, id, what, image string) bool {
 	if _, err := p.sys.run(ctx, "podman", "image", "exists", image); err == nil {
 		return true
 	}
-	if !p.failing(id) {
+	if !p.board.failing(id) {
 		p.board.set(pending(id, fmt.Sprintf("Pulling %s, %s.", what, image)))
 	}
 	err := p.fetch(ctx, image, func(layers int) {
@@ -50,15 +49,6 @@ func (p *puller) pull(ctx context.Context, id, what, image string) bool {
 		p.board.set(c)
 	}
 	return err == nil
-}
-
-func (p *puller) failing(id string) bool {
-	for _, c := range p.board.list() {
-		if c.ID == id {
-			return c.Status == api.Failure
-		}
-	}
-	return false
 }
 
 func (p *puller) fetch(ctx context.Context, image string, progress func(layers int)) error {

@@ -21,13 +21,13 @@ type heldRefusal struct {
 
 // try runs send, unless the engine refused the same key a moment ago; then it repeats that refusal.
 func (s *step) try(key string, send func() error) error {
-	if held, ok := s.refusals[key]; ok && time.Now().Before(held.until) {
+	if held, ok := s.backend.refusals[key]; ok && time.Now().Before(held.until) {
 		return held.err
 	}
 	err := send()
-	delete(s.refusals, key)
+	delete(s.backend.refusals, key)
 	if refusalOf(err) != nil {
-		s.refusals[key] = heldRefusal{err, time.Now().Add(s.sys.retry)}
+		s.backend.refusals[key] = heldRefusal{err, time.Now().Add(s.backend.sys.retry)}
 	}
 	return err
 }
@@ -53,7 +53,7 @@ func (s *step) register(ctx context.Context) bool {
 			return false
 		}
 	}
-	s.announced = false
+	s.backend.announced = false
 	s.add(passed(checkRegistered, "The cluster is registered with the engine."))
 	return true
 }
@@ -66,8 +66,8 @@ func (s *step) dueToRegister() bool {
 		s.add(pending(checkRegistered, fmt.Sprintf("The cluster is registered with the engine once %d hosts have booted; %d have.", c.ControlPlanes, len(s.in.Hosts))))
 	case hasVIPs(c) && (len(s.in.APIVIPs) == 0 || len(s.in.IngressVIPs) == 0):
 		s.add(failed(checkRegistered, "The cluster has no API VIP or no ingress VIP.", "Set both."))
-	case !s.announced:
-		s.announced = true
+	case !s.backend.announced:
+		s.backend.announced = true
 		s.add(pending(checkRegistered, "Registering the cluster with the engine, which can take minutes."))
 	default:
 		return true

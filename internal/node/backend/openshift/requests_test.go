@@ -175,7 +175,7 @@ func TestTextStaysText(t *testing.T) {
 		t.Errorf("wrote %s (%v)", must(os.ReadFile(sys.path("env"))), err)
 	}
 	p := &puller{sys: sys, board: &board{hide: redact.New(nil)}}
-	if p.pull(t.Context(), checkAgent, "the agent", "--privileged") || !p.failing(checkAgent) {
+	if p.pull(t.Context(), checkAgent, "the agent", "--privileged") || !p.board.failing(checkAgent) {
 		t.Error("an option was taken for an image")
 	}
 }

@@ -197,7 +197,7 @@ func (s *site) boot(nodes ...*node) {
 func (s *site) stopService() {
 	if s.backend != nil {
 		s.stopBackend()
-		for s.backend.running.Load() {
+		for s.backend.launcher.running.Load() {
 			time.Sleep(time.Millisecond)
 		}
 	}

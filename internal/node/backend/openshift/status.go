@@ -23,7 +23,7 @@ func (s *step) describeHosts() {
 			if theirs.Status == "installing-in-progress" {
 				status.Detail = cmp.Or(theirs.Progress.Info, theirs.StatusInfo)
 			}
-			status.Detail = clip(s.board.hide.String(status.Detail))
+			status.Detail = clip(s.backend.board.hide.String(status.Detail))
 			status.Checks = s.engineChecks(theirs.Validations, theirs.Status != statusKnown && s.cluster.editable())
 		}
 		s.status.Hosts[ours.ID] = status
@@ -48,7 +48,7 @@ func (s *step) engineChecks(v validations, held bool) (checks []api.Check) {
 			case one.Status == "success":
 				checks = append(checks, passed(one.ID, one.Message))
 			default:
-				c := failed(one.ID, clip(s.board.hide.String(one.Message)), "")
+				c := failed(one.ID, clip(s.backend.board.hide.String(one.Message)), "")
 				if one.Status == "pending" || slices.Contains(waits, one.ID) {
 					c.Status = api.Pending
 				}
@@ -63,32 +63,32 @@ func (s *step) engineChecks(v validations, held bool) (checks []api.Check) {
 // readEvents passes on the engine's new events. They can arrive out of order, so a time alone cannot tell
 // which are new, except after a restart.
 func (s *step) readEvents(ctx context.Context) {
-	s.eventsRead = time.Now()
+	s.backend.eventsRead = time.Now()
 	var events []event
 	if s.client.get(ctx, "/events?cluster_id="+s.cluster.ID, &events) != nil {
 		return // They are all still there the next time.
 	}
-	restarted := s.seenEvents == nil
+	restarted := s.backend.seenEvents == nil
 	if restarted {
-		s.seenEvents = map[event]bool{}
+		s.backend.seenEvents = map[event]bool{}
 	}
 	ourIDs := map[string]string{}
-	for ours, theirs := range s.engineIDs {
+	for ours, theirs := range s.backend.engineIDs {
 		ourIDs[theirs] = ours
 	}
 	until := s.record.EventsUntil
 	for _, e := range events {
 		e.Time = e.Time.UTC()
-		if !s.seenEvents[e] && (!restarted || e.Time.After(until)) {
+		if !s.backend.seenEvents[e] && (!restarted || e.Time.After(until)) {
 			s.status.Events = append(s.status.Events, api.LogEvent{
-				Time: e.Time, Severity: e.Severity, HostID: ourIDs[e.HostID], Message: clip(s.board.hide.String(e.Message)),
+				Time: e.Time, Severity: e.Severity, HostID: ourIDs[e.HostID], Message: clip(s.backend.board.hide.String(e.Message)),
 			})
 			s.record.EventsUntil = e.Time
 			// Older engines give the cause nowhere else.
 			if e.Name == "prepare_installation_failed" || e.Name == "installation_preparing_timed_out" {
-				s.preparationError = strings.TrimSuffix(e.Message, " Please retry later")
+				s.backend.preparationError = strings.TrimSuffix(e.Message, " Please retry later")
 			}
 		}
-		s.seenEvents[e] = true
+		s.backend.seenEvents[e] = true
 	}
 }

@@ -176,7 +176,8 @@ func TestReadsRecordedAnswers(t *testing.T) {
 			}
 			checked++
 			p := compactPlan()
-			s := &step{reconciler: newReconciler(p, t.TempDir(), liveSystem()), cluster: &c}
+			b := newReconciler(p, t.TempDir(), liveSystem())
+			s := &step{backend: b, plan: p, record: &b.record, cluster: &c}
 			s.in.Hosts = siteHosts(p)
 			s.matchHosts()
 			first := s.matched["host-0"]

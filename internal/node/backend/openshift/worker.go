@@ -18,7 +18,10 @@ import (
 
 // worker runs the engine's agent on one host.
 type worker struct {
-	puller
+	sys    *system
+	plan   *plan.Plan
+	board  *board
+	puller puller
 	// marker is a file with the generation that was last started. Thanks to it a restart of our own agent
 	// leaves the engine's alone, which during an install must not register again.
 	marker string
@@ -34,8 +37,10 @@ func NewWorker(p *plan.Plan, stateDir string) backend.Worker {
 }
 
 func newWorker(p *plan.Plan, stateDir string, sys *system) *worker {
+	checks := &board{hide: redact.New(p)}
 	return &worker{
-		puller: puller{sys: sys, plan: p, board: &board{hide: redact.New(p)}},
+		sys: sys, plan: p, board: checks,
+		puller: puller{sys, p, checks},
 		marker: filepath.Join(stateDir, "engine-agent.v1"),
 		wake:   make(chan struct{}, 1),
 	}
@@ -97,10 +102,10 @@ func (w *worker) loadPolicy(ctx context.Context) {
 
 func (w *worker) obey(ctx context.Context, order *api.AgentOrder) {
 	if w.started() != order.Generation {
-		if !w.pull(ctx, checkAgent, "the engine's agent", order.Image) {
+		if !w.puller.pull(ctx, checkAgent, "the engine's agent", order.Image) {
 			return
 		}
-		if !w.failing(checkAgent) {
+		if !w.board.failing(checkAgent) {
 			w.board.set(pending(checkAgent, "Starting the engine's agent."))
 		}
 		if err := w.startAgent(ctx, order); err != nil {
