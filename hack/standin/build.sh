@@ -1,6 +1,6 @@
 #!/bin/bash
 # Prints the path of the stand-in live ISO, building it first if the cache does not hold it.
-# It needs no root and may run in parallel with itself. See docs/guides/lab.md.
+# It needs no root and may run in parallel with itself. See docs/development/stand-in.md.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
