@@ -20,7 +20,9 @@ import (
 	"agentgen/internal/boot/redfish"
 	"agentgen/internal/boot/serve"
 	"agentgen/internal/cluster"
-	"agentgen/internal/shared/plan"
+	"agentgen/internal/input"
+	"agentgen/internal/input/manifest"
+	"agentgen/internal/shared/exit"
 )
 
 func init() { register("", newBoot) }
@@ -29,7 +31,7 @@ func init() { register("", newBoot) }
 type booting struct {
 	*app
 	cmd     *cobra.Command
-	build   *buildFlags
+	build   *manifest.Flags
 	serving *serve.Config
 	format  *string
 	options redfish.Options
@@ -50,7 +52,7 @@ With --listen it serves the image itself, and keeps doing so until Ctrl-C, becau
 		Example: "  agentgen boot --dir rack7 --check\n  agentgen boot --dir rack7 --release 4.21.0 --listen 192.0.2.5:8000",
 		Args:    cobra.NoArgs,
 	}
-	b := &booting{app: a, cmd: cmd, build: a.buildFlags(cmd), serving: a.serveFlags(cmd), format: formatFlag(cmd, "text", "json")}
+	b := &booting{app: a, cmd: cmd, build: buildFlags(cmd), serving: a.serveFlags(cmd), format: formatFlag(cmd, "text", "json")}
 	flags := cmd.Flags()
 	optionalBool(cmd, &b.build.Minimal, "minimal", "serve the minimal ISO, so that hosts fetch the rest over their own network")
 	flags.StringVar(&b.options.Image, "image-url", "", "the `URL` of an ISO that is served already, such as by 'agentgen serve'")
@@ -72,16 +74,11 @@ func (b *booting) run(ctx context.Context) error {
 	if err := b.readFlags(); err != nil {
 		return err
 	}
-	serves := b.options.Image == "" && !b.dryRun && !b.options.CheckOnly
-	b.build.Mode = plan.Mode(b.build.mode.value)
-	c, findings := b.load(ctx, b.build.Flags)
-	// Building the image prints the warnings.
-	if !serves || verdict(findings) != nil {
-		if err := reportFindings(b.cmd.ErrOrStderr(), findings); err != nil {
-			return err
-		}
+	site, err := b.loadValid(b.cmd, *b.build)
+	if err != nil {
+		return err
 	}
-	targets, err := b.targets(c)
+	targets, err := b.targets(site.Cluster)
 	switch {
 	case err != nil:
 		return err
@@ -89,10 +86,10 @@ func (b *booting) run(ctx context.Context) error {
 		return b.report(redfish.Preview(targets), "would be rebooted")
 	case b.options.CheckOnly:
 		return b.report(redfish.Boot(ctx, targets, b.options), "can be booted")
-	case serves:
-		return b.serveAndBoot(ctx, c, targets)
+	case b.options.Image == "":
+		return b.serveAndBoot(ctx, site, targets)
 	}
-	if err := b.ask(c, targets); err != nil {
+	if err := b.ask(site.Cluster, targets); err != nil {
 		return err
 	}
 	return b.report(redfish.Boot(ctx, targets, b.options), "is booting")
@@ -100,10 +97,10 @@ func (b *booting) run(ctx context.Context) error {
 
 func (b *booting) readFlags() error {
 	if b.options.Timeout <= 0 {
-		return usageErrorf("--timeout %s: give a time such as 10m", b.options.Timeout)
+		return exit.Usage.Errorf("--timeout %s: give a time such as 10m", b.options.Timeout)
 	}
 	if u, err := url.Parse(b.options.Image); b.options.Image != "" && (err != nil || u.Host == "" || u.Scheme == "") {
-		return usageErrorf("--image-url needs a URL that the BMCs can fetch, such as http://192.0.2.5:8000/agent.iso; to serve the image from here, use --listen")
+		return exit.Usage.Errorf("--image-url needs a URL that the BMCs can fetch, such as http://192.0.2.5:8000/agent.iso; to serve the image from here, use --listen")
 	}
 	if b.lab {
 		// The lab's BMCs are on loopback, and its guests cannot fetch a root file system from there.
@@ -118,7 +115,7 @@ func (b *booting) readFlags() error {
 		return fmt.Errorf("--bmc-ca: %w", err)
 	}
 	if b.options.RootCAs = x509.NewCertPool(); !b.options.RootCAs.AppendCertsFromPEM(pem) {
-		return withExit(exitInvalidInput, fmt.Errorf("--bmc-ca: %s holds no PEM certificate", b.caFile))
+		return exit.InvalidInput.Errorf("--bmc-ca: %s holds no PEM certificate", b.caFile)
 	}
 	return nil
 }
@@ -134,15 +131,11 @@ func (b *booting) targets(c *cluster.Cluster) ([]redfish.Target, error) {
 			return nil, err
 		}
 	} else if len(targets) == 0 {
-		return nil, withExit(exitInvalidInput, errors.New("no host has a bmc entry: give each its bmc.address, bmc.username and bmc.password"))
+		return nil, exit.InvalidInput.Errorf("no host has a bmc entry: give each its bmc.address, bmc.username and bmc.password")
 	} else if len(without) > 0 && len(b.hosts) == 0 {
 		b.log.Warnf("these hosts have no bmc entry, so boot them by hand: %s", strings.Join(without, ", "))
 	}
-	targets, err := redfish.Select(targets, b.hosts)
-	if err != nil {
-		return nil, usageErrorf("--host: %w", err)
-	}
-	return targets, nil
+	return cluster.Pick(targets, b.hosts, func(t redfish.Target) string { return t.Host }, "--host: %q is not one of the hosts that have a BMC: %s")
 }
 
 func (b *booting) ask(c *cluster.Cluster, targets []redfish.Target) error {
@@ -155,30 +148,28 @@ func (b *booting) ask(c *cluster.Cluster, targets []redfish.Target) error {
 	return confirm(b.cmd, b.yes, fmt.Sprintf("Reboot %s?", plural(len(targets), "machine")))
 }
 
-func (b *booting) serveAndBoot(ctx context.Context, c *cluster.Cluster, targets []redfish.Target) error {
-	server, err := b.listen(b.serving)
+func (b *booting) serveAndBoot(ctx context.Context, site input.Site, targets []redfish.Target) error {
+	server, err := serve.Listen(*b.serving)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	if err := redfish.CheckReach(targets, server.BaseURL()); err != nil {
-		return usageErrorf("--listen: %w", err)
+		return exit.Usage.Errorf("--listen: %w", err)
 	}
-	if err := b.ask(c, targets); err != nil {
+	if err := b.ask(site.Cluster, targets); err != nil {
 		return err
 	}
-	c, media, err := b.openMedia(b.cmd, b.build)
+	media, err := b.openMedia(b.cmd, site, server)
 	if err != nil {
 		return err
 	}
 	defer media.Close()
-	auth, err := media.Secrets(ctx)
-	if err == nil {
-		b.options.Image, err = server.OfferISO(ctx, media, c.Settings.Minimal)
-	}
+	files, err := server.Offer(ctx, media, media.ISO())
 	if err != nil {
-		return buildError(err)
+		return err
 	}
+	b.options.Image = files[0].URL
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -191,7 +182,7 @@ func (b *booting) serveAndBoot(ctx context.Context, c *cluster.Cluster, targets 
 		return errors.Join(err, <-served)
 	}
 	if *b.format == "text" && !b.lab {
-		fmt.Fprintf(b.cmd.OutOrStdout(), "\nOnce the hosts have booted, open\n  %s\n", auth.SignInLink(serviceAddress(c)))
+		err = errors.Join(err, printLink(b.cmd, media, "Once the hosts have booted, open"))
 	}
 	b.log.Infof("Serving the image on %s. Keep this running until the hosts have installed; Ctrl-C stops it.", server.Addr())
 	return errors.Join(err, <-served)

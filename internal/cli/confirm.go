@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 
+	"agentgen/internal/shared/exit"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
@@ -17,7 +19,7 @@ func confirm(cmd *cobra.Command, yes bool, question string) error {
 		return nil
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return usageErrorf("there is no terminal to ask on, and nothing was done: give --yes to go ahead")
+		return exit.Usage.Errorf("there is no terminal to ask on, and nothing was done: give --yes to go ahead")
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s Type yes to go ahead: ", question)
 	answer := make(chan string, 1)

@@ -30,7 +30,7 @@ From then on, agentgen builds from those manifests and not from install-config.y
 		if err != nil {
 			return err
 		}
-		files, err := manifest.Export(c)
+		files, err := manifest.Export(c.Cluster)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentgen/internal/input"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/siteplan"
 	"agentgen/test/testenv"
@@ -27,12 +28,12 @@ func TestExamplesHaveNoFindings(t *testing.T) {
 			continue
 		}
 		t.Run(entry.Name(), func(t *testing.T) {
-			c, findings := (&app{dir: filepath.Join(root, entry.Name())}).load(t.Context(), manifest.Flags{})
-			if len(findings) > 0 {
-				t.Fatalf("findings:\n%s", findings)
+			site, err := input.Load(t.Context(), os.DirFS(filepath.Join(root, entry.Name())), filepath.Join(root, entry.Name()), manifest.Flags{})
+			if err != nil || len(site.Findings) > 0 {
+				t.Fatalf("findings:\n%s", site.Findings)
 			}
-			if p := siteplan.New(c); len(p.Hosts) != c.ExpectedHosts() {
-				t.Errorf("the plan lists %d of %d hosts", len(p.Hosts), c.ExpectedHosts())
+			if p := siteplan.New(site.Cluster); len(p.Hosts) != site.ExpectedHosts() {
+				t.Errorf("the plan lists %d of %d hosts", len(p.Hosts), site.ExpectedHosts())
 			}
 			if !strings.Contains(string(readme), "("+entry.Name()+")") {
 				t.Error("README.md does not list it")

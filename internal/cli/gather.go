@@ -9,8 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/shared/atomicfile"
-	"agentgen/internal/shared/plan"
-	"agentgen/internal/shared/redact"
 )
 
 func init() { register("", newGather) }
@@ -24,13 +22,13 @@ func newGather(a *app) *cobra.Command {
 	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
 	output := cmd.Flags().String("output", "", "where to write the archive (default DIR/output/gather-TIME.tar.gz)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		f, err := site.follower(cmd, a.dir)
+		f, err := reach(a, cmd, site, site.Follower)
 		if err != nil {
 			return err
 		}
 		path := cmp.Or(*output, filepath.Join(a.dir, "output", time.Now().UTC().Format("gather-20060102-150405.tar.gz")))
 		err = atomicfile.Write(path, 0o600, func(file *os.File) error {
-			gaps, err := f.Gather(cmd.Context(), file, site.redactor())
+			gaps, err := f.Gather(cmd.Context(), file, site.Redactor())
 			for _, gap := range gaps {
 				a.log.Warnf("not gathered: %s", gap)
 			}
@@ -42,18 +40,4 @@ func newGather(a *app) *cobra.Command {
 		return listOutputs(cmd.OutOrStdout(), *format, []string{path})
 	}
 	return cmd
-}
-
-// redactor knows the secrets in the manifests and in auth/.
-func (s *site) redactor() *redact.Redactor {
-	p := s.cluster.Plan()
-	if s.auth == nil {
-		return redact.New(p)
-	}
-	p.Auth = s.auth.ForPlan(plan.ModeOpenShift)
-	own := []plan.Secret{s.auth.Token}
-	if s.auth.OpenShift != nil {
-		own = append(own, s.auth.OpenShift.Password)
-	}
-	return redact.New(p, own...)
 }

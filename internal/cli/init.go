@@ -12,6 +12,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/scaffold"
+	"agentgen/internal/shared/exit"
 	"agentgen/pkg/diag"
 )
 
@@ -80,11 +81,18 @@ func (c *initCommand) gather() error {
 	answered := c.cmd.Flags().Changed
 	for _, q := range c.questions {
 		if err := q.Answer(*c.answers[q.Flag]); err != nil {
-			return usageErrorf("--%s: %v", q.Flag, err)
+			return exit.Usage.Errorf("--%s: %v", q.Flag, err)
 		}
 	}
 	interactive := term.IsTerminal(int(os.Stdin.Fd()))
-	if err := c.chooseFiles(interactive); err != nil {
+	describesCluster := slices.ContainsFunc([]string{
+		"name", "base-domain", "architecture", "control-planes", "workers", "api-vip", "ingress-vip", "pull-secret", "ssh-key",
+	}, answered)
+	existing, err := c.load(c.cmd, manifest.Flags{})
+	if err != nil {
+		return err
+	}
+	if err := c.options.ChooseFiles(existing.Cluster, c.sheet != "" && !describesCluster, interactive); err != nil {
 		return err
 	}
 	if c.sheet != "" {
@@ -97,7 +105,7 @@ func (c *initCommand) gather() error {
 		return nil
 	}
 	if !interactive {
-		return usageErrorf("there is no terminal to ask on: give %s", strings.Join(missing, ", "))
+		return exit.Usage.Errorf("there is no terminal to ask on: give %s", strings.Join(missing, ", "))
 	}
 	c.interview = scaffold.NewInterview(os.Stdin, c.cmd.ErrOrStderr())
 	if c.sheet == "" {
@@ -108,37 +116,10 @@ func (c *initCommand) gather() error {
 	return c.interview.Ask(c.cmd.Context(), c.questions, answered)
 }
 
-// chooseFiles decides which files to write, and refuses if one of those is there.
-func (c *initCommand) chooseFiles(interactive bool) error {
-	o := &c.options
-	if path := manifest.Existing(c.dir, "agent-config"); path != "" {
-		return manifest.ExistsError(path)
-	}
-	describesCluster := slices.ContainsFunc([]string{
-		"name", "base-domain", "architecture", "control-planes", "workers", "api-vip", "ingress-vip", "pull-secret", "ssh-key",
-	}, c.cmd.Flags().Changed)
-	if existing, _ := manifest.Load(c.cmd.Context(), c.dir, manifest.Flags{}); existing.Form != "" {
-		if c.sheet == "" || describesCluster {
-			return manifest.ExistsError(existing.Pos.File)
-		}
-		o.HostsOnly, o.Name = true, existing.Name.V
-		if existing.Network.Machine.State == cluster.Given {
-			o.MachineNetworks = append(o.MachineNetworks, existing.Network.Machine.Values()...)
-		}
-	}
-	o.HostsOnly = o.HostsOnly || c.sheet != "" && !describesCluster && !interactive
-	settings := manifest.Existing(c.dir, "agentgen")
-	if settings != "" && o.Release != "" {
-		return manifest.ExistsError(settings)
-	}
-	o.NoSettings = settings != "" || o.HostsOnly && o.Release == ""
-	return nil
-}
-
 func (c *initCommand) readSheet(path string) error {
 	data, err := scaffold.ReadFile(path)
 	if err != nil {
-		return withExit(exitInvalidInput, fmt.Errorf("%s: %w", path, err))
+		return exit.InvalidInput.Errorf("%s: %w", path, err)
 	}
 	hosts, findings := scaffold.ReadSheet(path, data)
 	if err := c.report(findings); err != nil {
@@ -158,8 +139,11 @@ func (c *initCommand) write(format string) error {
 	if err := c.report(findings); err != nil {
 		return err
 	}
-	result, findings := c.load(c.cmd.Context(), manifest.Flags{Drafts: draft.Files})
-	findings = draft.Trace(c.dir, findings)
+	result, err := c.load(c.cmd, manifest.Flags{Drafts: draft.Files})
+	if err != nil {
+		return err
+	}
+	findings = draft.Trace(c.dir, result.Findings)
 	if err := reportFindings(c.cmd.ErrOrStderr(), findings); err != nil {
 		if c.interview != nil {
 			// One slip must not cost every other answer.

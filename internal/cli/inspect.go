@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/media/inspect"
+	"agentgen/internal/shared/exit"
 	"agentgen/pkg/image"
 )
 
@@ -26,9 +25,9 @@ It reads any CoreOS live ISO, customised or not, from a file or a USB disk. Only
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		contents, err := image.ReadFile(args[0])
 		if err != nil {
-			return withExit(exitInvalidInput, err)
+			return exit.InvalidInput.Wrap(err)
 		}
-		invalid := func(err error) error { return withExit(exitInvalidInput, fmt.Errorf("%s: %w", args[0], err)) }
+		invalid := func(err error) error { return exit.InvalidInput.Errorf("%s: %w", args[0], err) }
 		if *showConfig {
 			config, err := inspect.RedactedIgnition(contents.Payload.Ignition)
 			if err != nil {

@@ -34,10 +34,7 @@ Changes to hosts are made first, and stay even if the install does not start. HO
 	cancel := flags.Bool("cancel", false, "call off the install that is under way")
 	cmd.MarkFlagsMutuallyExclusive("cancel", "dry-run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := site.open(cmd, a.dir); err != nil {
-			return err
-		}
-		client, err := site.service()
+		client, err := reach(a, cmd, site, site.Service)
 		if err != nil {
 			return err
 		}

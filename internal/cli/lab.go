@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -16,9 +15,10 @@ import (
 	"agentgen/internal/boot/redfish"
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/media/build"
 	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
-	"agentgen/pkg/image"
 )
 
 func init() { register("", newLab) }
@@ -36,7 +36,7 @@ type labFlags struct {
 }
 
 func newLab(a *app) *cobra.Command {
-	f := &labFlags{accel: choice{string(lab.Auto), []string{string(lab.Auto), string(lab.KVM), string(lab.TCG)}}}
+	f := &labFlags{accel: choice{new(string(lab.Auto)), []string{string(lab.Auto), string(lab.KVM), string(lab.TCG)}}}
 	cmd := &cobra.Command{
 		Use:   "lab",
 		Short: "Boot the directory's hosts from its ISO in QEMU",
@@ -83,10 +83,11 @@ func (a *app) runLab(cmd *cobra.Command, f *labFlags) (err error) {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	c, err := a.loadValid(cmd, manifest.Flags{})
+	site, err := a.loadValid(cmd, manifest.Flags{})
 	if err != nil {
 		return err
 	}
+	c := site.Cluster
 	cfg, err := a.labConfig(cmd, f, c)
 	if err != nil {
 		return err
@@ -119,7 +120,7 @@ func (a *app) runLab(cmd *cobra.Command, f *labFlags) (err error) {
 func (f *labFlags) check(cmd *cobra.Command) error {
 	if value := os.Getenv(accelVariable); value != "" && !cmd.Flags().Changed("accel") {
 		if err := f.accel.Set(value); err != nil {
-			return usageErrorf("$%s is %q: %w", accelVariable, value, err)
+			return exit.Usage.Errorf("$%s is %q: %w", accelVariable, value, err)
 		}
 	}
 	for _, n := range []struct {
@@ -127,7 +128,7 @@ func (f *labFlags) check(cmd *cobra.Command) error {
 		value, least, top int
 	}{{"cpus", f.CPUs, 1, 255}, {"memory", f.MemoryMiB, 256, 1 << 22}, {"disk-size", f.DiskGB, 1, 1 << 13}, {"disks", f.Disks, 1, 16}, {"port", f.port, 0, 65535}} {
 		if cmd.Flags().Changed(n.flag) && (n.value < n.least || n.value > n.top) {
-			return usageErrorf("--%s %d: use %d to %d", n.flag, n.value, n.least, n.top)
+			return exit.Usage.Errorf("--%s %d: use %d to %d", n.flag, n.value, n.least, n.top)
 		}
 	}
 	return nil
@@ -138,22 +139,23 @@ func (a *app) labConfig(cmd *cobra.Command, f *labFlags, c *cluster.Cluster) (la
 	if err != nil {
 		return cfg, err
 	}
+	cfg.Dir, cfg.Accel, cfg.Bridge = lab.DirOf(a.dir), lab.Accel(*f.accel.value), f.bridge
 	if err := cfg.Keep(f.hosts); err != nil {
-		return cfg, usageErrorf("--host: %w", err)
+		return cfg, err
 	}
 	for _, text := range f.expose {
 		service, err := lab.ParseService(text)
 		if err != nil {
-			return cfg, usageErrorf("--expose: %w", err)
+			return cfg, exit.Usage.Errorf("--expose: %w", err)
 		}
 		cfg.Services = append(cfg.Services, service)
 	}
 	if !f.redfish {
-		if f.Medium, err = a.labImage(cmp.Or(f.Medium, c.Settings.Output), c); err != nil {
+		var warning string
+		if f.Medium, warning, err = cfg.CheckMedium(cmp.Or(f.Medium, build.FindISO(c))); err != nil {
 			return cfg, err
-		}
-		if err := a.checkLabImage(f); err != nil {
-			return cfg, err
+		} else if warning != "" {
+			a.log.Warn(warning)
 		}
 	}
 	cfg.Equip(f.Hardware)
@@ -162,37 +164,8 @@ func (a *app) labConfig(cmd *cobra.Command, f *labFlags, c *cluster.Cluster) (la
 		return cfg, fmt.Errorf("--port %d: %w", f.port, err)
 	}
 	self, err := os.Executable()
-	cfg.Dir, cfg.Accel, cfg.Bridge = lab.DirOf(a.dir), lab.Accel(f.accel.value), f.bridge
 	cfg.Relay, cfg.Logf = []string{self, "lab", "relay"}, a.log.Infof
 	return cfg, err
-}
-
-// labImage finds the ISO: the one named, or else what create image wrote under either of its spellings.
-func (a *app) labImage(named string, c *cluster.Cluster) (string, error) {
-	candidates := []string{filepath.Join(a.dir, "output", "agent.iso"), filepath.Join(a.dir, "agent."+c.Architecture()+".iso")}
-	if named != "" {
-		candidates = []string{named}
-	}
-	for _, path := range candidates {
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			return filepath.Abs(path)
-		}
-	}
-	return "", fmt.Errorf("there is no image at %s: run 'agentgen create image' first, or name one with --iso", candidates[0])
-}
-
-// checkLabImage finds what would otherwise show only as guests that never answer.
-func (a *app) checkLabImage(f *labFlags) error {
-	contents, err := image.ReadFile(f.Medium)
-	switch {
-	case err != nil:
-		return buildError(err)
-	case !contents.Customised:
-		return withExit(exitInvalidInput, fmt.Errorf("%s is a base ISO, which knows nothing of the cluster: give it to 'agentgen create image --base-iso'", f.Medium))
-	case contents.Minimal && f.bridge == "" && len(f.expose) == 0:
-		a.log.Warn("this is a minimal ISO, and the sealed guests cannot fetch its root file system: --expose its server, or use a full ISO")
-	}
-	return nil
 }
 
 func (a *app) printLab(w io.Writer, l *lab.Lab, c *cluster.Cluster, state string) {
@@ -221,7 +194,7 @@ func (a *app) printLab(w io.Writer, l *lab.Lab, c *cluster.Cluster, state string
 		fmt.Fprintf(w, "Boot them with: agentgen boot --dir %s --lab\n", a.dir)
 	}
 	if l.Guests[0].Web == "" {
-		page = c.Plan().ServiceAddress()
+		page = c.ServiceAddress()
 	}
 	if page != "" {
 		link := "http://" + page + "/"

@@ -11,6 +11,7 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/nmstatectl"
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
@@ -29,12 +30,12 @@ func newNMStateRender(*app) *cobra.Command {
 	format := formatFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *dir == "" {
-			return usageErrorf("--output-dir is needed: name a directory for the keyfiles")
+			return exit.Usage.Errorf("--output-dir is needed: name a directory for the keyfiles")
 		}
 		file := args[0]
 		data, err := readDocument(file, cmd.InOrStdin())
 		if err != nil {
-			return withExit(exitInvalidInput, err)
+			return exit.InvalidInput.Wrap(err)
 		}
 		config, findings := nmstatectl.Parse(cmd.Context(), file, data)
 		source := &cluster.Cluster{Sources: map[string]plan.Secret{file: plan.Secret(yamltree.DecodeText(data))}}

@@ -9,31 +9,32 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/shared/exit"
 	"agentgen/pkg/diag"
 )
 
 // choice is a flag that takes one of a few words.
 type choice struct {
-	value   string
+	value   *string
 	allowed []string
 }
 
-func (c *choice) String() string { return c.value }
+func (c *choice) String() string { return *c.value }
 func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
 	if !slices.Contains(c.allowed, value) {
 		return fmt.Errorf("use one of: %s", strings.Join(c.allowed, ", "))
 	}
-	c.value = value
+	*c.value = value
 	return nil
 }
 
 // formatFlag adds --format. The first of allowed is the default.
 func formatFlag(cmd *cobra.Command, allowed ...string) *string {
-	c := &choice{allowed[0], allowed}
+	c := &choice{new(allowed[0]), allowed}
 	cmd.Flags().Var(c, "format", "output format")
-	return &c.value
+	return c.value
 }
 
 func writeJSON(w io.Writer, v any) error {
@@ -54,7 +55,7 @@ func reportFindings(w io.Writer, findings diag.List) error {
 // verdict is an invalid-input error when findings hold an error, and nil otherwise.
 func verdict(findings diag.List) error {
 	if n := findings.Count(diag.Error); n > 0 {
-		return withExit(exitInvalidInput, fmt.Errorf("the input has %s", plural(n, "error")))
+		return exit.InvalidInput.Errorf("the input has %s", plural(n, "error"))
 	}
 	return nil
 }

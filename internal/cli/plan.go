@@ -21,11 +21,11 @@ func newPlan(a *app) *cobra.Command {
 	format := formatFlag(cmd, "text", "markdown", "json")
 	flags := readingFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := a.loadValid(cmd, flags())
+		c, err := a.loadValid(cmd, *flags)
 		if err != nil {
 			return err
 		}
-		switch p := siteplan.New(c); *format {
+		switch p := siteplan.New(c.Cluster); *format {
 		case "json":
 			err = writeJSON(cmd.OutOrStdout(), p)
 		case "markdown":

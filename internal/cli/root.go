@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -13,6 +12,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/version"
 )
 
@@ -64,17 +64,15 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
-	code := exitFailed
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		code = exit.code
-	} else if !running {
-		code = exitUsage
+	class := exit.Of(err)
+	if !running {
+		class = exit.Usage
 	}
 	a.log.Error(err)
-	if code == exitUsage {
+	if class == exit.Usage {
 		a.log.Infof("See '%s --help'.", cmd.CommandPath())
 	}
-	return code
+	return int(class)
 }
 
 func newRoot(a *app) *cobra.Command {
@@ -120,7 +118,7 @@ func group(root *cobra.Command, path string) *cobra.Command {
 					for _, c := range cmd.Commands() {
 						names = append(names, c.Name())
 					}
-					return usageErrorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
+					return exit.Usage.Errorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
 				},
 			}
 			parent.AddCommand(next)

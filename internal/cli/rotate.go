@@ -45,10 +45,7 @@ func newRotatePassword(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "kubeadmin-password", Short: "Give a running cluster's kubeadmin a new password", Args: cobra.NoArgs}
 	site := siteFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := site.open(cmd, a.dir); err != nil {
-			return err
-		}
-		client, err := site.kube()
+		client, err := reach(a, cmd, site, site.Kube)
 		if err != nil {
 			return err
 		}

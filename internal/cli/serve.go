@@ -3,12 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/boot/serve"
+	"agentgen/internal/media/build"
 )
 
 func init() { register("", newServe) }
@@ -24,41 +24,38 @@ a password.`,
 		Example: "  agentgen serve --dir rack7 --release 4.21.0 --listen 192.0.2.5:8000",
 		Args:    cobra.NoArgs,
 	}
-	flags, config := a.buildFlags(cmd), a.serveFlags(cmd)
-	stable := cmd.Flags().Bool("stable-urls", false, "give the same URLs on every run, until 'rotate auth'")
+	flags, config := buildFlags(cmd), a.serveFlags(cmd)
+	cmd.Flags().BoolVar(&config.Stable, "stable-urls", false, "give the same URLs on every run, until 'rotate auth'")
 	format := formatFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		server, err := a.listen(config)
+		server, err := serve.Listen(*config)
 		if err != nil {
 			return err
 		}
 		defer server.Close()
-		loaded, media, err := a.openMedia(cmd, flags)
+		site, err := a.loadValid(cmd, *flags)
+		if err != nil {
+			return err
+		}
+		media, err := a.openMedia(cmd, site, server)
 		if err != nil {
 			return err
 		}
 		defer media.Close()
-		auth, err := media.Secrets(ctx)
-		if err != nil {
-			return buildError(err)
-		}
-		if *stable {
-			server.DeriveSecret(auth.Token)
-		}
 		files, err := server.OfferAll(ctx, media)
 		if err != nil {
-			return buildError(err)
+			return err
 		}
 		if *format == "json" {
 			err = writeJSON(cmd.OutOrStdout(), map[string]any{"files": files})
 		} else {
-			err = listOffers(cmd.OutOrStdout(), files, auth.SignInLink(serviceAddress(loaded)))
+			err = listOffers(cmd, media, files)
 		}
 		if err != nil {
 			return err
 		}
-		if loaded.Settings.AutoInstall {
+		if site.Settings.AutoInstall {
 			a.log.Warn("hosts that boot these images erase their installation disks with no further question, once all are ready")
 		}
 		a.log.Infof("Listening on %s. Keep this running while any host runs from the full ISO; Ctrl-C stops it.", server.Addr())
@@ -80,23 +77,10 @@ func (a *app) serveFlags(cmd *cobra.Command) *serve.Config {
 	return c
 }
 
-// listen takes the address in the flags. The caller closes the server.
-func (a *app) listen(c *serve.Config) (*serve.Server, error) {
-	if c.Listen == "" {
-		return nil, usageErrorf("the images are credentials, so say where to offer them: --listen ADDRESS:PORT, an address of this machine that the hosts or BMCs reach")
-	}
-	server, err := serve.Listen(*c)
-	if errors.Is(err, serve.ErrAddress) {
-		return nil, withExit(exitUsage, err)
-	}
-	return server, err
-}
-
-func listOffers(w io.Writer, files []serve.File, signIn string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+func listOffers(cmd *cobra.Command, media *build.Media, files []serve.File) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	for _, f := range files {
 		fmt.Fprintf(table, "%s\t%s\n", f.Kind, f.URL)
 	}
-	fmt.Fprintf(table, "\nOnce the hosts have booted, open\n  %s\n", signIn)
-	return table.Flush()
+	return errors.Join(table.Flush(), printLink(cmd, media, "Once the hosts have booted, open"))
 }

@@ -21,7 +21,7 @@ func newStatus(a *app) *cobra.Command {
 	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
 	watch := cmd.Flags().Bool("watch", false, "print each change until the install ends; as JSON, one object a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		f, err := site.follower(cmd, a.dir)
+		f, err := reach(a, cmd, site, site.Follower)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func watchStatus(cmd *cobra.Command, dir string, f *follow.Follower, format stri
 		}
 	})
 	if err != nil || format == "json" {
-		return waitError(status, err)
+		return err
 	}
 	return printOutcome(out, dir, status)
 }

@@ -8,7 +8,7 @@ import (
 
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/online"
-	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/exit"
 	"agentgen/pkg/diag"
 )
 
@@ -36,10 +36,14 @@ func newValidate(a *app) *cobra.Command {
 	dnsServer := cmd.Flags().String("dns-server", "", "with --online, the name server to ask, as ADDRESS or ADDRESS:PORT (default: this machine's)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *dnsServer != "" && !*goOnline {
-			return usageErrorf("--dns-server needs --online")
+			return exit.Usage.Errorf("--dns-server needs --online")
 		}
 		ctx := cmd.Context()
-		c, findings := a.load(ctx, flags())
+		site, err := a.load(cmd, *flags)
+		if err != nil {
+			return err
+		}
+		c, findings := site.Cluster, site.Findings
 		if *goOnline {
 			findings = append(findings, manifest.Annotate(c, online.Run(ctx, c, online.Options{DNSServer: *dnsServer}))...)
 			findings.Sort()
@@ -69,12 +73,4 @@ func printValidation(w io.Writer, format string, findings diag.List) error {
 	}
 	_, err := io.WriteString(w, findings.String()+summary)
 	return err
-}
-
-// readingFlags adds the flags that change what a directory means. The result gives their values.
-func readingFlags(cmd *cobra.Command) func() manifest.Flags {
-	release := cmd.Flags().String("release", "", "the OpenShift release to check against: a version such as 4.21.0, or a pull spec")
-	mode := &choice{allowed: plan.Modes}
-	cmd.Flags().Var(mode, "install-mode", "as for \"create image\"")
-	return func() manifest.Flags { return manifest.Flags{Release: *release, Mode: plan.Mode(mode.value)} }
 }

@@ -37,7 +37,7 @@ reached when the time ran out, so the outcome is unknown.`,
 	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
 	timeout := cmd.Flags().Duration("timeout", limit, "how long to wait")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		f, err := site.follower(cmd, a.dir)
+		f, err := reach(a, cmd, site, site.Follower)
 		if err != nil {
 			return err
 		}
@@ -46,10 +46,10 @@ reached when the time ran out, so the outcome is unknown.`,
 		var news follow.News
 		status, err := f.Wait(ctx, goal, func(s follow.Status) { printNews(a.log.Infof, news.Lines(s)) })
 		if *format == "json" {
-			return errors.Join(waitError(status, err), writeJSON(cmd.OutOrStdout(), status))
+			return errors.Join(err, writeJSON(cmd.OutOrStdout(), status))
 		}
 		if err != nil {
-			return waitError(status, err)
+			return err
 		}
 		return printOutcome(cmd.OutOrStdout(), a.dir, status)
 	}
@@ -60,17 +60,6 @@ func printNews(printf func(string, ...any), lines []string) {
 	for _, line := range lines {
 		printf("%s %s", time.Now().Format(time.TimeOnly), line)
 	}
-}
-
-// waitError gives a failed wait the exit code of the half of the install that it failed in.
-func waitError(last follow.Status, err error) error {
-	switch {
-	case !errors.Is(err, follow.ErrFailed):
-		return err
-	case follow.Bootstrapped(last) || last.Service != nil && !last.Service.Mode.CreatesCluster():
-		return withExit(exitInstallFailed, err)
-	}
-	return withExit(exitBootstrapFailed, err)
 }
 
 func printOutcome(w io.Writer, dir string, s follow.Status) error {

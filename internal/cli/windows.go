@@ -1,35 +1,30 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/atomicfile"
-	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/render"
-	"agentgen/pkg/diag"
 )
 
 // windowsCommand is what the windows commands share.
 type windowsCommand struct {
 	*app
-	target *choice
-	// cluster holds only the settings unless the target is OpenShift and the directory has its manifests.
+	target  *choice
 	cluster *cluster.Cluster
 	config  *windows.Config
 }
 
 // newWindowsCommand adds --target, which takes one of targets and defaults to OpenShift.
 func newWindowsCommand(a *app, cmd *cobra.Command, targets ...windows.Target) *windowsCommand {
-	w := &windowsCommand{app: a, target: &choice{value: string(windows.OpenShift)}}
+	w := &windowsCommand{app: a, target: &choice{value: new(string(windows.OpenShift))}}
 	for _, t := range targets {
 		w.target.allowed = append(w.target.allowed, string(t))
 	}
@@ -39,60 +34,35 @@ func newWindowsCommand(a *app, cmd *cobra.Command, targets ...windows.Target) *w
 
 var allTargets = []windows.Target{windows.OpenShift, windows.OpenCenter, windows.EKS}
 
-func (w *windowsCommand) Target() windows.Target { return windows.Target(w.target.value) }
+func (w *windowsCommand) Target() windows.Target { return windows.Target(*w.target.value) }
 
-// loadSection reads and checks agentgen.yaml alone.
+// loadSection reads the directory, and checks agentgen.yaml alone.
 func (w *windowsCommand) loadSection(cmd *cobra.Command) error {
-	c, findings := manifest.LoadSettings(w.dir, manifest.Flags{})
-	config, more := windows.Load(c, w.Target())
-	if findings = append(findings, more...); config == nil && !findings.HasErrors() {
-		findings.Errorf(diag.Pos{File: filepath.Join(w.dir, "agentgen.yaml")}, codes.MissingField, "there is no windows section").
-			Fix("add one that lists the hosts under 'windows:' and 'hosts:', each with name, address and version")
+	site, err := w.app.load(cmd, manifest.Flags{})
+	if err != nil {
+		return err
 	}
-	w.cluster, w.config = c, config
-	return reportFindings(cmd.ErrOrStderr(), manifest.Annotate(c, findings))
+	config, findings := windows.Section(site.Cluster, w.Target())
+	w.cluster, w.config = site.Cluster, config
+	return reportFindings(cmd.ErrOrStderr(), manifest.Annotate(w.cluster, findings))
 }
 
-// loadCluster compares the section with the OpenShift manifests, where the target and the directory have them. Their
-// other mistakes are left to validate, because the cluster may long since be running.
-func (w *windowsCommand) loadCluster(cmd *cobra.Command) error {
-	if w.Target() != windows.OpenShift {
+// compare compares the section with the OpenShift manifests, where the target and the directory have them.
+func (w *windowsCommand) compare(cmd *cobra.Command) error {
+	if w.Target() != windows.OpenShift || w.cluster.Form == "" {
 		return nil
 	}
-	c, _ := manifest.Load(cmd.Context(), w.dir, manifest.Flags{})
-	if c.Form == "" {
-		return nil
-	}
-	if c.Unreadable {
+	if w.cluster.Unreadable {
 		w.log.Warn("the cluster's manifests cannot be read, so the windows section is not compared with them: see 'agentgen validate'")
 	}
-	w.cluster = c
-	return reportFindings(cmd.ErrOrStderr(), manifest.Annotate(c, w.config.CheckCluster(c)))
+	return reportFindings(cmd.ErrOrStderr(), manifest.Annotate(w.cluster, w.config.CheckCluster(w.cluster)))
 }
 
 func (w *windowsCommand) load(cmd *cobra.Command) error {
 	if err := w.loadSection(cmd); err != nil {
 		return err
 	}
-	return w.loadCluster(cmd)
-}
-
-// hosts returns the named hosts, or all of them. There is at least one.
-func (w *windowsCommand) hosts(names []string) ([]windows.Host, error) {
-	all := w.config.Hosts
-	if len(all) == 0 {
-		return nil, withExit(exitInvalidInput, fmt.Errorf("%s: windows.hosts is empty: list each host with its name, address and version", w.config.Pos))
-	}
-	var known []string
-	for _, h := range all {
-		known = append(known, h.Name.V)
-	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, usageErrorf("there is no Windows host %q: agentgen.yaml lists %s", name, strings.Join(known, ", "))
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(h windows.Host) bool { return len(names) > 0 && !slices.Contains(names, h.Name.V) }), nil
+	return w.compare(cmd)
 }
 
 func (w *windowsCommand) ensureKey() (*windows.Key, error) {
@@ -113,7 +83,7 @@ func (w *windowsCommand) outputFlags(cmd *cobra.Command) func(sub string, files 
 			*dir = filepath.Join(w.dir, "output", "windows", sub)
 		}
 		if w.holdsManifests(*dir) {
-			return usageErrorf("--output-dir %s holds the cluster's own manifests: choose another directory", *dir)
+			return exit.Usage.Errorf("--output-dir %s holds the cluster's own manifests: choose another directory", *dir)
 		}
 		paths := make([]string, len(files))
 		for i, f := range files {

@@ -2,15 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/probe"
 )
@@ -33,15 +32,15 @@ func newWindowsCheck(a *app) *cobra.Command {
 		if ip, err := netip.ParseAddr(o.DNSServer); err == nil {
 			o.DNSServer = netip.AddrPortFrom(ip, 53).String()
 		} else if _, err := netip.ParseAddrPort(o.DNSServer); err != nil && o.DNSServer != "" {
-			return usageErrorf("--dns-server %q: give an IP address, with a port if it is not 53", o.DNSServer)
+			return exit.Usage.Errorf("--dns-server %q: give an IP address, with a port if it is not 53", o.DNSServer)
 		}
 		if o.Timeout <= 0 {
-			return usageErrorf("--timeout must be more than zero")
+			return exit.Usage.Errorf("--timeout must be more than zero")
 		}
 		if err := w.loadSection(cmd); err != nil {
 			return err
 		}
-		hosts, err := w.hosts(names)
+		hosts, err := w.config.Pick(names)
 		if err != nil {
 			return err
 		}
@@ -57,15 +56,12 @@ func newWindowsCheck(a *app) *cobra.Command {
 // completeProbe adds the key, and what the OpenShift manifests say of the cluster.
 func (w *windowsCommand) completeProbe(cmd *cobra.Command, o *probe.Options) (err error) {
 	if o.Target = w.Target(); o.Target == windows.OpenShift {
-		if w.loadCluster(cmd) != nil {
+		if w.compare(cmd) != nil {
 			w.log.Warn("trying the hosts all the same")
 		}
-		c := w.cluster
-		if !c.Name.OK() || !c.BaseDomain.OK() {
-			return withExit(exitInvalidInput, errors.New("api-int needs the cluster's name and base domain: give --dir the directory with its manifests, or use --target opencenter"))
+		if err := o.Expect(w.cluster); err != nil {
+			return err
 		}
-		o.Domain, o.MachineNetworks = c.Name.V+"."+c.BaseDomain.V, c.Network.Machine.Values()
-		o.APIVIPs = slices.DeleteFunc(c.Platform.APIVIPs.Values(), netip.Addr.Is6)
 	}
 	o.Key, err = w.config.ReadKey()
 	return err

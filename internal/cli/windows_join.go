@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,7 @@ import (
 
 	"agentgen/internal/follow"
 	"agentgen/internal/follow/kube"
-	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/join"
 )
@@ -53,12 +52,12 @@ func newWindowsJoin(a *app) *cobra.Command {
 
 func (j *windowsJoin) run(cmd *cobra.Command, _ []string) error {
 	if j.timeout <= 0 {
-		return usageErrorf("--timeout must be more than zero; --no-wait does not wait at all")
+		return exit.Usage.Errorf("--timeout must be more than zero; --no-wait does not wait at all")
 	}
 	if err := j.load(cmd); err != nil {
 		return err
 	}
-	if _, err := j.hosts(nil); err != nil && j.Target() == windows.OpenShift {
+	if _, err := j.config.Pick(nil); err != nil && j.Target() == windows.OpenShift {
 		return err
 	}
 	out := cmd.OutOrStdout()
@@ -83,9 +82,8 @@ func (j *windowsJoin) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (j *windowsJoin) connect() (*kube.Client, error) {
-	own := secrets.Path(j.dir, secrets.KubeconfigFile)
-	if _, err := os.Stat(own); err == nil && j.kube.Kubeconfig == "" && j.Target() == windows.OpenShift {
-		j.kube.Kubeconfig, j.kube.Fallback = own, follow.APIAddresses(j.cluster)
+	if j.Target() == windows.OpenShift {
+		follow.PreferOwnKubeconfig(&j.kube, j.cluster)
 	}
 	client, err := kube.Open(j.kube)
 	if err != nil {

@@ -23,7 +23,7 @@ func newWindowsPrepare(a *app) *cobra.Command {
 		if err := w.load(cmd); err != nil {
 			return err
 		}
-		hosts, err := w.hosts(names)
+		hosts, err := w.config.Pick(names)
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (w *windowsCommand) render() (render.Output, error) {
 	case windows.OpenShift:
 		return render.OpenShift(w.config, w.cluster)
 	}
-	if _, err := w.hosts(nil); err != nil {
+	if _, err := w.config.Pick(nil); err != nil {
 		return render.Output{}, err
 	}
 	key, err := w.ensureKey()

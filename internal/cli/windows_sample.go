@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/render"
 )
@@ -29,7 +30,7 @@ func newWindowsSample(a *app) *cobra.Command {
 			}
 			versions = w.config.Versions(w.Target())
 		} else if !ok {
-			return usageErrorf("--windows-version %q: use 2019, 2022 or 2025", *chosen)
+			return exit.Usage.Errorf("--windows-version %q: use 2019, 2022 or 2025", *chosen)
 		}
 		text, err := render.Sample(w.Target(), versions)
 		if err == nil {

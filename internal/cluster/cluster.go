@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"io/fs"
 	"net/netip"
 
 	"agentgen/internal/shared/plan"
@@ -32,6 +33,8 @@ const (
 type Cluster struct {
 	// Dir is the directory, as the user named it. Positions hold paths that start with it.
 	Dir string
+	// FS holds its files.
+	FS fs.FS
 	// Form is empty when the directory holds neither form.
 	Form Form
 	// Pos is the start of install-config.yaml or the AgentClusterInstall, for findings with no better place.
@@ -150,6 +153,11 @@ type Manifest struct {
 
 // Architecture is that of the image: the control plane's.
 func (c *Cluster) Architecture() string { return c.ControlPlane.Architecture.V }
+
+// ServiceAddress is the rendezvous host's address and port.
+func (c *Cluster) ServiceAddress() string {
+	return (&plan.Plan{RendezvousIP: c.RendezvousIP.V}).ServiceAddress()
+}
 
 // Pool returns the pool of a role, or nil for the empty role.
 func (c *Cluster) Pool(role plan.Role) *Pool {

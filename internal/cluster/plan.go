@@ -20,8 +20,19 @@ func (c *Cluster) ReleaseVersion() string {
 	return ""
 }
 
-// Plan returns what the hosts are told, all but Auth. It is meant for a cluster that has no errors.
-func (c *Cluster) Plan() *plan.Plan {
+// Plan returns what the files tell the hosts, with no Auth and no generated manifest. It is meant for a cluster that has no errors.
+func (c *Cluster) Plan() *plan.Plan { return c.PlanWith(c.PlanHosts(), c.Manifests) }
+
+// PlanHosts returns each listed host with its keyfiles.
+func (c *Cluster) PlanHosts() (hosts []plan.Host) {
+	for i := range c.Hosts {
+		hosts = append(hosts, c.Hosts[i].plan())
+	}
+	return hosts
+}
+
+// PlanWith puts a plan together from its parts.
+func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 	p := &plan.Plan{
 		Version:      plan.Version,
 		Mode:         c.Settings.Mode,
@@ -29,14 +40,12 @@ func (c *Cluster) Plan() *plan.Plan {
 		RendezvousIP: c.RendezvousIP.V,
 		Cluster:      c.planCluster(),
 		Release:      plan.Release{Image: c.Release.V, Version: c.ReleaseVersion()},
+		Hosts:        hosts,
 		Minimums:     c.Settings.Minimums,
 		RoleIgnition: c.Settings.RoleIgnition,
 		Engine:       c.Settings.Engine,
 	}
-	for i := range c.Hosts {
-		p.Hosts = append(p.Hosts, c.Hosts[i].plan())
-	}
-	for _, m := range c.Manifests {
+	for _, m := range manifests {
 		p.Manifests = append(p.Manifests, plan.Manifest{Name: m.Name, Content: m.Content})
 	}
 	return p

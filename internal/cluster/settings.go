@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"agentgen/internal/shared/plan"
+	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
 
@@ -28,4 +29,6 @@ type Settings struct {
 	Engine       plan.Engine
 	// Windows is the windows section, or nil.
 	Windows *yamltree.Node
+	// Findings are those of agentgen.yaml alone, for the commands that leave other mistakes to validate.
+	Findings diag.List
 }

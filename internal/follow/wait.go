@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"agentgen/internal/shared/exit"
 )
 
 // The ways in which a wait ends badly.
@@ -37,7 +39,7 @@ func (f *Follower) Wait(ctx context.Context, goal func(Status) bool, seen func(S
 		case goal(s):
 			return s, nil
 		case s.Stage == Failed:
-			return s, explain(ErrFailed, s)
+			return s, failure(ErrFailed, s)
 		case s.refused != nil && s.Cluster == nil:
 			return s, fmt.Errorf("the service refuses the token in auth/: %w", s.refused)
 		}
@@ -56,7 +58,15 @@ func gaveUp(ctx context.Context, s Status) error {
 	case s.Stage == Unreachable:
 		return explain(ErrUnreachable, s)
 	}
-	return explain(fmt.Errorf("%w in the time allowed", ErrFailed), s)
+	return failure(fmt.Errorf("%w in the time allowed", ErrFailed), s)
+}
+
+// failure gives err the exit class of the half of the install that failed.
+func failure(err error, s Status) error {
+	if Bootstrapped(s) || s.Service != nil && !s.Service.Mode.CreatesCluster() {
+		return exit.InstallFailed.Wrap(explain(err, s))
+	}
+	return exit.BootstrapFailed.Wrap(explain(err, s))
 }
 
 // explain adds to err all that is in the way.

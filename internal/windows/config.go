@@ -112,22 +112,25 @@ func Load(c *cluster.Cluster, target Target) (*Config, diag.List) {
 	return w, findings
 }
 
-// Apply checks the windows section of an OpenShift cluster, if it has one, and replaces c.Manifests with what
-// Config.Manifests returns. A second call changes nothing more.
-func Apply(c *cluster.Cluster) diag.List {
+// Check checks the windows section of an OpenShift cluster, if it has one.
+func Check(c *cluster.Cluster) diag.List {
 	w, findings := Load(c, OpenShift)
 	if w == nil {
 		return nil
 	}
-	findings = append(findings, w.CheckCluster(c)...)
-	if findings.HasErrors() || !installsOpenShift(c) {
+	if findings = append(findings, w.CheckCluster(c)...); findings.HasErrors() || !installsOpenShift(c) {
 		return findings
 	}
-	manifests, err := w.Manifests(c)
-	if err != nil {
+	if _, err := w.Manifests(c); err != nil {
 		findings.Errorf(w.Pos, codes.WindowsManifest, "%v", err).Fix("correct the file in openshift/")
-		return findings
 	}
-	c.Manifests = manifests
 	return findings
+}
+
+// WithGenerated returns the extra manifests of a checked cluster, with those that its Windows workers need.
+func WithGenerated(c *cluster.Cluster) ([]cluster.Manifest, error) {
+	if w, _ := Load(c, OpenShift); w != nil && installsOpenShift(c) {
+		return w.Manifests(c)
+	}
+	return c.Manifests, nil
 }

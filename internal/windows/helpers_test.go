@@ -84,14 +84,15 @@ func writeCluster(t testing.TB, e edits) string {
 	return dir
 }
 
-// apply returns the cluster and the findings of windows.Apply. The rest of the input must be free of errors.
+// apply returns the cluster and the findings of windows.Check. The rest of the input must be free of errors.
 func apply(t *testing.T, e edits) (*cluster.Cluster, diag.List) {
 	t.Helper()
-	c, findings := manifest.Load(t.Context(), writeCluster(t, e), manifest.Flags{})
+	dir := writeCluster(t, e)
+	c, findings := manifest.Load(t.Context(), os.DirFS(dir), dir, manifest.Flags{})
 	if findings.HasErrors() {
 		t.Fatal(findings)
 	}
-	return c, manifest.Annotate(c, windows.Apply(c))
+	return c, manifest.Annotate(c, windows.Check(c))
 }
 
 func section(text string) edits { return edits{"+agentgen.yaml", "  " + text} }

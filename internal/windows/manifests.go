@@ -84,10 +84,9 @@ func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		made := func(m cluster.Manifest) bool { return m.Doc == nil && m.Content == plan.Secret(content) }
 		if wanted.kind == networkKind && own >= 0 {
 			out[own].Content = plan.Secret(content)
-		} else if find(c, wanted.kind) < 0 && !slices.ContainsFunc(out, made) {
+		} else if find(c, wanted.kind) < 0 {
 			out = append(out, cluster.Manifest{Name: freeName(out, wanted.file), Content: plan.Secret(content)})
 		}
 	}

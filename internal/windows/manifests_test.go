@@ -11,7 +11,7 @@ import (
 	"agentgen/internal/windows"
 )
 
-// manifests returns the cluster's extra manifests by kind, and makes sure that a second Apply changes nothing.
+// manifests returns the cluster's extra manifests by kind, and makes sure that the cluster itself is not changed.
 func manifests(t *testing.T, e edits) map[string]windows.Object {
 	t.Helper()
 	c, findings := apply(t, e)
@@ -19,11 +19,12 @@ func manifests(t *testing.T, e edits) map[string]windows.Object {
 		t.Fatal(findings)
 	}
 	first := slices.Clone(c.Manifests)
-	if windows.Apply(c); !slices.Equal(first, c.Manifests) {
-		t.Error("a second Apply changed the manifests")
+	all, err := windows.WithGenerated(c)
+	if err != nil || !slices.Equal(first, c.Manifests) {
+		t.Errorf("generating failed or changed the cluster: %v", err)
 	}
 	byKind := map[string]windows.Object{}
-	for _, m := range c.Plan().Manifests {
+	for _, m := range all {
 		object := parse(t, string(m.Content))
 		kind := fmt.Sprint(object["kind"])
 		if byKind[kind] != nil {

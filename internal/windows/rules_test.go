@@ -198,7 +198,7 @@ func FuzzSection(f *testing.F) {
 		for _, doc := range docs {
 			c.Manifests = append(c.Manifests, cluster.Manifest{Name: "a.yaml", Doc: doc, Content: plan.Secret(doc.JSON())})
 		}
-		for _, d := range windows.Apply(c) {
+		for _, d := range windows.Check(c) {
 			if d.File == "" || d.Hint == "" {
 				t.Errorf("a finding has no place or no fix: %s", d)
 			}

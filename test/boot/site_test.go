@@ -125,7 +125,7 @@ func (s *site) createImage(flags ...string) {
 // labConfig is what agentgen lab would run, emulated, with output/agent.iso in each drive. Change it, then boot it.
 func (s *site) labConfig() lab.Config {
 	s.t.Helper()
-	c, findings := manifest.Load(s.t.Context(), s.dir, manifest.Flags{})
+	c, findings := manifest.Load(s.t.Context(), os.DirFS(s.dir), s.dir, manifest.Flags{})
 	if findings.Count(diag.Error) > 0 {
 		s.t.Fatal(findings)
 	}

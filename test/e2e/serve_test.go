@@ -23,13 +23,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentgen/internal/boot/serve"
+	"agentgen/internal/media/build"
 	"agentgen/pkg/image"
 	"agentgen/test/isotest"
 )
 
 // served is a running "agentgen serve".
 type served struct {
-	urls map[serve.Kind]string
+	urls map[build.Kind]string
 	pid  int
 	// stop presses Ctrl-C and returns the log.
 	stop func() string
@@ -43,7 +44,7 @@ func startServe(t testing.TB, dir, base string, args ...string) served {
 	stdout, err := cmd.StdoutPipe()
 	check(t, err)
 	check(t, cmd.Start())
-	s := served{urls: map[serve.Kind]string{}, pid: cmd.Process.Pid, stop: sync.OnceValue(func() string {
+	s := served{urls: map[build.Kind]string{}, pid: cmd.Process.Pid, stop: sync.OnceValue(func() string {
 		_ = cmd.Process.Signal(os.Interrupt)
 		if err := cmd.Wait(); err != nil {
 			t.Errorf("serve: %v\n%s", err, &log)
@@ -75,7 +76,7 @@ func get(url string, to io.Writer) error {
 func TestServe(t *testing.T) {
 	dir, base := copyCase(t, "ok-ha-bond-vlan"), isotest.File(t, isotest.Options{})
 	s := startServe(t, dir, base)
-	files := map[serve.Kind][]byte{}
+	files := map[build.Kind][]byte{}
 	for kind, url := range s.urls {
 		var body bytes.Buffer
 		check(t, get(url, &body))
@@ -87,24 +88,24 @@ func TestServe(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(dir, "output")); err == nil {
 		t.Error("serve wrote to output/")
 	}
-	if !bytes.Equal(files[serve.KindISO], read(t, createImage(t, dir, base))) {
+	if !bytes.Equal(files[build.KindISO], read(t, createImage(t, dir, base))) {
 		t.Error("the streamed ISO is not the one that create image saves")
 	}
-	for _, kind := range []serve.Kind{serve.KindKernel, serve.KindInitrd, serve.KindRootFS} {
-		if !bytes.Contains(files[serve.KindScript], []byte(s.urls[kind])) {
-			t.Errorf("the script does not name the %s:\n%s", kind, files[serve.KindScript])
+	for _, kind := range []build.Kind{"kernel", "initrd", build.KindRootFS} {
+		if !bytes.Contains(files[build.KindScript], []byte(s.urls[kind])) {
+			t.Errorf("the script does not name the %s:\n%s", kind, files[build.KindScript])
 		}
 	}
-	minimal, err := image.Read(bytes.NewReader(files[serve.KindMinimalISO]), int64(len(files[serve.KindMinimalISO])))
+	minimal, err := image.Read(bytes.NewReader(files[build.KindMinimalISO]), int64(len(files[build.KindMinimalISO])))
 	check(t, err)
-	if p := minimal.Payload; len(p.Keyfiles) == 0 || !slices.Contains(p.KernelArgs, "coreos.live.rootfs_url="+s.urls[serve.KindRootFS]) {
+	if p := minimal.Payload; len(p.Keyfiles) == 0 || !slices.Contains(p.KernelArgs, "coreos.live.rootfs_url="+s.urls[build.KindRootFS]) {
 		t.Errorf("the minimal ISO has %d keyfiles and the arguments %q", len(p.Keyfiles), p.KernelArgs)
 	}
 }
 
 func TestServeWithNoMinimalISO(t *testing.T) {
 	s := startServe(t, copyCase(t, "ok-compact"), isotest.File(t, isotest.Options{NoMinimal: true}))
-	check(t, get(s.urls[serve.KindKernel], io.Discard))
+	check(t, get(s.urls["kernel"], io.Discard))
 	if log := s.stop(); len(s.urls) != 5 || !strings.Contains(log, "there is no minimal ISO") {
 		t.Errorf("it offers %v, with the log\n%s", s.urls, log)
 	}
@@ -113,7 +114,7 @@ func TestServeWithNoMinimalISO(t *testing.T) {
 func TestServeStableURLs(t *testing.T) {
 	dir, base := copyCase(t, "ok-compact"), isotest.File(t, isotest.Options{})
 	secret := func(dir string, args ...string) string {
-		return strings.Split(startServe(t, dir, base, args...).urls[serve.KindISO], "/")[3]
+		return strings.Split(startServe(t, dir, base, args...).urls[build.KindISO], "/")[3]
 	}
 	stable := secret(dir, "--stable-urls")
 	if stable != secret(dir, "--stable-urls") || stable == secret(dir) || stable == secret(copyCase(t, "ok-compact"), "--stable-urls") {
@@ -131,7 +132,7 @@ func BenchmarkServe(b *testing.B) {
 	defer plain.Close()
 	s := startServe(b, dir, base)
 
-	urls := []string{s.urls[serve.KindISO], plain.URL + "/agent.iso"}
+	urls := []string{s.urls[build.KindISO], plain.URL + "/agent.iso"}
 	var times [2][]time.Duration
 	for b.Loop() {
 		for turn := range 2 * rounds {

@@ -38,7 +38,7 @@ var mayImport = map[string]string{
 	"node":    "data",
 	"cluster": "pkg",
 	"fetch":   "pkg",
-	"media":   "pkg data cluster fetch input",
+	"media":   "pkg data cluster fetch input windows",
 	"follow":  "pkg cluster media",
 	"windows": "pkg cluster media follow",
 	"input":   "pkg cluster fetch media boot windows",

@@ -19,7 +19,7 @@ import (
 
 func load(t *testing.T, dir string) (*cluster.Cluster, Config) {
 	t.Helper()
-	c, _ := manifest.Load(t.Context(), dir, manifest.Flags{})
+	c, _ := manifest.Load(t.Context(), os.DirFS(dir), dir, manifest.Flags{})
 	cfg, err := FromCluster(c)
 	if err != nil {
 		t.Fatal(err)

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
+
+	"agentgen/internal/cluster"
 )
 
 // Hardware changes every machine. A zero field leaves it as the cluster needs it.
@@ -35,20 +36,13 @@ func (c *Config) Equip(h Hardware) {
 }
 
 // Keep drops all but the named machines. With no names it keeps them all.
-func (c *Config) Keep(names []string) error {
-	var known []string
+func (c *Config) Keep(names []string) (err error) {
 	for _, m := range c.Machines {
-		known = append(known, m.Name)
 		// The address of a machine that is left out stays out of DHCP's hands.
 		c.Network.Reserved = append(c.Network.Reserved, m.Address)
 	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("no host is named %q: the hosts are %s", name, strings.Join(known, ", "))
-		}
-	}
-	c.Machines = slices.DeleteFunc(c.Machines, func(m Machine) bool { return len(names) > 0 && !slices.Contains(names, m.Name) })
-	return nil
+	c.Machines, err = cluster.Pick(c.Machines, names, func(m Machine) string { return m.Name }, "--host: no host is named %q: the hosts are %s")
+	return err
 }
 
 // ForwardWeb puts the page of the machine at address on a port of 127.0.0.1. It fails if the port is taken.

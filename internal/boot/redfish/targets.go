@@ -33,20 +33,6 @@ func Targets(c *cluster.Cluster) (targets []Target, without []string) {
 	return targets, without
 }
 
-// Select keeps the named targets, or all of them when names is empty.
-func Select(targets []Target, names []string) ([]Target, error) {
-	var known []string
-	for _, t := range targets {
-		known = append(known, t.Host)
-	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%q is not one of the hosts that have a BMC: %s", name, strings.Join(known, ", "))
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(targets), func(t Target) bool { return len(names) > 0 && !slices.Contains(names, t.Host) }), nil
-}
-
 // Preview gives the results that can be known without contacting any BMC.
 func Preview(targets []Target) []Result {
 	var results []Result

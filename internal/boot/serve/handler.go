@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+
+	"agentgen/internal/media/build"
 )
 
 // step is how much is sent between two updates of a client's count.
@@ -28,7 +30,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "only GET and HEAD", http.StatusMethodNotAllowed)
 		return
 	}
-	content := file.(Content)
+	content := file.(build.Content)
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("ETag", strconv.Quote(s.version))
@@ -46,7 +48,7 @@ type rangeWriter interface {
 // response counts what is sent, and lets an image send itself.
 type response struct {
 	http.ResponseWriter
-	content  Content
+	content  build.Content
 	transfer *transfer
 	sent     int64
 	// failure is an error that is not just the client's going away.

@@ -4,14 +4,10 @@ package serve
 
 import (
 	"context"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -23,11 +19,12 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"agentgen/internal/shared/plan"
+	"agentgen/internal/media/build"
+	"agentgen/internal/shared/exit"
 )
 
 // ErrAddress is a listen address or URL that cannot be used as given.
-var ErrAddress = errors.New("bad address")
+var ErrAddress = exit.Usage.Errorf("bad address")
 
 // Config says where and how to listen.
 type Config struct {
@@ -38,14 +35,10 @@ type Config struct {
 	// TLS serves HTTPS with a self-signed certificate. CertFile and KeyFile serve it with the user's own.
 	TLS               bool
 	CertFile, KeyFile string
+	// Stable derives the secret part of the URLs from the operator's token, so that they are the same on every run.
+	Stable bool
 	// Log is told who fetches what.
 	Log logrus.FieldLogger
-}
-
-// Content is a file to serve. An *image.Image is one.
-type Content interface {
-	io.ReaderAt
-	Size() int64
 }
 
 // Server is a listener and the files that it offers.
@@ -53,6 +46,7 @@ type Server struct {
 	listener net.Listener
 	root     *url.URL
 	secret   string
+	stable   bool
 	// version tells this run's files from those of another run under the same secret.
 	version  string
 	started  time.Time
@@ -81,13 +75,16 @@ func Listen(c Config) (*Server, error) {
 		listener = tls.NewListener(listener, secure)
 	}
 	return &Server{
-		listener: listener, root: root, secret: strings.ToLower(rand.Text()),
+		listener: listener, root: root, secret: strings.ToLower(rand.Text()), stable: c.Stable,
 		version: rand.Text()[:12], started: time.Now(), activity: newActivity(c.Log),
 	}, nil
 }
 
 // rootURL is what comes before the secret in a URL.
 func (c Config) rootURL() (*url.URL, error) {
+	if c.Listen == "" {
+		return nil, exit.Usage.Errorf("the images are credentials, so say where to offer them: --listen ADDRESS:PORT, an address of this machine that the hosts or BMCs reach")
+	}
 	host, port, err := net.SplitHostPort(c.Listen)
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		return nil, fmt.Errorf("%w: --listen %q is not ADDRESS:PORT, such as 192.0.2.10:8000 or [2001:db8::10]:8000", ErrAddress, c.Listen)
@@ -109,14 +106,6 @@ func (c Config) rootURL() (*url.URL, error) {
 	return u, nil
 }
 
-// DeriveSecret replaces the random secret by one that follows from key, and does not reveal it. Call it before any
-// file is offered.
-func (s *Server) DeriveSecret(key plan.Secret) {
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write([]byte("agentgen serve path v1"))
-	s.secret = hex.EncodeToString(mac.Sum(nil)[:16])
-}
-
 // Addr returns the address that the server listens on.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
@@ -124,7 +113,7 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 func (s *Server) BaseURL() string { return s.root.JoinPath(s.secret).String() }
 
 // Add offers a file and returns its URL.
-func (s *Server) Add(name string, content Content) string {
+func (s *Server) Add(name string, content build.Content) string {
 	s.files.Store(name, content)
 	return s.root.JoinPath(s.secret, name).String()
 }

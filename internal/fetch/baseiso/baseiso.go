@@ -2,7 +2,6 @@
 package baseiso
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,15 +14,13 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 )
 
-// EnvOverride is openshift-install's variable for another base ISO.
-const EnvOverride = "OPENSHIFT_INSTALL_OS_IMAGE_OVERRIDE"
-
 // Request says which ISO is wanted.
 type Request struct {
-	// Source is a path, or an http, https or file URL. If it is empty, EnvOverride is read, and then the release.
+	// Source is a path, or an http, https or file URL. If it is empty, the ISO is the release's own.
 	Source string
 	// Release is a pull spec.
 	Release string
@@ -42,11 +39,11 @@ type ISO struct {
 }
 
 // ErrNoFile says that a base ISO was named by a path where there is none.
-var ErrNoFile = errors.New("the file does not exist: give --base-iso the path of a CoreOS live ISO")
+var ErrNoFile = exit.InvalidInput.Errorf("the file does not exist: give --base-iso the path of a CoreOS live ISO")
 
 // Get returns the ISO, and uses the network only if it is neither a file nor in the cache.
 func Get(ctx context.Context, r Request) (ISO, error) {
-	source := cmp.Or(r.Source, os.Getenv(EnvOverride))
+	source := r.Source
 	scheme, _, isURL := strings.Cut(source, "://")
 	if source != "" && (!isURL || scheme == "file") {
 		return localFile(source)

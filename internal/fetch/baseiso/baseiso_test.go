@@ -28,7 +28,6 @@ import (
 // newCache gives the test an empty cache, and returns an ISO to fetch.
 func newCache(t *testing.T) []byte {
 	t.Setenv(cache.EnvDir, t.TempDir())
-	t.Setenv(EnvOverride, "")
 	return isotest.Bytes(t, isotest.Options{})
 }
 
@@ -133,8 +132,7 @@ func TestFiles(t *testing.T) {
 	wantFailure(t, Request{Source: path + ".absent"}, "does not exist")
 	wantFailure(t, Request{}, "--release")
 	wantFailure(t, Request{Source: "ftp://u:hush@example.com/live.iso", Cluster: &plan.Cluster{}}, "http or https")
-	t.Setenv(EnvOverride, "file://"+filepath.ToSlash(path))
-	wantISO(t, Request{}, iso)
+	wantISO(t, Request{Source: "file://" + filepath.ToSlash(path)}, iso)
 }
 
 func TestParallelRunsDownloadOnce(t *testing.T) {

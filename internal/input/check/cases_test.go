@@ -24,7 +24,7 @@ func TestCases(t *testing.T) {
 			text, err := os.ReadFile(path)
 			must(t, err)
 			expect := strings.Split(strings.TrimSpace(string(text)), "\n")
-			c, findings := manifest.Load(t.Context(), filepath.Dir(path), manifest.Flags{})
+			c, findings := manifest.Load(t.Context(), os.DirFS(filepath.Dir(path)), filepath.Dir(path), manifest.Flags{})
 			findings = manifest.Annotate(c, append(findings, Run(c)...))
 			if expect[0] == "ok" {
 				if findings.HasErrors() || len(findings) > 0 && !strings.Contains(path, "2022") {

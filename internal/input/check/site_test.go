@@ -138,7 +138,7 @@ func (s site) load(t testing.TB, form cluster.Form) (*cluster.Cluster, diag.List
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(t, os.WriteFile(path, []byte(os.Expand(text, func(key string) string { return s[key] })), 0o600))
 	}
-	return manifest.Load(t.Context(), dir, manifest.Flags{})
+	return manifest.Load(t.Context(), os.DirFS(dir), dir, manifest.Flags{})
 }
 
 func must(t testing.TB, err error) {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,7 +64,7 @@ func Export(c *cluster.Cluster) ([]File, error) {
 // mirrorFiles leaves out a file that is already there and was read into the cluster.
 func (e exporter) mirrorFiles() ([]File, error) {
 	var files []File
-	l := bareLoader(e.c.Dir)
+	l := bareLoader(e.c.FS, e.c.Dir)
 	if len(e.p.Mirrors) > 0 && !sameMirrors(l.readRegistries(l.path(mirrorFolder, registriesFile)), e.c.Mirrors) {
 		conf, err := ignition.RegistriesConf(e.p.Mirrors)
 		if err != nil {
@@ -72,7 +72,7 @@ func (e exporter) mirrorFiles() ([]File, error) {
 		}
 		files = append(files, File{filepath.Join(mirrorFolder, registriesFile), conf})
 	}
-	if _, err := os.Stat(l.path(mirrorFolder, caBundleFile)); err != nil && e.p.TrustBundle != "" {
+	if _, err := fs.Stat(e.c.FS, mirrorFolder+"/"+caBundleFile); err != nil && e.p.TrustBundle != "" {
 		files = append(files, File{filepath.Join(mirrorFolder, caBundleFile), []byte(e.p.TrustBundle)})
 	}
 	return files, nil

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
@@ -15,17 +16,26 @@ import (
 	"agentgen/pkg/yamltree"
 )
 
-// ReadFile reads a regular file, stopping one byte past yamltree.MaxBytes. Its error does not repeat the path.
+// ReadFile reads a file on this machine, as readIn does.
 func ReadFile(path string) ([]byte, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	return readIn(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+}
+
+// readIn reads a regular file, stopping one byte past yamltree.MaxBytes. Its error does not repeat the path.
+func readIn(fsys fs.FS, name string) ([]byte, error) {
 	// A pipe would block Open, so look first.
-	info, err := os.Stat(path)
+	info, err := fs.Stat(fsys, name)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
 	if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
-	f, err := os.Open(path)
+	f, err := fsys.Open(name)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
@@ -35,15 +45,23 @@ func ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
+// readFile reads a path as positions spell it. Only a file that agentgen.yaml names can lie outside the directory.
+func (l *loader) readFile(path string) ([]byte, error) {
+	if data, isDraft := l.drafts[path]; isDraft {
+		return data, nil
+	}
+	if name, err := filepath.Rel(l.c.Dir, path); err == nil && filepath.IsLocal(name) {
+		return readIn(l.c.FS, filepath.ToSlash(name))
+	}
+	return ReadFile(path)
+}
+
 // read returns a file's content, and keeps its text for excerpts.
 func (l *loader) read(path string) ([]byte, bool) {
-	data, isDraft := l.drafts[path]
-	if !isDraft {
-		var err error
-		if data, err = ReadFile(path); err != nil {
-			l.unreadable(path, err)
-			return nil, false
-		}
+	data, err := l.readFile(path)
+	if err != nil {
+		l.unreadable(path, err)
+		return nil, false
 	}
 	if len(data) > yamltree.MaxBytes {
 		l.findings.Errorf(diag.Pos{File: path}, codes.FileTooLarge, "the file is larger than %d MiB", yamltree.MaxBytes>>20).
@@ -129,10 +147,9 @@ func kindOf(doc *yamltree.Node) string { return textAt(doc, "kind") }
 
 // list returns the names in a folder of the directory, leaving out what file managers scatter. A missing folder is empty.
 func (l *loader) list(folder string) []string {
-	path := l.path(folder)
-	entries, err := os.ReadDir(path)
+	entries, err := fs.ReadDir(l.c.FS, folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.dirIsFile() {
-		l.unreadable(path, errors.Unwrap(err))
+		l.unreadable(l.path(folder), errors.Unwrap(err))
 	}
 	var names []string
 	for _, e := range entries {
@@ -148,8 +165,8 @@ func (l *loader) list(folder string) []string {
 
 // dirIsFile reports whether --dir names a file, such as install-config.yaml itself.
 func (l *loader) dirIsFile() bool {
-	info, err := os.Stat(l.c.Dir)
-	return err == nil && !info.IsDir()
+	_, err := fs.Stat(l.c.FS, ".")
+	return errors.Is(err, syscall.ENOTDIR)
 }
 
 func isYAML(name string) bool {

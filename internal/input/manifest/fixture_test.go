@@ -164,7 +164,7 @@ func (f files) write(t testing.TB) string {
 
 func load(t *testing.T, dir string, flags Flags) (*cluster.Cluster, diag.List) {
 	t.Helper()
-	c, findings := Load(t.Context(), dir, flags)
+	c, findings := Load(t.Context(), os.DirFS(dir), dir, flags)
 	return c, Annotate(c, findings)
 }
 

@@ -57,7 +57,7 @@ func FuzzLoad(f *testing.F) {
 				t.Fatalf("cannot write %s", fuzzed.Name)
 			}
 		}
-		c, findings := manifest.Load(t.Context(), dir, manifest.Flags{Drafts: drafts})
+		c, findings := manifest.Load(t.Context(), os.DirFS(dir), dir, manifest.Flags{Drafts: drafts})
 		findings = manifest.Annotate(c, append(findings, check.Run(c)...))
 		for _, d := range findings {
 			if d.File == "" || d.Hint == "" {
@@ -140,7 +140,7 @@ func BenchmarkLoad(b *testing.B) {
 					b.Fatal(err)
 				}
 				measure(b, n, func() {
-					c, findings := manifest.Load(b.Context(), dir, manifest.Flags{})
+					c, findings := manifest.Load(b.Context(), os.DirFS(dir), dir, manifest.Flags{})
 					findings = manifest.Annotate(c, append(findings, check.Run(c)...))
 					if findings.HasErrors() != mistakes || len(c.Plan().Hosts) != n {
 						b.Fatalf("findings:\n%.2000s", findings)

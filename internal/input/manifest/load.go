@@ -4,8 +4,8 @@ package manifest
 
 import (
 	"context"
+	"io/fs"
 	"net/netip"
-	"os"
 	"slices"
 
 	"agentgen/internal/cluster"
@@ -53,32 +53,21 @@ type loader struct {
 	provisioning []provisioningSetting
 }
 
-func bareLoader(dir string) *loader {
+func bareLoader(fsys fs.FS, dir string) *loader {
 	return &loader{misplaced: map[string]bool{}, c: &cluster.Cluster{
-		Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, Sources: map[string]plan.Secret{},
+		FS: fsys, Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, Sources: map[string]plan.Secret{},
 	}}
 }
 
-func newLoader(ctx context.Context, dir string, flags Flags) *loader {
-	l := bareLoader(dir)
+// Load reads the directory in fsys, which positions call dir. The cluster is never nil. Commands use input.Load.
+func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cluster, diag.List) {
+	l := bareLoader(fsys, dir)
 	l.ctx, l.top, l.drafts = ctx, l.list("."), map[string][]byte{}
 	for _, draft := range flags.Drafts {
 		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
 	}
 	l.settings(flags)
-	return l
-}
-
-// LoadSettings reads only agentgen.yaml, which may be absent. The result has Dir, Settings and Sources.
-func LoadSettings(dir string, flags Flags) (*cluster.Cluster, diag.List) {
-	l := newLoader(context.Background(), dir, flags)
-	l.c.Unreadable = true
-	return l.c, l.findings
-}
-
-// Load reads a directory. The cluster is never nil. Pass the findings through Annotate before showing them.
-func Load(ctx context.Context, dir string, flags Flags) (*cluster.Cluster, diag.List) {
-	l := newLoader(ctx, dir, flags)
+	l.c.Settings.Findings = slices.Clone(l.findings)
 	installConfig := l.find("install-config")
 	var set *manifestSet
 	if !flags.InstallConfigOnly {
@@ -111,11 +100,11 @@ func (l *loader) noInput(flags Flags) {
 	l.c.Unreadable = true
 	message := "there is no install-config.yaml here, and no ZTP manifests in cluster-manifests/ or manifests/"
 	fix := `name the cluster's directory with --dir, or start one with "agentgen init"`
-	switch _, err := os.Stat(l.c.Dir); {
-	case err != nil:
-		message = "the directory does not exist"
+	switch _, err := fs.Stat(l.c.FS, "."); {
 	case l.dirIsFile():
 		message, fix = "this is a file, not a directory", "give --dir the directory that holds it"
+	case err != nil:
+		message = "the directory does not exist"
 	case flags.InstallConfigOnly:
 		message = "there is no install-config.yaml here to make manifests from"
 	case slices.Contains(l.top, "agent-cluster-install.yaml"):

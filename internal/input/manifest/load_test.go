@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -174,7 +175,7 @@ func TestFlagsOutrankSettings(t *testing.T) {
 			t.Errorf("unattended with %q: AutoInstall is %t", own, got)
 		}
 	}
-	if c, findings := LoadSettings(write(t, files{ownFile: "windows: {a: b}"}), Flags{}); len(findings) > 0 || c.Settings.Windows.Get("a") == nil {
+	if c, findings := Load(t.Context(), fstest.MapFS{ownFile: {Data: []byte("windows: {a: b}")}}, "", Flags{}); len(c.Settings.Findings) > 0 || c.Settings.Windows.Get("a") == nil {
 		t.Errorf("agentgen.yaml alone gives %+v and %s", c.Settings, findings)
 	}
 }

@@ -138,7 +138,7 @@ func (l *loader) readRoleIgnition(f field) map[plan.Role]plan.Secret {
 
 // ignitionFile reads and validates an Ignition config. Findings stand at its name, since its text is all secret.
 func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
-	data, err := ReadFile(l.resolve(name.V))
+	data, err := l.readFile(l.resolve(name.V))
 	if err != nil {
 		l.findings.Errorf(name.Pos, codes.UnreadableFile, "cannot read %s: %v", clip(name.V), err).
 			WithValue(clip(name.V)).Fix("give the path of an Ignition file, relative to agentgen.yaml")

@@ -52,7 +52,7 @@ func ExistsError(path string) error {
 
 // WriteExport is WriteNew for the result of Export. It also refuses to mix them with other manifests.
 func WriteExport(dir string, files []File) ([]string, error) {
-	for _, name := range bareLoader(dir).list(manifestsFolder) {
+	for _, name := range bareLoader(os.DirFS(filepath.Clean(dir)), dir).list(manifestsFolder) {
 		ours := slices.ContainsFunc(files, func(f File) bool { return f.Name == filepath.Join(manifestsFolder, name) })
 		if !ours && isYAML(name) {
 			return nil, ExistsError(filepath.Join(dir, manifestsFolder))
@@ -63,7 +63,7 @@ func WriteExport(dir string, files []File) ([]string, error) {
 
 // Existing returns the path of the file in dir that Load would read as stem.yaml, or "".
 func Existing(dir, stem string) string {
-	l := bareLoader(dir)
+	l := bareLoader(os.DirFS(filepath.Clean(dir)), dir)
 	l.top = l.list(".")
 	return l.find(stem)
 }

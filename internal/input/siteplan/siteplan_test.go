@@ -3,6 +3,7 @@ package siteplan
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ import (
 
 func load(t *testing.T, dir string) *cluster.Cluster {
 	t.Helper()
-	c, findings := manifest.Load(t.Context(), testenv.Root(t, dir), manifest.Flags{})
+	c, findings := manifest.Load(t.Context(), os.DirFS(testenv.Root(t, dir)), testenv.Root(t, dir), manifest.Flags{})
 	if findings.HasErrors() {
 		t.Fatal(findings)
 	}

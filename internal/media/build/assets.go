@@ -5,41 +5,45 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/fetch/baseiso"
+	"agentgen/internal/input"
 	"agentgen/internal/media/ignition"
-	"agentgen/internal/media/initrdnet"
 	"agentgen/internal/media/nodebin"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/windows"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
 
-// Graph returns the assets behind every kind of media.
-func Graph() asset.Graph { return asset.GraphOf(fullISO, minimalISO, pxeFiles) }
+var options = asset.Input[Options]("options")
 
-// job is the one input: the cluster as loaded, and where to tell the user of progress.
-type job struct {
-	*cluster.Cluster
-	Options
-}
+var keyfiles = asset.New("each host's keyfiles", func(n *asset.Needs) asset.Build[[]plan.Host] {
+	c := asset.Need(n, input.Checked)
+	return func(_ context.Context, r *asset.Run) ([]plan.Host, error) { return c(r).PlanHosts(), nil }
+})
 
-var manifests = asset.Input[job]("manifests and settings")
+var generated = asset.New("generated manifests", func(n *asset.Needs) asset.Build[[]cluster.Manifest] {
+	c := asset.Need(n, input.Checked)
+	return func(_ context.Context, r *asset.Run) ([]cluster.Manifest, error) {
+		return windows.WithGenerated(c(r).Cluster)
+	}
+})
 
 var clusterPlan = asset.New("cluster plan", func(n *asset.Needs) asset.Build[*plan.Plan] {
-	in := asset.Need(n, manifests)
-	return func(_ context.Context, r *asset.Run) (*plan.Plan, error) { return in(r).Plan(), nil }
+	c, hosts, manifests := asset.Need(n, input.Checked), asset.Need(n, keyfiles), asset.Need(n, generated)
+	return func(_ context.Context, r *asset.Run) (*plan.Plan, error) {
+		return c(r).PlanWith(hosts(r), manifests(r)), nil
+	}
 })
 
 var baseFile = asset.New("base ISO file", func(n *asset.Needs) asset.Build[baseiso.ISO] {
-	in, p := asset.Need(n, manifests), asset.Need(n, clusterPlan)
+	c, o, p := asset.Need(n, input.Checked), asset.Need(n, options), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (baseiso.ISO, error) {
-		j := in(r)
 		return baseiso.Get(ctx, baseiso.Request{
-			Source: j.Settings.BaseISO, Release: p(r).Release.Image, Cluster: &p(r).Cluster, Log: j.Log, Progress: j.Progress,
+			Source: c(r).Settings.BaseISO, Release: p(r).Release.Image, Cluster: &p(r).Cluster, Log: o(r).Log, Progress: o(r).Progress,
 		})
 	}
 })
@@ -59,17 +63,16 @@ var base = asset.New("base ISO", func(n *asset.Needs) asset.Build[*image.Base] {
 })
 
 var auth = asset.New("secrets", func(n *asset.Needs) asset.Build[*secrets.Secrets] {
-	in, p := asset.Need(n, manifests), asset.Need(n, clusterPlan)
+	c, p := asset.Need(n, input.Checked), asset.Need(n, clusterPlan)
 	return func(_ context.Context, r *asset.Run) (*secrets.Secrets, error) {
-		return secrets.Ensure(in(r).Dir, p(r))
+		return secrets.Ensure(c(r).Dir, p(r))
 	}
 })
 
 var node = asset.New("agentgen-node", func(n *asset.Needs) asset.Build[[]byte] {
-	in := asset.Need(n, manifests)
+	c, o := asset.Need(n, input.Checked), asset.Need(n, options)
 	return func(ctx context.Context, r *asset.Run) ([]byte, error) {
-		j := in(r)
-		return nodebin.Get(ctx, nodebin.Request{Architecture: j.Architecture(), File: j.Settings.NodeBinary, Logf: j.Log.Infof})
+		return nodebin.Get(ctx, nodebin.Request{Architecture: c(r).Architecture(), File: c(r).Settings.NodeBinary, Logf: o(r).Log.Infof})
 	}
 })
 
@@ -87,14 +90,14 @@ var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Bui
 })
 
 var kernelArgs = asset.New("kernel arguments", func(n *asset.Needs) asset.Build[[]string] {
-	in, p := asset.Need(n, manifests), asset.Need(n, clusterPlan)
+	c := asset.Need(n, input.Checked)
 	return func(_ context.Context, r *asset.Run) ([]string, error) {
-		args, c := slices.Clone(in(r).Settings.KernelArguments), &p(r).Cluster
-		if c.FIPS && !slices.Contains(args, "fips=1") {
+		args := slices.Clone(c(r).Settings.KernelArguments)
+		if c(r).FIPS.V && !slices.Contains(args, "fips=1") {
 			args = append(args, "fips=1")
 		}
 		// Oracle's cloud shows only the serial console.
-		if c.Platform.ExternalName == "oci" && !slices.Contains(args, "console=ttyS0") {
+		if c(r).Platform.ExternalName.V == "oci" && !slices.Contains(args, "console=ttyS0") {
 			args = append(args, "console=ttyS0")
 		}
 		return args, nil
@@ -106,59 +109,4 @@ var payload = asset.New("payload", func(n *asset.Needs) asset.Build[image.Payloa
 	return func(_ context.Context, r *asset.Run) (image.Payload, error) {
 		return image.Payload{Ignition: config(r), KernelArgs: args(r)}, nil
 	}
-})
-
-// networkPayload is for media whose initramfs fetches the root file system.
-var networkPayload = asset.New("payload with initramfs network", func(n *asset.Needs) asset.Build[image.Payload] {
-	in, p, plain := asset.Need(n, manifests), asset.Need(n, clusterPlan), asset.Need(n, payload)
-	return func(_ context.Context, r *asset.Run) (image.Payload, error) {
-		out := plain(r)
-		var omitted []initrdnet.Omission
-		out.Keyfiles, omitted = initrdnet.Profiles(p(r).Hosts)
-		for _, o := range omitted {
-			h := &in(r).Hosts[o.Host]
-			in(r).Log.Warnf("%s: %s of %s stays down until the root file system has been fetched: %s", h.Pos, o.Profile, h.Label(), o.Reason)
-		}
-		return out, nil
-	}
-})
-
-// artifactsURL is where the PXE files and the rootfs are served from, or empty.
-var artifactsURL = asset.New("boot artifacts URL", func(n *asset.Needs) asset.Build[string] {
-	in := asset.Need(n, manifests)
-	return func(_ context.Context, r *asset.Run) (string, error) {
-		return strings.TrimRight(in(r).BootArtifactsBaseURL.V, "/"), nil
-	}
-})
-
-var fullISO = asset.New("full ISO", func(n *asset.Needs) asset.Build[*image.Image] {
-	b, load := asset.Need(n, base), asset.Need(n, payload)
-	return func(_ context.Context, r *asset.Run) (*image.Image, error) { return b(r).Full(load(r)) }
-})
-
-// ErrNoRootFSURL means that a minimal ISO would not know where to fetch its root file system.
-var ErrNoRootFSURL = errors.New("hosts must fetch the root file system, and this base ISO does not say from where: " +
-	"set bootArtifactsBaseURL in agent-config.yaml, or let 'agentgen serve' offer the image, or give --minimal=false")
-
-var rootfsURL = asset.New("rootfs URL", func(n *asset.Needs) asset.Build[string] {
-	own, file, b := asset.Need(n, artifactsURL), asset.Need(n, baseFile), asset.Need(n, base)
-	return func(_ context.Context, r *asset.Run) (string, error) {
-		switch {
-		case own(r) != "":
-			return own(r) + "/" + NamesFor(b(r).Architecture()).RootFS, nil
-		case file(r).RootFSURL == "" && b(r).HasMinimal():
-			return "", ErrNoRootFSURL
-		}
-		return file(r).RootFSURL, nil
-	}
-})
-
-var minimalISO = asset.New("minimal ISO", func(n *asset.Needs) asset.Build[*image.Image] {
-	b, url, load := asset.Need(n, base), asset.Need(n, rootfsURL), asset.Need(n, networkPayload)
-	return func(_ context.Context, r *asset.Run) (*image.Image, error) { return b(r).Minimal(load(r), url(r)) }
-})
-
-var pxeFiles = asset.New("PXE files", func(n *asset.Needs) asset.Build[*PXE] {
-	b, url, load := asset.Need(n, base), asset.Need(n, artifactsURL), asset.Need(n, networkPayload)
-	return func(_ context.Context, r *asset.Run) (*PXE, error) { return newPXE(b(r), load(r), url(r)) }
 })

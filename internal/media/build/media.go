@@ -3,71 +3,79 @@ package build
 import (
 	"context"
 	"io"
-	"strings"
 
 	"github.com/sirupsen/logrus"
 
-	"agentgen/internal/cluster"
+	"agentgen/internal/input"
 	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/exit"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
 
-// Options say where a build tells the user of its progress.
+// Options are what a build needs beside the directory.
 type Options struct {
 	Log logrus.FieldLogger
 	// Progress receives the bar of a download.
 	Progress io.Writer
+	// ServedAt gives the URL under which this run serves the outputs, in place of bootArtifactsBaseURL. It is nil when
+	// they are saved.
+	ServedAt func() string
 }
 
-// Media makes a cluster's images, each when it is first asked for. It is safe for concurrent use.
+// Media makes a cluster's outputs, each when it is first asked for. It is safe for concurrent use.
 type Media struct {
-	// Names are the file names for the cluster's architecture.
-	Names Names
-
-	cluster *cluster.Cluster
+	input.Site
+	options Options
 	base    *image.Base
 	file    string
-	run     asset.Run
 }
 
-// Open finds and checks the base ISO of c, a cluster with no errors. It writes nothing in the cluster's directory.
-func Open(ctx context.Context, c *cluster.Cluster, options Options) (*Media, error) {
-	m := &Media{Names: NamesFor(c.Architecture()), cluster: c}
-	asset.Set(&m.run, manifests, job{c, options})
-	file, err := asset.Get(ctx, &m.run, baseFile)
+// Open finds and checks the base ISO of a site that has no errors. It writes nothing in the cluster's directory.
+func Open(ctx context.Context, site input.Site, o Options) (*Media, error) {
+	if !site.Release.OK() && (site.Settings.Mode.UsesEngine() || site.Settings.BaseISO == "") {
+		return nil, exit.InvalidInput.Errorf("no release is named: give --release a version such as 4.21.0 or a pull spec, or set release in agentgen.yaml")
+	}
+	asset.Set(site.Run, options, o)
+	b, err := asset.Get(ctx, site.Run, base)
 	if err != nil {
 		return nil, err
 	}
-	m.file = file.Path
-	if m.base, err = asset.Get(ctx, &m.run, base); err != nil {
-		return nil, err
-	}
-	return m, nil
+	file, err := asset.Get(ctx, site.Run, baseFile)
+	return &Media{site, o, b, file.Path}, err
 }
 
-// Close releases the base ISO. The images cannot be read afterwards.
+// Close releases the base ISO. The outputs cannot be read afterwards.
 func (m *Media) Close() error { return m.base.Close() }
-
-// ServeFrom replaces bootArtifactsBaseURL. Call it before Minimal or PXE.
-func (m *Media) ServeFrom(baseURL string) {
-	asset.Set(&m.run, artifactsURL, strings.TrimRight(baseURL, "/"))
-}
 
 // Secrets returns the content of auth/, which it makes if needed.
 func (m *Media) Secrets(ctx context.Context) (*secrets.Secrets, error) {
-	return asset.Get(ctx, &m.run, auth)
+	return asset.Get(ctx, m.Run, auth)
 }
 
-// Full returns the whole ISO.
-func (m *Media) Full(ctx context.Context) (*image.Image, error) {
-	return asset.Get(ctx, &m.run, fullISO)
+// ISO is the set of the ISO that the settings ask for, with what hosts must fetch from us to boot it.
+func (m *Media) ISO() Set {
+	switch {
+	case !m.Settings.Minimal:
+		return FullISO
+	case m.options.ServedAt != nil || m.BootArtifactsBaseURL.V != "":
+		return MinimalISO | RootFS
+	}
+	return MinimalISO
 }
 
-// Minimal returns the ISO that fetches its root file system.
-func (m *Media) Minimal(ctx context.Context) (*image.Image, error) {
-	return asset.Get(ctx, &m.run, minimalISO)
+// Outputs builds those of a set, in the order of the list.
+func (m *Media) Outputs(ctx context.Context, set Set) (built []Output, err error) {
+	for _, o := range outputs {
+		if o.sets&set == 0 {
+			continue
+		}
+		if o.Content, err = asset.Get(ctx, m.Run, o.asset); err != nil {
+			return nil, err
+		}
+		if o.Name = named(o.Name, m.Architecture()); o.Content != nil {
+			built = append(built, o)
+		}
+	}
+	return built, nil
 }
-
-// PXE returns the files for a network boot.
-func (m *Media) PXE(ctx context.Context) (*PXE, error) { return asset.Get(ctx, &m.run, pxeFiles) }

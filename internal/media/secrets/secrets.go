@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 )
 
@@ -35,7 +36,7 @@ const (
 var copyNames = []string{TokenFile, CertificateFile, KubeconfigFile, PasswordFile}
 
 // ErrForeign marks an auth/ that another program made, or that was made for another cluster.
-var ErrForeign = errors.New("nothing was overwritten")
+var ErrForeign = exit.InvalidInput.Errorf("nothing was overwritten")
 
 // Secrets is the content of agentgen.json.
 type Secrets struct {

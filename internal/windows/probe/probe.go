@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 )
 
@@ -139,4 +141,14 @@ func (p *prober) checkForward(ctx context.Context, name string, ip netip.Addr) {
 	default:
 		p.add(checkA, Pass, "%s is %s", name, ip)
 	}
+}
+
+// Expect adds what the OpenShift manifests say of the cluster.
+func (o *Options) Expect(c *cluster.Cluster) error {
+	if !c.Name.OK() || !c.BaseDomain.OK() {
+		return exit.InvalidInput.Errorf("api-int needs the cluster's name and base domain: give --dir the directory with its manifests, or use --target opencenter")
+	}
+	o.Domain, o.MachineNetworks = c.Name.V+"."+c.BaseDomain.V, c.Network.Machine.Values()
+	o.APIVIPs = slices.DeleteFunc(c.Platform.APIVIPs.Values(), netip.Addr.Is6)
+	return nil
 }

@@ -1,6 +1,7 @@
 package openshift
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ var caseHighlights = map[string][]string{
 
 func loadCase(t *testing.T, dir string) *plan.Plan {
 	t.Helper()
-	c, findings := manifest.Load(t.Context(), dir, manifest.Flags{Release: "registry.example.test/ocp/release" + releaseDigest})
+	c, findings := manifest.Load(t.Context(), os.DirFS(dir), dir, manifest.Flags{Release: "registry.example.test/ocp/release" + releaseDigest})
 	if findings.HasErrors() {
 		t.Fatal(findings)
 	}

@@ -1,0 +1,113 @@
+package follow
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"agentgen/internal/cluster"
+	"agentgen/internal/follow/kube"
+	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
+)
+
+// Site is the hosts of a directory, as seen from the workstation.
+type Site struct {
+	// Address and APIAddress replace the addresses that follow from the directory.
+	Address, APIAddress string
+
+	cluster *cluster.Cluster
+	// auth is nil when auth/ is another installer's.
+	auth *secrets.Secrets
+}
+
+// Open reads the auth/ of c. Mistakes in the manifests do not matter here: the hosts are already running.
+func (s *Site) Open(c *cluster.Cluster) (err error) {
+	s.cluster = c
+	if s.auth, err = secrets.Load(c.Dir); errors.Is(err, fs.ErrNotExist) && hasKubeconfig(c) {
+		return nil
+	}
+	if err == nil && c.Name.OK() && c.BaseDomain.OK() {
+		err = s.auth.Matches(c.Dir, &plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V})
+	}
+	return exit.InvalidInput.Wrap(err)
+}
+
+func hasKubeconfig(c *cluster.Cluster) bool {
+	_, err := os.Stat(secrets.Path(c.Dir, secrets.KubeconfigFile))
+	return err == nil
+}
+
+// Service returns a client of the rendezvous host.
+func (s *Site) Service() (*api.Client, error) {
+	address := s.Address
+	switch _, _, err := net.SplitHostPort(address); {
+	case s.auth == nil:
+		return nil, exit.InvalidInput.Errorf("%s was not made by agentgen, so it holds no token for the hosts", secrets.Path(s.cluster.Dir, ""))
+	case strings.Contains(address, "/"):
+		return nil, exit.Usage.Errorf("--address takes HOST or HOST:PORT, not a URL")
+	case address == "" && !s.cluster.RendezvousIP.OK():
+		return nil, exit.InvalidInput.Errorf("the manifests in %s do not give the rendezvous address: give --address", s.cluster.Dir)
+	case address == "":
+		address = s.cluster.ServiceAddress()
+	case err != nil:
+		address = net.JoinHostPort(strings.Trim(address, "[]"), strconv.Itoa(plan.Port))
+	}
+	return api.NewClient(address, s.auth.TLSCert, s.auth.Token)
+}
+
+// PreferOwnKubeconfig points o at the cluster that was installed from c, unless o names a file or there is none.
+func PreferOwnKubeconfig(o *kube.Options, c *cluster.Cluster) {
+	if o.Kubeconfig == "" && hasKubeconfig(c) {
+		o.Kubeconfig, o.Fallback = secrets.Path(c.Dir, secrets.KubeconfigFile), APIAddresses(c)
+	}
+}
+
+// Kube returns a client of the new cluster, which works without DNS.
+func (s *Site) Kube() (*kube.Client, error) {
+	options := kube.Options{Kubeconfig: secrets.Path(s.cluster.Dir, secrets.KubeconfigFile), Fallback: APIAddresses(s.cluster)}
+	if s.APIAddress != "" {
+		options.Fallback, options.FallbackOnly = []string{s.APIAddress}, true
+	}
+	return kube.Open(options)
+}
+
+// Follower returns what looks at the install.
+func (s *Site) Follower() (f *Follower, err error) {
+	f = &Follower{Interval: 2 * time.Second}
+	for _, h := range s.cluster.Hosts {
+		if h.Hostname.OK() {
+			f.Hostnames = append(f.Hostnames, h.Hostname.V)
+		}
+	}
+	if s.auth != nil {
+		if f.Service, err = s.Service(); err != nil {
+			return nil, err
+		}
+	}
+	if hasKubeconfig(s.cluster) {
+		f.Kube, err = s.Kube()
+	}
+	return f, err
+}
+
+// Redactor knows the secrets in the manifests and in auth/.
+func (s *Site) Redactor() *redact.Redactor {
+	p := s.cluster.Plan()
+	if s.auth == nil {
+		return redact.New(p)
+	}
+	p.Auth = s.auth.ForPlan(plan.ModeOpenShift)
+	own := []plan.Secret{s.auth.Token}
+	if s.auth.OpenShift != nil {
+		own = append(own, s.auth.OpenShift.Password)
+	}
+	return redact.New(p, own...)
+}

@@ -1,0 +1,141 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agentgen/internal/cluster"
+	"agentgen/pkg/asset"
+	"agentgen/pkg/image"
+)
+
+// Kind says what an output is. The values are part of the JSON that serve prints.
+type Kind string
+
+// The kinds that other code asks for by name.
+const (
+	KindISO        Kind = "iso"
+	KindMinimalISO Kind = "minimal-iso"
+	KindRootFS     Kind = "rootfs"
+	KindScript     Kind = "ipxe"
+)
+
+// Set is a group of outputs that belong together. Sets combine with |.
+type Set int
+
+// The sets.
+const (
+	FullISO Set = 1 << iota
+	MinimalISO
+	// RootFS is what a minimal ISO fetches, when that is not published with the base.
+	RootFS
+	PXE
+	// Upstream is what only openshift-install's spelling of a command writes.
+	Upstream
+)
+
+// Content is the bytes of an output, which can be read at any offset without being written first.
+type Content interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// Output is one file that a build can give.
+type Output struct {
+	Kind Kind
+	// Name is openshift-install's. In the list, ARCH stands for the architecture.
+	Name string
+	Mode fs.FileMode
+	sets Set
+	// asset gives nil when the build has no such file.
+	asset *asset.Asset[Content]
+	// Content is set by Media.Outputs.
+	Content Content
+}
+
+// A file that holds the Ignition config is a credential. The kernel and the rootfs are the base's own.
+const (
+	private fs.FileMode = 0o600
+	public  fs.FileMode = 0o644
+)
+
+// The names by which one output refers to another.
+const (
+	isoName    = "agent.ARCH.iso"
+	kernelName = "agent.ARCH-vmlinuz"
+	initrdName = "agent.ARCH-initrd.img"
+	rootFSName = "agent.ARCH-rootfs.img"
+)
+
+var outputs = []Output{
+	{Kind: KindISO, Name: isoName, Mode: private, sets: FullISO, asset: fullISO},
+	// Some BMCs take only URLs that end in .iso.
+	{Kind: KindMinimalISO, Name: "agent.ARCH-minimal.iso", Mode: private, sets: MinimalISO, asset: minimalISO},
+	{Kind: KindRootFS, Name: rootFSName, Mode: public, sets: PXE | RootFS, asset: pxePart("root file system", func(p *image.PXE) Content { return p.RootFS })},
+	{Kind: "initrd", Name: initrdName, Mode: private, sets: PXE, asset: pxePart("initrd", func(p *image.PXE) Content { return p.Initrd })},
+	{Kind: "kernel", Name: kernelName, Mode: public, sets: PXE, asset: pxePart("kernel", func(p *image.PXE) Content { return p.Kernel })},
+	{Kind: KindScript, Name: "agent.ARCH.ipxe", Mode: public, sets: PXE, asset: script},
+	{Kind: "rendezvous-ip", Name: "rendezvousIP", Mode: public, sets: Upstream, asset: rendezvousIP},
+}
+
+// Graph returns the assets behind every output.
+func Graph() asset.Graph {
+	var targets []asset.Node
+	for _, o := range outputs {
+		targets = append(targets, o.asset)
+	}
+	return asset.GraphOf(targets...)
+}
+
+func named(pattern, architecture string) string {
+	return strings.Replace(pattern, "ARCH", architecture, 1)
+}
+
+// Path is where "create" writes o, in openshift-install's places if upstream is set.
+func (o Output) Path(c *cluster.Cluster, upstream bool) string {
+	dir, iso := filepath.Join(c.Dir, "output"), "agent.iso"
+	if upstream {
+		dir, iso = c.Dir, named(isoName, c.Architecture())
+	}
+	switch {
+	case o.sets&(FullISO|MinimalISO) != 0:
+		return cmp.Or(c.Settings.Output, filepath.Join(dir, iso))
+	case o.sets&PXE != 0:
+		dir = filepath.Join(dir, "boot-artifacts")
+	}
+	return filepath.Join(dir, named(o.Name, c.Architecture()))
+}
+
+// FindISO returns the ISO that "create image" wrote under either of its spellings, or else where it would be.
+func FindISO(c *cluster.Cluster) string {
+	own, upstream := outputs[0].Path(c, false), outputs[0].Path(c, true)
+	if _, err := os.Stat(own); err != nil {
+		if _, err := os.Stat(upstream); err == nil {
+			return upstream
+		}
+	}
+	return own
+}
+
+var fullISO = asset.New("full ISO", func(n *asset.Needs) asset.Build[Content] {
+	b, load := asset.Need(n, base), asset.Need(n, payload)
+	return func(_ context.Context, r *asset.Run) (Content, error) { return b(r).Full(load(r)) }
+})
+
+var minimalISO = asset.New("minimal ISO", func(n *asset.Needs) asset.Build[Content] {
+	b, url, load := asset.Need(n, base), asset.Need(n, rootfsURL), asset.Need(n, networkPayload)
+	return func(_ context.Context, r *asset.Run) (Content, error) { return b(r).Minimal(load(r), url(r)) }
+})
+
+var rendezvousIP = asset.New("rendezvous address", func(n *asset.Needs) asset.Build[Content] {
+	p := asset.Need(n, clusterPlan)
+	return func(_ context.Context, r *asset.Run) (Content, error) {
+		return bytes.NewReader([]byte(p(r).RendezvousIP.String())), nil
+	}
+})
