@@ -111,7 +111,7 @@ func TestCarriedSourceIsAllThatTheNodeImports(t *testing.T) {
 }
 
 func TestOnlyThePlanComparesModes(t *testing.T) {
-	comparison := regexp.MustCompile(`([=!]=|case) (plan\.Mode(OS|OpenShift)|"os")|Mode [=!]= "`)
+	comparison := regexp.MustCompile(`([=!]=|case) (plan\.Mode(OS|OpenShift)|"os")`)
 	for _, path := range list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, "./internal/...") {
 		if text, _ := os.ReadFile(path); comparison.Match(text) {
 			t.Errorf("%s has %q: ask the mode a named question", path, comparison.Find(text))

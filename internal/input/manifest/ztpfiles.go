@@ -89,7 +89,7 @@ func (l *loader) chooseManifests(installConfig string) *manifestSet {
 func (l *loader) bothForms(set *manifestSet, installConfig string) {
 	at, folder := diag.Pos{File: installConfig, Line: 1, Column: 1}, set.folder+"/"
 	for _, install := range set.byKind[kindInstall] {
-		data, _ := ReadFile(installConfig)
+		data, _ := l.readFile(installConfig)
 		if digest := textAt(install, "metadata", "annotations", sourceAnnotation); digest != "" && digest != sourceDigest(data) {
 			l.findings.Errorf(at, codes.StaleManifests, "this file has changed since %s was made from it, so it is unclear which counts", folder).
 				Also(install.Pos, "made from the earlier version").
