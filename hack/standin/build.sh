@@ -1,7 +1,7 @@
 #!/bin/bash
 # build.sh [EXTRA_TAR] prints the path of the stand-in live ISO, building it first if the cache does not hold it.
 # EXTRA_TAR adds files to the root file system, and makes another ISO.
-# It needs no root and may run in parallel with itself. See docs/lab.md.
+# It needs no root and may run in parallel with itself. See docs/development/stand-in.md.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 

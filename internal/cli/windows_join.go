@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,7 @@ import (
 
 	"agentgen/internal/follow"
 	"agentgen/internal/follow/kube"
-	"agentgen/internal/media/secrets"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/join"
 )
@@ -53,19 +52,19 @@ func newWindowsJoin(a *app) *cobra.Command {
 
 func (j *windowsJoin) run(cmd *cobra.Command, _ []string) error {
 	if j.timeout <= 0 {
-		return usageErrorf("--timeout must be more than zero; --no-wait does not wait at all")
+		return exit.Usage.Errorf("--timeout must be more than zero; --no-wait does not wait at all")
 	}
 	if err := j.load(cmd); err != nil {
 		return err
 	}
-	if _, err := j.hosts(nil); err != nil && j.Target() == windows.OpenShift {
+	if _, err := j.config.Pick(nil); err != nil && j.Target() == windows.OpenShift {
 		return err
 	}
 	out := cmd.OutOrStdout()
 	if j.dryRun {
 		return j.preview(out)
 	}
-	client, err := j.connect(cmd)
+	client, err := j.connect()
 	if err != nil {
 		return err
 	}
@@ -82,11 +81,9 @@ func (j *windowsJoin) run(cmd *cobra.Command, _ []string) error {
 	return err
 }
 
-func (j *windowsJoin) connect(cmd *cobra.Command) (*kube.Client, error) {
-	j.kube.Stderr = cmd.ErrOrStderr()
-	own := secrets.Path(j.dir, secrets.KubeconfigFile)
-	if _, err := os.Stat(own); err == nil && j.kube.Kubeconfig == "" && j.Target() == windows.OpenShift {
-		j.kube.Kubeconfig, j.kube.Fallback = own, follow.APIAddresses(j.cluster)
+func (j *windowsJoin) connect() (*kube.Client, error) {
+	if j.Target() == windows.OpenShift {
+		follow.PreferOwnKubeconfig(&j.kube, j.cluster)
 	}
 	client, err := kube.Open(j.kube)
 	if err != nil {
