@@ -12,29 +12,57 @@ export function byID(id) {
   return /** @type {T} */ (document.getElementById(id));
 }
 
+/** An answer that is not a success. After any other error, nobody knows whether the service acted. */
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @typedef {object} Options
+ * @property {object} [body]
+ * @property {Record<string, string>} [headers]
+ * @property {number} [timeout] in milliseconds
+ */
+
 /**
  * Calls the service. The error that it throws has a message for the operator.
  * @param {string} method
  * @param {string} path
- * @param {{body?: object, headers?: Record<string, string>}} [options]
- * @returns {Promise<string>} the answer's text
+ * @param {Options} [options]
+ * @returns {Promise<Blob>} the answer
  */
-export async function request(method, path, { body, headers } = {}) {
-  let response, text;
+export async function send(method, path, { body, headers, timeout = 20_000 } = {}) {
+  let response, refusal;
   try {
     response = await fetch(path, {
       method,
       headers: { "Content-Type": "application/json", ...headers },
       body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(20_000),
+      signal: AbortSignal.timeout(timeout),
     });
-    text = await response.text();
+    if (response.ok) return await response.blob();
+    refusal = response.headers.get("Content-Type") === "application/json" ? await response.json() : {};
   } catch {
-    throw new Error("The rendezvous host does not answer.");
+    throw new Error(method === "GET" ? "The rendezvous host does not answer." : "No answer came, so this may or may not have been done.");
   }
-  if (response.ok) return text;
-  const refusal = response.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : {};
-  throw new Error(refusal.reason ?? refusal.message ?? `The service answered ${response.status}.`);
+  throw new Refusal(refusal.reason ?? refusal.message ?? `The service answered ${response.status}.`, response.status);
+}
+
+/**
+ * Is send, for an answer that is text.
+ * @param {string} method
+ * @param {string} path
+ * @param {Options} [options]
+ */
+export async function request(method, path, options) {
+  return (await send(method, path, options)).text();
 }
 
 /** @param {unknown} error */

@@ -1,16 +1,23 @@
-// The host's details, and the review that leads to the install.
+// The host's details, all events, the review that leads to the install, and the question before a cancel.
 
 import { byID, messageOf, request, setText } from "./common.js";
 import { saved } from "./edit.js";
+import { keepFocus } from "./focus.js";
 import { morph, parse } from "./morph.js";
 
 /** @type {HTMLDialogElement} */
 const detail = byID("detail");
 /** @type {HTMLDialogElement} */
 const review = byID("review");
+/** @type {HTMLDialogElement} */
+const cancel = byID("cancel");
+/** @type {HTMLDialogElement} */
+const allEvents = byID("history");
 
 /** @type {import("./live.js").Update | undefined} */
 let latest;
+/** The attempt that the cancel dialog asks about. */
+let cancelling = "";
 let detailPath = "";
 let refreshing = false;
 let detailStale = false;
@@ -31,7 +38,8 @@ async function refreshDetail() {
     detailStale = false;
     const path = detailPath;
     const html = await request("GET", path).catch(() => "");
-    if (html && path === detailPath && detail.firstElementChild) morph(detail.firstElementChild, parse(html));
+    const sheet = detail.firstElementChild;
+    if (html && path === detailPath && sheet) keepFocus(() => morph(sheet, parse(html)));
   }
   refreshing = false;
 }
@@ -78,11 +86,31 @@ export async function install() {
   }
 }
 
+export async function openHistory() {
+  allEvents.firstElementChild?.replaceWith(parse(await request("GET", "/ui/events")));
+  allEvents.showModal();
+}
+
+/** @param {Element} button */
+export function openCancel(button) {
+  cancelling = button.getAttribute("data-attempt") ?? "";
+  cancel.showModal();
+}
+
+export function confirmCancel() {
+  cancel.close();
+  return request("POST", `${document.body.dataset.clusterPath}/actions/cancel?exclude-hosts=true&attempt=${cancelling}`);
+}
+
 /** @param {import("./live.js").Update} update */
 export function updateDialogs(update) {
   const moved = update.revision !== latest?.revision || update.canInstall !== latest.canInstall;
   latest = update;
   refreshDetail();
+  if (cancel.open && update.cancellable !== cancelling) {
+    cancel.close();
+    byID("headline").focus();
+  }
   if (!review.open) return;
   if (!document.getElementById("start")) review.close();
   else if (moved) judgeReview(update.revision, update.canInstall);

@@ -1,29 +1,30 @@
 // Editing in place: a field is saved when it changes, and Escape takes back what was typed.
 
-import { byID, messageOf, request } from "./common.js";
+import { byID, messageOf, Refusal, request } from "./common.js";
 import { held, revert } from "./morph.js";
+import { toast } from "./toast.js";
 
 /** @typedef {HTMLInputElement | HTMLSelectElement} Field */
 
 /** @type {Promise<unknown>} */
 let queue = Promise.resolve();
-let toastTimer = 0;
 
 /**
- * Shows a short notice. An empty text hides it.
- * @param {string} text
- * @param {"bad" | ""} [tone]
+ * A change that the service has not confirmed.
+ * @typedef {object} Edit
+ * @property {string} value
+ * @property {string} before the service's value when it was sent
+ * @property {HTMLElement} note says beside the field how it stands
+ * @property {boolean} refused
+ * @property {number} [unansweredAt] when the page gave up on the answer
  */
-export function toast(text, tone = "") {
-  const element = byID("toast");
-  // Only what is inside an open dialog can be seen above it.
-  const parent = document.querySelector("dialog[open]") ?? document.body;
-  if (element.parentElement !== parent) parent.append(element);
-  element.className = tone;
-  element.textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.textContent = ""), tone ? 12_000 : 3000);
-}
+
+/** @type {Map<Field, Edit>} */
+const edits = new Map();
+let notesMade = 0;
+
+/** How far the service's updates may lag behind a change, in milliseconds. */
+const updateLag = 1000;
 
 /** Resolves once the service has answered every change made so far. */
 export function saved() {
@@ -57,42 +58,132 @@ export function patchHost(element, body) {
   return patch(`/api/agentgen/v1/hosts/${hostOf(element)}`, body);
 }
 
-/** @returns {HTMLInputElement[]} */
-function vipFields() {
-  return [byID("api-vips"), byID("ingress-vips")];
+/** @param {Field} field */
+function servedValue(field) {
+  return field instanceof HTMLInputElement ? field.defaultValue : (field.dataset.value ?? "");
 }
 
-/** Sends both VIP fields together, since the two are only valid as a pair. */
-function patchVIPs() {
-  const lists = vipFields().map((field) => [field.dataset.field, field.value.split(/[\s,]+/).filter(Boolean).map((ip) => ({ ip }))]);
+/** @param {string} value */
+function wordsOf(value) {
+  return value.split(/[\s,]+/).filter(Boolean);
+}
+
+/** @param {Field[]} fields */
+function patchVIPs(fields) {
+  const lists = fields.map((field) => [field.dataset.field, wordsOf(field.value).map((ip) => ({ ip }))]);
   return patch(document.body.dataset.clusterPath ?? "", Object.fromEntries(lists));
+}
+
+/**
+ * Saves a VIP. Some changes, such as a swap, are valid only as a pair, so a refused one in the other field is tried
+ * with it first.
+ * @param {Field} field
+ */
+async function saveVIP(field) {
+  /** @type {Field} */
+  const other = byID(field.id === "api-vips" ? "ingress-vips" : "api-vips");
+  if (edits.get(other)?.refused) {
+    try {
+      await patchVIPs([field, other]);
+      return release(other);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+  await patchVIPs([field]);
 }
 
 /** @param {Field} field */
 function release(field) {
   held.delete(field);
+  edits.get(field)?.note.remove();
+  edits.delete(field);
   field.ariaInvalid = null;
+  field.removeAttribute("aria-describedby");
+}
+
+/**
+ * Starts on a change, in place of any earlier one in its field.
+ * @param {Field} field
+ */
+function begin(field) {
+  release(field);
+  held.add(field);
+  const note = Object.assign(document.createElement("span"), { id: `note-${++notesMade}`, className: "field-note" });
+  /** @type {Edit} */
+  const edit = { value: field.value, before: servedValue(field), note, refused: false };
+  edits.set(field, edit);
+  field.after(note);
+  field.setAttribute("aria-describedby", note.id);
+  toast("Saving…", "busy");
+  return edit;
+}
+
+/**
+ * @param {Field} field
+ * @param {Edit} edit
+ */
+function accept(field, edit) {
+  release(field);
+  if (field.value !== edit.value) held.add(field); // The typing has gone on.
+  else if (field.value === "") revert(field);
+  const refused = [...edits.values()].filter((other) => other.refused).length;
+  toast(refused ? `Saved, but ${refused === 1 ? "an earlier change is" : `${refused} earlier changes are`} not.` : "Saved.");
+}
+
+/**
+ * @param {Field} field
+ * @param {Edit} edit
+ * @param {string} reason
+ */
+function refuse(field, edit, reason) {
+  Object.assign(edit, { refused: true, unansweredAt: undefined });
+  edit.note.className = "field-note error";
+  edit.note.textContent = `Not saved. ${reason}`;
+  toast(edit.note.textContent, "bad");
+  if (field instanceof HTMLInputElement) {
+    field.ariaInvalid = "true";
+  } else {
+    held.delete(field);
+    revert(field);
+  }
 }
 
 /** @param {Field} field */
 async function save(field) {
-  const { value } = field;
-  const isVIP = !hostOf(field);
-  held.add(field);
+  const edit = begin(field);
   try {
-    await (isVIP ? patchVIPs() : patchHost(field, { [field.dataset.field ?? ""]: value.trim() }));
-    if (field.value === value) (isVIP ? vipFields() : [field]).forEach(release);
-    if (field.value === "") revert(field);
-    toast("Saved.");
+    await (hostOf(field) ? patchHost(field, { [field.dataset.field ?? ""]: edit.value.trim() }) : saveVIP(field));
+    if (edits.get(field) === edit) accept(field, edit);
   } catch (error) {
-    toast(`Not saved. ${messageOf(error)}`, "bad");
-    if (field instanceof HTMLSelectElement) discard(field);
-    else field.ariaInvalid = "true";
+    if (edits.get(field) !== edit) return;
+    if (error instanceof Refusal) return refuse(field, edit, messageOf(error));
+    edit.unansweredAt = performance.now();
+    edit.note.textContent = "No answer came, so this may or may not be saved. The page will tell once it is connected.";
+    toast(edit.note.textContent);
+  }
+}
+
+/**
+ * Holds each open change against what the service says, which also tells what became of one whose answer was lost.
+ * @param {number} askedAt when the page asked for what it shows
+ */
+export function settleEdits(askedAt) {
+  for (const [field, edit] of edits) {
+    const served = servedValue(field);
+    const same = String(wordsOf(served)).toLowerCase() === String(wordsOf(edit.value)).toLowerCase();
+    // An emptied field goes back to a default that only the service knows.
+    const arrived = !edit.refused && served !== edit.before && (same || edit.value === "");
+    if (!field.isConnected) release(field);
+    else if (arrived || (edit.refused && served === edit.value)) accept(field, edit);
+    else if (askedAt > (edit.unansweredAt ?? Infinity) + updateLag) refuse(field, edit, "It did not reach the rendezvous host. Try again.");
+    if (edits.has(field) && !edit.note.isConnected) field.after(edit.note);
   }
 }
 
 /** @param {Field} field */
 function discard(field) {
+  if (edits.has(field)) toast("");
   release(field);
   revert(field);
 }
@@ -113,7 +204,7 @@ export function enableEditing() {
   onField("input", (field) => held.add(field));
   onField("change", save);
   onField("focusout", (field) => {
-    if (field instanceof HTMLInputElement && field.value === field.defaultValue) release(field);
+    if (field instanceof HTMLInputElement && field.value === field.defaultValue && edits.get(field)?.refused !== false) release(field);
   });
   onField("keydown", (field, event) => {
     if (event.key === "Escape") discard(field);

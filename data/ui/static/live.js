@@ -1,22 +1,39 @@
-// Keeps the page up to date, and says so when it cannot.
+// Keeps the page up to date, and says so when it cannot. It asks again and again and holds no connection open,
+// because all tabs share the six that a browser allows to one address.
 
-import { byID, probe, setPill, setText } from "./common.js";
+import { byID, Refusal, request, setPill, setText } from "./common.js";
+import { keepFocus } from "./focus.js";
 import { morph, parse } from "./morph.js";
 
 /**
  * What has changed since the last update.
  * @typedef {object} Update
+ * @property {string} frame what the page shows once it has this update
  * @property {string} title
  * @property {string} phase
  * @property {string} revision
  * @property {boolean} canInstall
+ * @property {string} [cancellable] the attempt that can be cancelled
  * @property {string[]} [fragments] elements, each to replace the one with its ID
  * @property {string[]} [order] the IDs of all rows, when they have changed
  */
 
-/** The service sends something every five seconds. A cut cable shows only as silence. */
-const silenceLimit = 15_000;
+const interval = 500;
 const retryDelay = 2000;
+/** A cut cable shows only as silence. */
+const silenceLimit = 10_000;
+
+let following = true;
+let connected = true;
+
+/** Whether the service answered when it was last asked. */
+export function isConnected() {
+  return connected;
+}
+
+export function stopFollowing() {
+  following = false;
+}
 
 /** @param {Update} update */
 function apply(update) {
@@ -26,26 +43,9 @@ function apply(update) {
     if (current) morph(current, fragment);
     else rows.append(fragment);
   }
-  if (update.order) arrange(rows, update.order);
   document.title = update.title;
   document.body.dataset.phase = update.phase;
   setText(byID("announce"), byID("headline").textContent ?? "");
-}
-
-/**
- * @param {HTMLElement} rows
- * @param {string[]} order
- */
-function arrange(rows, order) {
-  const wanted = new Set(order);
-  for (const row of [...rows.children]) {
-    if (!wanted.has(row.id)) row.remove();
-  }
-  let next = rows.firstElementChild;
-  for (const row of order.map((id) => byID(id))) {
-    if (row === next) next = row.nextElementSibling;
-    else rows.insertBefore(row, next);
-  }
 }
 
 /** Words the loss of the connection, which at the end of an install is no fault. */
@@ -65,34 +65,40 @@ function showLoss() {
 }
 
 /**
- * Follows the service for as long as the page is open.
- * @param {(update: Update) => void} updated is called after each change to the page
+ * @param {string} frame
+ * @returns {Promise<Update | undefined>} nothing when the service gives none
  */
-export function follow(updated) {
-  const stream = new EventSource("/ui/stream");
-  let watchdog = setTimeout(lost, silenceLimit);
-
-  function alive() {
-    clearTimeout(watchdog);
-    watchdog = setTimeout(lost, silenceLimit);
-    setText(byID("offline"), "");
-    setPill(byID("connection"), "Live", "good");
+async function fetchUpdate(frame) {
+  try {
+    return JSON.parse(await request("GET", `/ui/update?since=${frame}`, { timeout: silenceLimit }));
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) location.reload();
   }
+}
 
-  async function lost() {
-    clearTimeout(watchdog);
-    stream.close();
-    showLoss();
-    if ((await probe())?.signedIn === false) location.reload();
-    else setTimeout(follow, retryDelay, updated);
+/**
+ * Follows the service for as long as the page is open.
+ * @param {(update: Update) => void} changed is called after each change to the page
+ * @param {(askedAt: number) => void} heard is called after each answer, with the time of the question
+ */
+export async function follow(changed, heard) {
+  for (let frame = ""; following; ) {
+    const askedAt = performance.now();
+    const update = await fetchUpdate(frame);
+    if (!following) return;
+    connected = update !== undefined;
+    if (update) {
+      setText(byID("offline"), "");
+      setPill(byID("connection"), "Live", "good");
+      if (update.frame !== frame) {
+        keepFocus(() => apply(update));
+        changed(update);
+      }
+      frame = update.frame;
+      heard(askedAt);
+    } else {
+      showLoss();
+    }
+    await new Promise((resolve) => setTimeout(resolve, connected ? interval : retryDelay));
   }
-
-  stream.addEventListener("error", lost);
-  stream.addEventListener("alive", alive);
-  stream.addEventListener("message", (event) => {
-    const update = JSON.parse(event.data);
-    alive();
-    apply(update);
-    updated(update);
-  });
 }

@@ -38,7 +38,7 @@ export function revert(field) {
 }
 
 /** The attributes that the browser or a script sets, and the service knows nothing of. */
-const localAttributes = new Set(["open", "hidden", "aria-invalid"]);
+const localAttributes = new Set(["open", "hidden", "aria-invalid", "aria-describedby", "tabindex"]);
 
 /**
  * @param {Element} current

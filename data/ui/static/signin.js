@@ -1,6 +1,6 @@
 // The sign-in page.
 
-import { byID, messageOf, probe, request, sessionPath, setPill, takeToken } from "./common.js";
+import { byID, probe, Refusal, request, sessionPath, setPill, takeToken } from "./common.js";
 
 /** @type {HTMLInputElement} */
 const field = byID("secret");
@@ -11,7 +11,7 @@ async function signIn(secret) {
     await request("POST", sessionPath, { body: { secret } });
     location.reload();
   } catch (error) {
-    byID("signin-error").textContent = messageOf(error);
+    byID("signin-error").textContent = error instanceof Refusal ? error.message : "The rendezvous host does not answer.";
     field.ariaInvalid = "true";
     field.select();
   }

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -86,7 +87,18 @@ func (s *Server) startSession(w http.ResponseWriter, r *http.Request) {
 	s.log.Info("a browser signed in", "from", r.RemoteAddr)
 }
 
-// signIn swaps the token or the pairing code for a cookie.
+// secretIn returns the token of a sign-in link, and any other text as it is.
+func secretIn(text string) string {
+	text = strings.TrimSpace(text)
+	if i := strings.LastIndexAny(text, "#?"); i >= 0 {
+		if values, err := url.ParseQuery(text[i+1:]); err == nil && values.Has("token") {
+			return values.Get("token")
+		}
+	}
+	return text
+}
+
+// signIn swaps the token, its link or the pairing code for a cookie.
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	var body struct {
 		Secret string `json:"secret"`
@@ -95,7 +107,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var err error
-	if secret := strings.TrimSpace(body.Secret); !s.isOperatorToken(secret) {
+	if secret := secretIn(body.Secret); !s.isOperatorToken(secret) {
 		err = errWrongCode
 		if code := normalizeCode(secret); len(code) == codeLength {
 			err = s.pairing.redeem(code, time.Now())

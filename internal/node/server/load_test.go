@@ -5,7 +5,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -99,15 +98,11 @@ func (r *rig) simulateHost(ctx context.Context, i int) {
 	}
 }
 
+// simulatePage asks for updates as often as the page does.
 func (r *rig) simulatePage(ctx context.Context) {
-	for _, line := range []string{"GET /", "GET /ui/stream"} {
-		response, err := r.http.Do(r.request("https", line, "", "Authorization", "Bearer "+r.token).WithContext(ctx))
-		if err != nil || response.StatusCode != http.StatusOK {
-			r.t.Errorf("%s: %v, %v", line, response, err)
-			return
-		}
-		_, _ = io.Copy(io.Discard, response.Body) // a stream ends with ctx
-		response.Body.Close()
+	r.call("GET /", "").want(r.t, http.StatusOK)
+	for frame := ""; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
+		frame = r.update(frame).Frame
 	}
 }
 

@@ -28,6 +28,8 @@ func (s *Server) routeTable() []route {
 		{"GET /{$}", anyone, s.home},
 		{"GET /static/{file}", anyone, static},
 		{"GET /ui/phase", anyone, s.phase},
+		{"GET /ui/update", operator, s.update},
+		{"GET /ui/events", operator, s.history},
 		{"GET /ui/stream", operator, s.stream},
 		{"GET /ui/review", operator, s.review},
 		{"GET /ui/hosts/{host}", operator, s.hostDetail},

@@ -62,7 +62,7 @@ type Server struct {
 	pairing  *pairing
 	journals *journals
 	pages    *page.Renderer
-	// streams counts the open pages.
+	// streams counts the open event streams.
 	streams atomic.Int32
 	// wake asks for a step of the back end without delay.
 	wake chan struct{}

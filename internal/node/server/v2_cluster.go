@@ -104,8 +104,14 @@ func (s *Server) v2Install(w http.ResponseWriter, r *http.Request) {
 	s.writeCluster(w, r, http.StatusAccepted, s.install(revision))
 }
 
+// v2Cancel takes the attempt that is meant in the query. Without one it cancels whichever is under way.
 func (s *Server) v2Cancel(w http.ResponseWriter, r *http.Request) {
-	s.writeCluster(w, r, http.StatusAccepted, s.change((*state.State).Cancel))
+	s.writeCluster(w, r, http.StatusAccepted, s.change(func(next *state.State, now time.Time) error {
+		if !allows(r, "attempt", next.View().Attempt) {
+			return state.ErrOtherAttempt
+		}
+		return next.Cancel(now)
+	}))
 }
 
 func (s *Server) v2Credentials(w http.ResponseWriter, r *http.Request) {

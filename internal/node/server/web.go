@@ -14,7 +14,7 @@ import (
 
 const (
 	maxStreams = 200
-	// frameInterval is how often an open page is brought up to date.
+	// frameInterval is the least time between two renderings of the page.
 	frameInterval = 250 * time.Millisecond
 	// heartbeat lets a page tell a quiet install from a cut cable.
 	heartbeat = 5 * time.Second
@@ -69,15 +69,33 @@ func (s *Server) hostDetail(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// stream sends a page its updates as server-sent events, until it leaves or signs out. A slow page skips frames.
+func (s *Server) history(w http.ResponseWriter, _ *http.Request) {
+	s.writeHTML(w, func(w io.Writer) error { return s.pages.History(w, s.view()) })
+}
+
+// update answers at once with what has changed since the frame that a page shows.
+func (s *Server) update(w http.ResponseWriter, r *http.Request) {
+	shown, maxAge := r.URL.Query().Get("since"), frameInterval
+	if shown == "" {
+		maxAge = 0 // The first frame must be no older than the page that asks for it.
+	}
+	frame, err := s.pages.Frame(s.view, maxAge)
+	if err != nil {
+		writeRefusal(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, frame.Since(shown))
+}
+
+// stream sends a client the same updates as server-sent events, until it leaves or signs out. A slow one skips frames.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	defer s.streams.Add(-1)
 	if s.streams.Add(1) > maxStreams {
-		writeError(w, r, http.StatusServiceUnavailable, "Too many pages are open.")
+		writeError(w, r, http.StatusServiceUnavailable, "Too many streams are open.")
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	var shown *page.Frame
+	var shown string
 	var sentAt time.Time
 	// The first frame must be no older than the page that asks for it.
 	for maxAge := time.Duration(0); s.identify(r) == operator; maxAge = frameInterval {
@@ -85,9 +103,9 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case err != nil:
 			s.log.Error("rendering the page", "error", err)
-		case frame != shown:
+		case frame.ID() != shown:
 			err = sendEvent(w, "message", frame.Since(shown))
-			shown, sentAt = frame, time.Now()
+			shown, sentAt = frame.ID(), time.Now()
 		case time.Since(sentAt) >= heartbeat:
 			err = sendEvent(w, "alive", true)
 			sentAt = time.Now()

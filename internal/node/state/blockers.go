@@ -21,6 +21,30 @@ const (
 	fromBackendHost
 )
 
+// subject is a host that a check is about. A missing one has no id.
+type subject struct{ id, name string }
+
+// subjects names each host so that it can be told from the others.
+func subjects(l *layout) map[*place]subject {
+	named := map[string]int{}
+	for _, p := range l.places {
+		named[p.name]++
+	}
+	all := make(map[*place]subject, len(l.places))
+	for _, p := range l.places {
+		name, macs := p.name, p.Inventory.MACs()
+		switch {
+		case named[name] == 1:
+		case len(p.addresses) > 0 && len(l.holders[p.addresses[0]]) == 1:
+			name = fmt.Sprintf("%s (%s)", name, p.addresses[0])
+		default:
+			name = fmt.Sprintf("%s (%s)", name, append(macs, p.ID)[0])
+		}
+		all[p] = subject{p.ID, name}
+	}
+	return all
+}
+
 // maxWordings is how many differently worded results of one check are shown before the rest are merged.
 const maxWordings = 4
 
@@ -42,7 +66,7 @@ type cause struct {
 }
 
 // add notes that hosts fail c. A check of the whole cluster has none.
-func (cs *causes) add(from source, c api.Check, hosts ...string) {
+func (cs *causes) add(from source, c api.Check, hosts ...subject) {
 	if cs.byResult == nil {
 		cs.byResult, cs.wordings = map[causeKey]*cause{}, map[causeKey]int{}
 	}
@@ -58,7 +82,11 @@ func (cs *causes) add(from source, c api.Check, hosts ...string) {
 		group = &cause{api.Blocker{Check: c}, from}
 		cs.groups, cs.byResult[key] = append(cs.groups, group), group
 	}
-	group.Hosts = append(group.Hosts, hosts...)
+	for _, h := range hosts {
+		if group.Hosts = append(group.Hosts, h.name); h.id != "" {
+			group.HostIDs = append(group.HostIDs, h.id)
+		}
+	}
 }
 
 // sorted returns the groups, the likeliest cause first: failures before waits, then by source.
@@ -98,7 +126,7 @@ type verdict struct {
 }
 
 // require counts checks that hold whatever the back end says, and returns them.
-func (v *verdict) require(from source, checks []api.Check, hosts ...string) []api.Check {
+func (v *verdict) require(from source, checks []api.Check, hosts ...subject) []api.Check {
 	for _, c := range checks {
 		switch {
 		case blocks(c):
@@ -111,7 +139,7 @@ func (v *verdict) require(from source, checks []api.Check, hosts ...string) []ap
 }
 
 // advise counts checks that the back end may overrule, and returns them as they were counted.
-func (v *verdict) advise(from source, checks []api.Check, hosts ...string) []api.Check {
+func (v *verdict) advise(from source, checks []api.Check, hosts ...subject) []api.Check {
 	if v.overruled {
 		checks = asAdvisory(checks)
 	}

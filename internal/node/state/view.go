@@ -9,6 +9,9 @@ import (
 	"agentgen/internal/shared/api"
 )
 
+// ErrOtherAttempt refuses a request that was meant for an attempt other than View.Attempt.
+var ErrOtherAttempt = refuse(ErrConflict, "That install has ended, and the request does not apply to a later one.")
+
 // View is a State at one moment. Nothing changes it, so it may be read without a lock.
 type View struct {
 	api.Overview
@@ -19,6 +22,8 @@ type View struct {
 	InstallerSays string
 	// Editable is set while names, roles, disks and, if HasVIPs, the VIPs may be changed.
 	Editable, HasVIPs, CanCancel bool
+	// Attempt names the latest install that was asked for.
+	Attempt string
 	// StartedAt is zero until an install has been asked for.
 	CreatedAt, StartedAt time.Time
 }
@@ -75,10 +80,10 @@ func (s *State) viewCluster(v *View, l *layout, judged *verdict) {
 		return
 	}
 	for _, c := range s.clusterRequirements(l) {
-		var hosts []string
+		var hosts []subject
 		if c.ID == missingCheckID {
 			for _, i := range l.missing {
-				hosts = append(hosts, s.listedName(i))
+				hosts = append(hosts, subject{name: s.listedName(i)})
 			}
 		}
 		v.Checks = append(v.Checks, judged.require(fromCluster, []api.Check{c}, hosts...)...)
@@ -107,6 +112,7 @@ func (s *State) waitingForBackend() api.Check {
 func (s *State) viewPhase(v *View, l *layout) {
 	switch a := s.Attempt; {
 	case a != nil:
+		v.Attempt = a.ID
 		v.Phase, v.Message, v.Percent, v.StartedAt = a.Phase, cmp.Or(a.Message, phaseMessages[a.Phase]), a.Percent, a.StartedAt
 		if a.Cancelled && (a.Phase == api.PhasePreparing || a.Phase == api.PhaseInstalling) {
 			v.Message = "The install is being cancelled."

@@ -40,7 +40,7 @@ type HostDetail struct {
 // viewHosts lists the plan's hosts in its order, whether they have reported or not, and then the others.
 func (s *State) viewHosts(v *View, l *layout, judged *verdict) {
 	v.Details = make([]HostDetail, 0, len(l.places)+len(l.missing))
-	missing := l.missing
+	missing, who := l.missing, subjects(l)
 	addMissingBefore := func(position int) {
 		for ; len(missing) > 0 && missing[0]+1 < position; missing = missing[1:] {
 			v.Details = append(v.Details, s.missingDetail(missing[0]))
@@ -48,7 +48,7 @@ func (s *State) viewHosts(v *View, l *layout, judged *verdict) {
 	}
 	for _, p := range l.places {
 		addMissingBefore(s.position(p.host))
-		v.Details = append(v.Details, s.detail(l, p, judged))
+		v.Details = append(v.Details, s.detail(l, p, who[p], judged))
 	}
 	addMissingBefore(len(s.plan.Hosts) + 1)
 	v.Hosts = make([]api.HostSummary, len(v.Details))
@@ -70,7 +70,7 @@ func (s *State) missingDetail(index int) HostDetail {
 	return HostDetail{HostSummary: summary}
 }
 
-func (s *State) detail(l *layout, p *place, judged *verdict) HostDetail {
+func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDetail {
 	b := p.Backend
 	d := HostDetail{
 		HostSummary: api.HostSummary{
@@ -87,7 +87,7 @@ func (s *State) detail(l *layout, p *place, judged *verdict) HostDetail {
 	for _, disk := range p.Inventory.Disks {
 		d.DiskFaults = append(d.DiskFaults, s.diskFault(disk, p.role))
 	}
-	d.OwnChecks, d.EngineChecks = s.judgeHost(l, p, judged)
+	d.OwnChecks, d.EngineChecks = s.judgeHost(l, p, who, judged)
 	d.Checks = slices.Concat(d.OwnChecks, d.EngineChecks)
 	d.Failing = failing(d.Checks)
 	d.Status = s.hostStatus(p, d.Checks)
@@ -95,29 +95,29 @@ func (s *State) detail(l *layout, p *place, judged *verdict) HostDetail {
 }
 
 // judgeHost returns the checks that matter to a host at this point, and counts them in the verdict.
-func (s *State) judgeHost(l *layout, p *place, judged *verdict) (own, engine []api.Check) {
+func (s *State) judgeHost(l *layout, p *place, who subject, judged *verdict) (own, engine []api.Check) {
 	switch {
 	case s.locked() && p.included && p.silent && !p.rebooting():
 		c := s.connectedCheck(p)
 		c.Advisory = true
-		return judged.require(fromService, []api.Check{c}, p.name), nil
+		return judged.require(fromService, []api.Check{c}, who), nil
 	case s.locked() || p.installed():
 		if s.locked() && !p.rebooting() {
-			judged.require(fromWorker, failing(slices.Concat(p.Work.Checks, p.Backend.Checks)), p.name)
+			judged.require(fromWorker, failing(slices.Concat(p.Work.Checks, p.Backend.Checks)), who)
 		}
 		return slices.Concat(asAdvisory(p.checks), p.Work.Checks), p.Backend.Checks
 	case !p.included:
-		return slices.Concat(judged.require(fromService, s.requirements(l, p), p.name), p.checks), nil
+		return slices.Concat(judged.require(fromService, s.requirements(l, p), who), p.checks), nil
 	case p.silent:
 		// Its other results are stale, and would only hide this one.
-		return judged.require(fromHost, []api.Check{s.connectedCheck(p)}, p.name), nil
+		return judged.require(fromHost, []api.Check{s.connectedCheck(p)}, who), nil
 	}
 	return slices.Concat(
-		judged.advise(fromHost, p.checks, p.name),
-		judged.require(fromService, s.requirements(l, p), p.name),
-		judged.advise(fromService, s.advice(l, p), p.name),
-		judged.advise(fromWorker, p.Work.Checks, p.name),
-	), judged.advise(fromBackendHost, p.Backend.Checks, p.name)
+		judged.advise(fromHost, p.checks, who),
+		judged.require(fromService, s.requirements(l, p), who),
+		judged.advise(fromService, s.advice(l, p), who),
+		judged.advise(fromWorker, p.Work.Checks, who),
+	), judged.advise(fromBackendHost, p.Backend.Checks, who)
 }
 
 func (s *State) hostStatus(p *place, checks []api.Check) string {

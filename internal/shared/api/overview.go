@@ -80,7 +80,10 @@ type Overview struct {
 // Blocker is a check that blocks, with the names of the hosts that it is about.
 type Blocker struct {
 	Check
+	// Hosts adds an address or MAC to a name that several hosts have.
 	Hosts []string `json:"hosts,omitempty"`
+	// HostIDs has the ID of each of Hosts, unless they are missing and so have none.
+	HostIDs []string `json:"host_ids,omitempty"`
 }
 
 // HostSummary is one row of the host table. A Missing host is listed in the plan but has not reported, and has no ID.

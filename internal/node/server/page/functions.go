@@ -17,7 +17,7 @@ var functions = template.FuncMap{
 	"count": state.Count, "size": api.FormatSize, "memory": api.FormatMemory,
 	"checkLook": checkLook, "statusLook": StatusLook, "roleLabel": roleLabel, "stages": stages,
 	"identity": identity, "otherDisks": otherDisks, "list": list, "firstSentence": firstSentence,
-	"passed": passed, "notPassed": notPassed,
+	"hostLinks": hostLinks, "passed": passed, "notPassed": notPassed,
 	"first": func(n int, items reflect.Value) reflect.Value { return items.Slice(0, min(n, items.Len())) },
 	"after": func(n int, items reflect.Value) reflect.Value { return items.Slice(min(n, items.Len()), items.Len()) },
 	"reversed": func(events []api.LogEvent) []api.LogEvent {
@@ -69,6 +69,21 @@ func otherDisks(h *state.HostDetail) string {
 		}
 	}
 	return strings.Join(paths, ", ")
+}
+
+// hostLink leads from a finding to a host's row.
+type hostLink struct{ Label, Row string }
+
+func hostLinks(b api.Blocker) []hostLink {
+	links := make([]hostLink, len(b.Hosts))
+	for i, name := range b.Hosts {
+		id := ""
+		if i < len(b.HostIDs) {
+			id = b.HostIDs[i]
+		}
+		links[i] = hostLink{name, rowKey(id, name)}
+	}
+	return links
 }
 
 // passed and notPassed split checks, in the form that the "findings" template takes.

@@ -2,11 +2,13 @@
 package page
 
 import (
+	"crypto/rand"
 	"fmt"
 	"html/template"
 	"io"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,7 +20,7 @@ import (
 )
 
 // sectionNames are the templates that make up the live page, beside the rows. Each gives an element with that ID.
-var sectionNames = []string{"status", "tally", "cluster", "events"}
+var sectionNames = []string{"status", "tally", "cluster", "downloads", "events"}
 
 // Renderer renders one cluster's pages. It is safe for concurrent use.
 type Renderer struct {
@@ -35,13 +37,18 @@ func NewRenderer(p *plan.Plan) (*Renderer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parsing the page's templates: %w", err)
 	}
-	return &Renderer{plan: p, templates: templates, latest: &Frame{}}, nil
+	return &Renderer{plan: p, templates: templates, latest: &Frame{run: rand.Text()}}, nil
 }
 
 // Frame is the live parts of the page at one moment. All open pages share it, and nothing changes it.
 type Frame struct {
 	View *state.View
 	Rows []Fragment
+
+	// run tells this process's frames from those before a restart. serial counts them, and reordered is the serial
+	// of the last one in which rows came, went or moved.
+	run               string
+	serial, reordered int
 
 	made     time.Time
 	sections []Fragment
@@ -52,6 +59,8 @@ type Frame struct {
 type Fragment struct {
 	ID   string
 	HTML template.HTML
+	// changed is the serial of the frame that first had this HTML.
+	changed int
 	// row is what HTML was made from, if it is a row.
 	row *row
 }
@@ -79,7 +88,7 @@ func (r *Renderer) Frame(view func() *state.View, maxAge time.Duration) (*Frame,
 	if v == r.latest.View {
 		return r.latest, nil
 	}
-	f := &Frame{View: v, made: time.Now(), byID: map[string]*Fragment{}}
+	f := &Frame{View: v, run: r.latest.run, serial: r.latest.serial + 1, made: time.Now(), byID: map[string]*Fragment{}}
 	f.sections, f.Rows = make([]Fragment, len(sectionNames)), make([]Fragment, len(v.Details))
 	model := newOverview(r.plan, v)
 	for i, name := range sectionNames {
@@ -88,17 +97,29 @@ func (r *Renderer) Frame(view func() *state.View, maxAge time.Duration) (*Frame,
 			return nil, err
 		}
 		f.sections[i] = Fragment{ID: name, HTML: html}
-		f.byID[name] = &f.sections[i]
+		f.index(&f.sections[i], r.latest)
 	}
 	for i := range v.Details {
 		var err error
 		if f.Rows[i], err = r.renderRow(newRow(r.plan, v, i)); err != nil {
 			return nil, err
 		}
-		f.byID[f.Rows[i].ID] = &f.Rows[i]
+		f.index(&f.Rows[i], r.latest)
+	}
+	f.reordered = f.serial
+	if slices.EqualFunc(f.Rows, r.latest.Rows, func(a, b Fragment) bool { return a.ID == b.ID }) {
+		f.reordered = r.latest.reordered
 	}
 	r.latest = f
 	return f, nil
+}
+
+// index files one of the frame's fragments under its ID, and dates it.
+func (f *Frame) index(fragment *Fragment, previous *Frame) {
+	f.byID[fragment.ID], fragment.changed = fragment, f.serial
+	if old := previous.byID[fragment.ID]; old != nil && old.HTML == fragment.HTML {
+		fragment.changed = old.changed
+	}
 }
 
 func (r *Renderer) renderRow(model *row) (Fragment, error) {
@@ -106,7 +127,7 @@ func (r *Renderer) renderRow(model *row) (Fragment, error) {
 		return *old, nil
 	}
 	html, err := r.render("row", model)
-	return Fragment{model.Key, html, model}, err
+	return Fragment{ID: model.Key, HTML: html, row: model}, err
 }
 
 func (r *Renderer) render(name string, model any) (template.HTML, error) {
@@ -117,26 +138,41 @@ func (r *Renderer) render(name string, model any) (template.HTML, error) {
 
 // Update is what a page needs to get from one Frame to another.
 type Update struct {
-	Title      string          `json:"title"`
-	Phase      api.Phase       `json:"phase"`
-	Revision   string          `json:"revision"`
-	CanInstall bool            `json:"canInstall"`
-	Fragments  []template.HTML `json:"fragments,omitempty"`
+	// Frame is the ID of the frame that it leads to.
+	Frame      string    `json:"frame"`
+	Title      string    `json:"title"`
+	Phase      api.Phase `json:"phase"`
+	Revision   string    `json:"revision"`
+	CanInstall bool      `json:"canInstall"`
+	// Cancellable is the attempt that can be cancelled, if there is one.
+	Cancellable string          `json:"cancellable,omitempty"`
+	Fragments   []template.HTML `json:"fragments,omitempty"`
 	// Order has the IDs of all rows, if they have changed.
 	Order []string `json:"order,omitzero"`
 }
 
-// Since returns the update for a page that shows old. With nil, it holds everything.
-func (f *Frame) Since(old *Frame) Update {
-	u := Update{Title: f.Title(), Phase: f.View.Phase, Revision: f.View.Revision, CanInstall: f.View.CanInstall}
+// ID names the frame.
+func (f *Frame) ID() string { return f.run + "-" + strconv.Itoa(f.serial) }
+
+// Since returns the update for a page that shows the frame with this ID. For an unknown one it holds everything.
+func (f *Frame) Since(id string) Update {
+	run, number, _ := strings.Cut(id, "-")
+	shown, err := strconv.Atoi(number)
+	if err != nil || run != f.run || shown > f.serial {
+		shown = -1
+	}
+	u := Update{Frame: f.ID(), Title: f.Title(), Phase: f.View.Phase, Revision: f.View.Revision, CanInstall: f.View.CanInstall}
+	if f.View.CanCancel {
+		u.Cancellable = f.View.Attempt
+	}
 	for _, fragments := range [][]Fragment{f.sections, f.Rows} {
 		for _, fragment := range fragments {
-			if old == nil || old.byID[fragment.ID] == nil || old.byID[fragment.ID].HTML != fragment.HTML {
+			if fragment.changed > shown {
 				u.Fragments = append(u.Fragments, fragment.HTML)
 			}
 		}
 	}
-	if old == nil || !slices.EqualFunc(f.Rows, old.Rows, func(a, b Fragment) bool { return a.ID == b.ID }) {
+	if f.reordered > shown {
 		u.Order = make([]string, len(f.Rows))
 		for i, fragment := range f.Rows {
 			u.Order[i] = fragment.ID
@@ -158,6 +194,11 @@ func (r *Renderer) Main(w io.Writer, f *Frame) error {
 // Detail writes the element that shows all about a host.
 func (r *Renderer) Detail(w io.Writer, h *state.HostDetail) error {
 	return r.templates.ExecuteTemplate(w, "detail", h)
+}
+
+// History writes the element that lists all events.
+func (r *Renderer) History(w io.Writer, v *state.View) error {
+	return r.templates.ExecuteTemplate(w, "history", v.AllEvents)
 }
 
 // Review writes the element that names every disk to be erased.

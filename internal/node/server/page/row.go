@@ -14,9 +14,12 @@ import (
 // row is all that a row of the host table shows. Equal rows render the same.
 type row struct {
 	Key, ID, Name, Address, Search string
-	Rendezvous, Unlisted           bool
+	// MACs are written with digits alone.
+	MACs                 string
+	Rendezvous, Unlisted bool
 	// Apart marks a host that is missing or left out.
-	Apart, Attention     bool
+	Apart                bool
+	Urgency              urgency
 	Editable, CanInclude bool
 
 	Status      Look
@@ -30,6 +33,24 @@ type row struct {
 	DiskNote, Hardware, Machine string
 }
 
+// urgency ranks the hosts that need attention.
+type urgency int
+
+const (
+	urgencyNone urgency = iota
+	urgencyWarning
+	urgencyApart
+	urgencyBlocked
+)
+
+// rowKey is the ID of a host's row. A missing host has only a name.
+func rowKey(id, name string) string {
+	if id == "" {
+		return "missing-" + strings.ReplaceAll(name, " ", "_")
+	}
+	return "host-" + id
+}
+
 type option struct {
 	Value, Label       string
 	Selected, Disabled bool
@@ -38,8 +59,9 @@ type option struct {
 func newRow(p *plan.Plan, v *state.View, index int) *row {
 	h := &v.Details[index]
 	r := &row{
-		Key: "host-" + h.ID, ID: h.ID, Name: h.Hostname, Rendezvous: h.Rendezvous, Unlisted: !h.Listed && len(p.Hosts) > 0,
+		Key: rowKey(h.ID, h.Hostname), ID: h.ID, Name: h.Hostname, Rendezvous: h.Rendezvous, Unlisted: !h.Listed && len(p.Hosts) > 0,
 		Search: strings.ToLower(strings.Join(slices.Concat([]string{h.Hostname}, h.Addresses, h.MACs), " ")),
+		MACs:   strings.ToLower(strings.ReplaceAll(strings.Join(h.MACs, " "), ":", "")),
 		Apart:  h.Missing || !h.Included, Editable: h.Editable && h.Included, CanInclude: h.Editable && !h.Included,
 		Status: StatusLook(h.Status), Role: option{Value: string(h.Role), Label: roleLabel(h.Role)},
 	}
@@ -48,7 +70,6 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 	}
 	r.describeState(v, h)
 	if h.Missing {
-		r.Key = fmt.Sprintf("missing-%d", index)
 		return r
 	}
 	inv := &h.Inventory
@@ -65,7 +86,7 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 
 // describeState puts under the status the one thing most worth knowing.
 func (r *row) describeState(v *state.View, h *state.HostDetail) {
-	r.Attention = r.Apart || len(h.Failing) > 0 || r.Status.Tone == "bad" || r.Status.Tone == "warn"
+	r.Urgency = urgencyOf(h, r.Status)
 	// After a failure or a cancel, other hosts may still be at work.
 	begun := !v.Editable || h.Stage != ""
 	r.Working = begun && h.Included && r.Status.Tone == "busy"
@@ -97,6 +118,19 @@ func (r *row) describeState(v *state.View, h *state.HostDetail) {
 			first(func(c api.Check) bool { return c.Status == api.Failure }),
 		)
 	}
+}
+
+func urgencyOf(h *state.HostDetail, status Look) urgency {
+	blocking := func(c api.Check) bool { return !c.Advisory }
+	switch {
+	case h.Missing || !h.Included:
+		return urgencyApart
+	case h.Lost || status.Tone == "bad" || status.Tone == "warn" || slices.ContainsFunc(h.Failing, blocking):
+		return urgencyBlocked
+	case len(h.Failing) > 0:
+		return urgencyWarning
+	}
+	return urgencyNone
 }
 
 func roleOptions(p *plan.Plan, h *state.HostDetail) []option {
