@@ -27,14 +27,7 @@ const mirrorAddress, releaseSource = "192.168.111.9:5000", "source.example.com"
 func engineSite(t *testing.T, version string) (*site, *registry.Registry) {
 	t.Helper()
 	s := newSite(t, "manifests-examples/demo")
-	path := filepath.Join(t.TempDir(), "double")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "../enginedouble/program")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
-	program, err := os.ReadFile(path)
-	must(t, err)
+	program := buildStatic(t, "../enginedouble/program")
 	image := func(tag string) registry.Image {
 		return registry.Image{Entrypoint: []string{"/usr/bin/agent"}, Layers: []registry.Files{
 			{"/usr/bin/agent": program, "/etc/passwd": []byte("root:x:0:0::/:\npostgres:x:26:26::/:\n")}, {"/tag": []byte(tag)},
@@ -46,15 +39,34 @@ func engineSite(t *testing.T, version string) (*site, *registry.Registry) {
 		Version: version, Source: releaseSource, Unmirrored: enginedouble.Tags[2:],
 		Components: map[string]registry.Image{service: image(service), agent: image(agent)},
 	})
+	s.useRelease(mirror, release.ByDigest)
+	return s, mirror
+}
+
+// buildStatic returns a package of the checkout as a program that can run in an empty image.
+func buildStatic(t *testing.T, pkg string) []byte {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "program")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, pkg)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+	program, err := os.ReadFile(path)
+	must(t, err)
+	return program
+}
+
+// useRelease sets the demo cluster to install a release from the mirror, with one extra manifest.
+func (s *site) useRelease(mirror *registry.Registry, release string) {
 	const small = "{cpus: 1, memoryMiB: 768, diskGB: 8}"
-	s.write("agentgen.yaml", fmt.Sprintf("version: 1\nrelease: %s\nminimums: {master: %s, worker: %[2]s, sno: %[2]s}\n", release.ByDigest, small))
+	s.write("agentgen.yaml", fmt.Sprintf("version: 1\nrelease: %s\nminimums: {master: %s, worker: %[2]s, sno: %[2]s}\n", release, small))
 	config, _, _ := strings.Cut(s.read("install-config.yaml"), "pullSecret:")
 	_, sshKey, _ := strings.Cut(s.read("install-config.yaml"), "sshKey:")
 	s.write("install-config.yaml", fmt.Sprintf(
 		"%ssshKey:%spullSecret: %q\nadditionalTrustBundle: %q\nimageDigestSources: [{source: %s/openshift, mirrors: ['%s/openshift']}]\n",
 		config, sshKey, string(mirror.PullSecret(mirrorAddress)), mirror.CA, releaseSource, mirrorAddress))
 	s.write("openshift/extra.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: extra, namespace: default}\n")
-	return s, mirror
 }
 
 func (s *site) bootWithMirror(mirror *registry.Registry) *lab.Lab {

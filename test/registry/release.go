@@ -30,10 +30,12 @@ const (
 
 // Image is a synthetic container image.
 type Image struct {
+	// Archive, if set, is the path of a tar file that lies under Layers.
+	Archive string
 	// Layers hold files by absolute path, the lowest layer first. Every file is executable.
 	Layers []Files
-	// Entrypoint may be empty.
-	Entrypoint []string
+	// Entrypoint, Cmd and Env may be empty.
+	Entrypoint, Cmd, Env []string
 }
 
 // Files are file contents by path.
@@ -144,9 +146,18 @@ func (r *Registry) Push(t testing.TB, tagged string, img Image, platforms ...str
 func (img Image) build(t testing.TB, arch string) v1.Image {
 	t.Helper()
 	out, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Entrypoint: img.Entrypoint},
+		OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Entrypoint: img.Entrypoint, Cmd: img.Cmd, Env: img.Env},
 	})
 	check(t, err)
+	add := func(layer v1.Layer, err error) {
+		check(t, err)
+		out, err = mutate.AppendLayers(out, layer)
+		check(t, err)
+	}
+	if img.Archive != "" {
+		add(tarball.LayerFromFile(img.Archive, tarball.WithCompressedCaching))
+	}
 	for _, files := range append([]Files{{"/platform": []byte(arch)}}, img.Layers...) {
 		var archive bytes.Buffer
 		w := tar.NewWriter(&archive)
@@ -156,12 +167,9 @@ func (img Image) build(t testing.TB, arch string) v1.Image {
 			check(t, err)
 		}
 		check(t, w.Close())
-		layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		add(tarball.LayerFromOpener(func() (io.ReadCloser, error) {
 			return io.NopCloser(bytes.NewReader(archive.Bytes())), nil
-		}, tarball.WithCompressedCaching)
-		check(t, err)
-		out, err = mutate.AppendLayers(out, layer)
-		check(t, err)
+		}, tarball.WithCompressedCaching))
 	}
 	return out
 }
