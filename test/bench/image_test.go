@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package bench measures bin/agentgen against cp. "make bench" runs it.
+// Package bench measures bin/agentgen against plain cp. "make bench" runs it.
 package bench
 
 import (
@@ -73,9 +73,10 @@ func newField(b *testing.B, dir string) field {
 	return f
 }
 
+// cp has no flags, so it copies in the kernel, and shares extents where the file system can.
 func (f field) cp() *contender {
 	to := filepath.Join(f.dir, "copy.iso")
-	return &contender{command: []string{"cp", "--reflink=never", "--sparse=never", f.base, to}, remove: []string{to}}
+	return &contender{command: []string{"cp", f.base, to}, remove: []string{to}}
 }
 
 // build makes an image for a cluster of that many hosts, each with a bond and a VLAN. A first build has no auth/.
@@ -103,8 +104,20 @@ func (f field) build(hosts int, first bool) *contender {
 	return c
 }
 
+// withoutReflinks returns a directory in which cp has to copy every byte.
+func withoutReflinks(b *testing.B) string {
+	dir := b.TempDir()
+	probe := filepath.Join(dir, "probe")
+	check(b, os.WriteFile(probe, []byte("probe"), 0o600))
+	if exec.Command("cp", "--reflink=always", probe, probe+".clone").Run() == nil {
+		b.Fatalf("cp copies nothing in %s, which has reflinks: set TMPDIR to a directory on ext4", dir)
+	}
+	return dir
+}
+
+// BenchmarkCreateImage gives the headline.
 func BenchmarkCreateImage(b *testing.B) {
-	f := newField(b, b.TempDir())
+	f := newField(b, withoutReflinks(b))
 	for b.Loop() {
 		cp, repeat, first, large := f.cp(), f.build(3, false), f.build(3, true), f.build(503, false)
 		race(b, cp, repeat, first, large)
@@ -118,6 +131,8 @@ func BenchmarkCreateImage(b *testing.B) {
 	}
 }
 
+// BenchmarkCreateImageWithReflinks builds on XFS. There cp copies nothing, so it shows the least that a build could take;
+// cp on ext4 shows what reflinks save.
 func BenchmarkCreateImageWithReflinks(b *testing.B) {
 	if os.Geteuid() != 0 {
 		b.Skip("mounting XFS on a loop device needs root")
@@ -129,11 +144,13 @@ func BenchmarkCreateImageWithReflinks(b *testing.B) {
 		(&contender{command: step}).run(b)
 	}
 	defer func() { check(b, syscall.Unmount(dir, 0)) }()
-	f := newField(b, dir)
+	xfs, plain := newField(b, dir), newField(b, withoutReflinks(b))
 	for b.Loop() {
-		cp, repeat := f.cp(), f.build(3, false)
-		race(b, cp, repeat)
+		cp, clone, repeat := plain.cp(), xfs.cp(), xfs.build(3, false)
+		race(b, cp, clone, repeat)
 		b.ReportMetric(cp.best.Seconds(), "cp-s")
+		b.ReportMetric(clone.best.Seconds(), "xfs-cp-s")
+		b.ReportMetric(repeat.best.Seconds(), "repeat-s")
 		b.ReportMetric(repeat.over(cp), "repeat/cp")
 		b.ReportMetric(0, "ns/op")
 	}
