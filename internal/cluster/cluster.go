@@ -73,6 +73,8 @@ type Cluster struct {
 	Capabilities         List[string]
 	// Overrides holds the install-config settings that the plan has no field for, as decoded JSON. It may hold passwords.
 	Overrides map[string]any
+	// OverridesAt has the position of each of them that was read, by its path in engine.Settings.
+	OverridesAt map[string]diag.Pos
 
 	// RendezvousIP is Default when it was taken from a host, and then stands at that host's address.
 	RendezvousIP         Value[netip.Addr]

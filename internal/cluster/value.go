@@ -27,6 +27,25 @@ type Value[T any] struct {
 // At returns a given value.
 func At[T any](v T, pos diag.Pos) Value[T] { return Value[T]{v, pos, Given} }
 
+// InvalidAt returns a value that has been reported.
+func InvalidAt[T any](pos diag.Pos) Value[T] { return Value[T]{Pos: pos, State: Invalid} }
+
+// DefaultAt returns a value that the loader chose.
+func DefaultAt[T any](v T, pos diag.Pos) Value[T] { return Value[T]{v, pos, Default} }
+
+// Retype returns to with the position and state of from.
+func Retype[T, U any](from Value[T], to U) Value[U] { return Value[U]{to, from.Pos, from.State} }
+
+// First returns the first of values that is not absent, or else the first of all.
+func First[T any](values ...Value[T]) Value[T] {
+	for _, v := range values {
+		if v.State != Absent {
+			return v
+		}
+	}
+	return values[0]
+}
+
 // OK reports whether V can be used: it was given, or is a default.
 func (v Value[T]) OK() bool { return v.State == Given || v.State == Default }
 
@@ -43,6 +62,15 @@ type List[T any] struct {
 	Items []Value[T]
 	Pos   diag.Pos
 	State State
+}
+
+// Single makes a list of one value.
+func Single[T any](v Value[T]) List[T] {
+	list := List[T]{Pos: v.Pos, State: v.State}
+	if v.OK() {
+		list.Items = []Value[T]{v}
+	}
+	return list
 }
 
 // Values returns the items without their positions.

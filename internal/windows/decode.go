@@ -1,15 +1,24 @@
 package windows
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
+	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
+
+var hints = located.Hints{Aliases: map[string]string{
+	"hostname": "name", "ip": "address", "username": "user", "windowsVersion": "version", "range": "cidr",
+	"privateKey": "key", "sshKey": "key", "catalog": "source", "installPlanApproval": "approval", "nodes": "hosts",
+	"hybridOverlayVXLANPort": "vxlanPort", "clusterName": "cluster",
+}}
 
 var (
 	objectName   = matching(`[a-z0-9]([a-z0-9.-]*[a-z0-9])?`, "a Kubernetes name: lower-case letters, digits, '-' and '.'")
@@ -17,27 +26,58 @@ var (
 	eksName      = matching(`[0-9A-Za-z][\w-]{0,99}`, "the name of the EKS cluster, not its ARN")
 	subnetID     = matching(`subnet-[0-9a-f]+`, "a subnet ID such as subnet-0123456789abcdef0")
 	instanceType = matching(`[a-z][a-z0-9-]*\.[a-z0-9-]+`, "an instance type such as m5.large")
-	hostPrefix   = number(1, 32)
-	port         = number(1, 65535)
 )
 
+func matching(pattern, what string) func(located.Field) cluster.Value[string] {
+	re := regexp.MustCompile("^(?:" + pattern + ")$")
+	return func(f located.Field) cluster.Value[string] {
+		return located.Parsed(f, func(text string) (string, bool) { return text, re.MatchString(text) }, f.MustBe(what, "write "+what))
+	}
+}
+
+func readVersion(f located.Field) cluster.Value[Version] {
+	return located.Parsed(f, ParseVersion, f.MustBe("a version of Windows Server that can be a node", "write 2019, 2022 or 2025"))
+}
+
+func readHostPrefix(f located.Field) cluster.Value[int] { return f.Between(1, 32) }
+
+func readPort(f located.Field) cluster.Value[int] { return f.Between(1, 65535) }
+
 func decode(n *yamltree.Node) (*Config, diag.List) {
-	var findings diag.List
-	f := open(&findings, "windows", n, n.Pos)
-	w := &Config{Pos: n.Pos}
-	hosts, _ := f.items("hosts")
-	for i, item := range hosts {
-		w.Hosts = append(w.Hosts, decodeHost(open(&findings, fmt.Sprintf("windows.hosts[%d]", i), item, item.Pos)))
+	return located.Read(hints, func(r *located.Reader) *Config {
+		f, w := r.Field("windows", withoutPrivateKeys(n, &r.Findings), n.Pos), &Config{Pos: n.Pos}
+		hosts, _ := f.Get("hosts").Items()
+		for _, host := range hosts {
+			w.Hosts = append(w.Hosts, decodeHost(host))
+		}
+		w.Overlay = decodeOverlay(f.Get("overlay"))
+		if w.Key = f.Get("key").Text(); w.Key.OK() {
+			w.Key.V = resolve(w.Key.V, filepath.Dir(n.Pos.File))
+		}
+		w.Operator = decodeOperator(f.Get("operator"))
+		w.OpenCenter = decodeOpenCenter(f.Get("opencenter"))
+		w.EKS = decodeEKS(f.Get("eks"))
+		return w
+	})
+}
+
+// withoutPrivateKeys reports each private key that was pasted under n, and returns a copy with nothing in its place.
+func withoutPrivateKeys(n *yamltree.Node, findings *diag.List) *yamltree.Node {
+	if strings.Contains(n.Text, "PRIVATE KEY") {
+		// The finding has no line, so that no excerpt can show the key.
+		findings.Errorf(diag.Pos{File: n.Pos.File}, codes.WindowsKey, "the value on line %d, under windows, is a private key", n.Pos.Line).
+			Fix("keep the key in a file of its own, and give that file's path as windows.key")
+		return &yamltree.Node{Pos: n.Pos}
 	}
-	w.Overlay = decodeOverlay(f.child("overlay"))
-	if w.Key = read(f, "key", anyText); w.Key.OK() {
-		w.Key.V = resolve(w.Key.V, filepath.Dir(n.Pos.File))
+	out := *n
+	out.Items, out.Pairs = slices.Clone(n.Items), slices.Clone(n.Pairs)
+	for i, item := range n.Items {
+		out.Items[i] = withoutPrivateKeys(item, findings)
 	}
-	w.Operator = decodeOperator(f.child("operator"))
-	w.OpenCenter = decodeOpenCenter(f.child("opencenter"))
-	w.EKS = decodeEKS(f.child("eks"))
-	f.done()
-	return w, findings
+	for i, p := range n.Pairs {
+		out.Pairs[i].Value = withoutPrivateKeys(p.Value, findings)
+	}
+	return &out
 }
 
 // resolve reads a path as relative to dir, and ~/ as the home directory.
@@ -53,71 +93,58 @@ func resolve(path, dir string) string {
 	return filepath.Join(dir, path)
 }
 
-func decodeHost(f *fields) Host {
-	h := Host{
-		Pos:     f.pos,
-		Name:    read(f, "name", anyText),
-		Address: read(f, "address", anyText),
-		User:    read(f, "user", anyText).Or("Administrator"),
-		Version: read(f, "version", release),
+func decodeHost(f located.Field) Host {
+	return Host{
+		Pos:     f.Pos,
+		Name:    f.Get("name").Text(),
+		Address: f.Get("address").NameOrAddress(),
+		User:    f.Get("user").Verbatim().Or("Administrator"),
+		Version: readVersion(f.Get("version")),
 	}
-	h.Address.V = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(h.Address.V)), ".")
-	if f.done(); f.broken {
-		for _, state := range []*cluster.State{&h.Name.State, &h.Address.State, &h.Version.State} {
-			if *state == cluster.Absent {
-				*state = cluster.Invalid
-			}
-		}
-	}
-	return h
 }
 
-func decodeOverlay(f *fields) Overlay {
-	defer f.done()
-	return Overlay{read(f, "cidr", prefix), read(f, "hostPrefix", hostPrefix), read(f, "vxlanPort", port)}.withDefaults()
+func decodeOverlay(f located.Field) Overlay {
+	return Overlay{f.Get("cidr").Prefix(), readHostPrefix(f.Get("hostPrefix")), readPort(f.Get("vxlanPort"))}.withDefaults()
 }
 
-func decodeOperator(f *fields) Operator {
-	defer f.done()
-	distribution := read(f, "distribution", oneOf("ocp", "okd")).Or("ocp")
+func decodeOperator(f located.Field) Operator {
+	distribution := f.Get("distribution").OneOf("ocp", "okd").Or("ocp")
 	source, name, channel := "redhat-operators", operatorName, "stable"
 	if distribution.V == "okd" {
 		source, name, channel = communityCatalog, "community-"+operatorName, "preview"
 	}
 	return Operator{
 		Distribution:    distribution,
-		Source:          read(f, "source", objectName).Or(source),
-		SourceNamespace: read(f, "sourceNamespace", objectName).Or("openshift-marketplace"),
-		Package:         read(f, "package", objectName).Or(name),
-		Channel:         read(f, "channel", word).Or(channel),
-		Approval:        read(f, "approval", oneOf("Automatic", "Manual")).Or("Automatic"),
+		Source:          objectName(f.Get("source")).Or(source),
+		SourceNamespace: objectName(f.Get("sourceNamespace")).Or("openshift-marketplace"),
+		Package:         objectName(f.Get("package")).Or(name),
+		Channel:         word(f.Get("channel")).Or(channel),
+		Approval:        f.Get("approval").OneOf("Automatic", "Manual").Or("Automatic"),
 	}
 }
 
-func decodeOpenCenter(f *fields) OpenCenterSettings {
-	defer f.done()
+func decodeOpenCenter(f located.Field) OpenCenterSettings {
 	return OpenCenterSettings{
-		ImageID:           read(f, "imageID", anyText),
-		Flavor:            read(f, "flavor", anyText),
-		VolumeSize:        read(f, "volumeSize", number(0, 65536)).Or(100),
-		VolumeType:        read(f, "volumeType", oneOf("local", "volume")).Or("local"),
-		CollectionVersion: read(f, "collectionVersion", word).Or("main"),
+		ImageID:           f.Get("imageID").Text(),
+		Flavor:            f.Get("flavor").Text(),
+		VolumeSize:        f.Get("volumeSize").Between(0, 65536).Or(100),
+		VolumeType:        f.Get("volumeType").OneOf("local", "volume").Or("local"),
+		CollectionVersion: word(f.Get("collectionVersion")).Or("main"),
 	}
 }
 
-func decodeEKS(f *fields) EKSSettings {
-	defer f.done()
+func decodeEKS(f located.Field) EKSSettings {
 	const most = 1000
 	return EKSSettings{
-		Cluster:       read(f, "cluster", eksName),
-		Subnets:       readList(f, "subnets", subnetID),
-		InstanceTypes: readList(f, "instanceTypes", instanceType).Or("m5.large"),
-		Version:       read(f, "version", release),
-		Edition:       read(f, "edition", oneOf("core", "full")).Or("core"),
-		MinSize:       read(f, "minSize", number(0, most)),
-		DesiredSize:   read(f, "desiredSize", number(0, most)),
-		MaxSize:       read(f, "maxSize", number(1, most)),
-		DiskSize:      read(f, "diskSize", number(50, 16384)).Or(80),
-		Taint:         read(f, "taint", boolean).Or(false),
+		Cluster:       eksName(f.Get("cluster")),
+		Subnets:       located.ListOf(f.Get("subnets"), subnetID),
+		InstanceTypes: located.ListOf(f.Get("instanceTypes"), instanceType).Or("m5.large"),
+		Version:       readVersion(f.Get("version")),
+		Edition:       f.Get("edition").OneOf("core", "full").Or("core"),
+		MinSize:       f.Get("minSize").Between(0, most),
+		DesiredSize:   f.Get("desiredSize").Between(0, most),
+		MaxSize:       f.Get("maxSize").Between(1, most),
+		DiskSize:      f.Get("diskSize").Between(50, 16384).Or(80),
+		Taint:         f.Get("taint").Bool().Or(false),
 	}
 }

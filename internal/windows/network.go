@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -42,21 +43,21 @@ func ovnConfig(c *cluster.Cluster) *yamltree.Node {
 // manifest may give; what both give must agree.
 func (w *Config) overlayWith(c *cluster.Cluster, findings *diag.List) Overlay {
 	checkNetworkManifests(c, findings)
-	f := open(findings, overlayKey, ovnConfig(c).Get(overlayKey), w.Pos)
-	o := w.Overlay
-	o.VXLANPort = agree(findings, o.VXLANPort, read(f, "hybridOverlayVXLANPort", port))
-	ranges, _ := f.items("hybridClusterNetwork")
-	f.done()
-	if len(ranges) > 1 {
-		findings.Errorf(ranges[1].Pos, codes.WindowsManifest, "only the first hybridClusterNetwork entry would be used").Fix("keep exactly one")
-	}
-	if len(ranges) > 0 {
-		f := open(findings, overlayKey+".hybridClusterNetwork[0]", ranges[0], ranges[0].Pos)
-		o.CIDR = agree(findings, o.CIDR, read(f, "cidr", prefix))
-		o.HostPrefix = agree(findings, o.HostPrefix, read(f, "hostPrefix", hostPrefix))
-		f.done()
-	}
-	return o
+	overlay, found := located.Read(hints, func(r *located.Reader) Overlay {
+		f, o := r.Field(overlayKey, ovnConfig(c).Get(overlayKey), w.Pos), w.Overlay
+		o.VXLANPort = agree(&r.Findings, o.VXLANPort, readPort(f.Get("hybridOverlayVXLANPort")))
+		ranges, _ := f.Get("hybridClusterNetwork").Items()
+		if len(ranges) > 1 {
+			ranges[1].Errorf(codes.WindowsManifest, "only the first hybridClusterNetwork entry would be used").Fix("keep exactly one")
+		}
+		if len(ranges) > 0 {
+			o.CIDR = agree(&r.Findings, o.CIDR, ranges[0].Get("cidr").Prefix())
+			o.HostPrefix = agree(&r.Findings, o.HostPrefix, readHostPrefix(ranges[0].Get("hostPrefix")))
+		}
+		return o
+	})
+	*findings = append(*findings, found...)
+	return overlay
 }
 
 func agree[T comparable](findings *diag.List, section, manifest cluster.Value[T]) cluster.Value[T] {

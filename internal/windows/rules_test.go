@@ -52,8 +52,10 @@ func runRules(t *testing.T, rules map[string]rule) {
 
 func TestDecoding(t *testing.T) {
 	runRules(t, map[string]rule{
-		"misspelt key":      {"error[unknown-key]", "addrass", `"address"`, edits{"address: 192", "addrass: 192"}, nil},
-		"another's word":    {"error[unknown-key]", "username", `"user"`, edits{"user:", "username:"}, edits{"user: Administrator, ", ""}},
+		"misspelt key":      {"error[unknown-key]", "addrass", "rename it to address", edits{"address: 192", "addrass: 192"}, nil},
+		"another's word":    {"error[unknown-key]", "username", "rename it to user", edits{"user:", "username:"}, edits{"user: Administrator, ", ""}},
+		"key in any case":   {"error[duplicate-key]", "Address", "", edits{"address: 192", "address: a, Address: 192"}, edits{"address: 192", "Address: 192"}},
+		"placeholder":       {"error[placeholder]", "${IMAGE}", "real value", section("opencenter: {imageID: '${IMAGE}'}"), section("opencenter: {imageID: IMAGE}")},
 		"no such key":       {"error[unknown-key]", "docker", "hosts, overlay", section("docker: true"), section("eks:")},
 		"wrong shape":       {"error[wrong-type]", "overlay", "", edits{"{cidr: 10.132.0.0/14, hostPrefix: 23}", "10.132.0.0/14"}, edits{"{cidr: 10.132.0.0/14, hostPrefix: 23}", ""}},
 		"host as text":      {"error[wrong-type]", "- win03", "", edits{"  overlay:", "  - win03\n  overlay:"}, nil},
@@ -62,7 +64,7 @@ func TestDecoding(t *testing.T) {
 		"no version":        {"error[missing-field]", "win01", "version:", edits{", version: 2022", ""}, edits{"2022", "Windows Server 2022"}},
 		"withdrawn version": {"error[invalid-value]", "20H2", "2019, 2022 or 2025", edits{"2022", "20H2"}, edits{"2022", "ltsc2019"}},
 		"port too large":    {"error[invalid-value]", "65536", "65535", platform("vsphere").and(vxlan("65536")...), platform("vsphere").and(vxlan("'65535'")...)},
-		"approval":          {"error[invalid-value]", "never", "Manual", section("operator: {approval: never}"), section("operator: {approval: manual}")},
+		"approval":          {"error[invalid-value]", "Manul", "Manual", section("operator: {approval: Manul}"), section("operator: {approval: manual}")},
 		"eks subnet":        {"error[invalid-value]", "vpc-1", "subnet-", section("eks: {subnets: [vpc-1]}"), section("eks: {subnets: [subnet-1]}")},
 		"eks sizes":         {"error[windows-eks-size]", "minSize", "", section("eks: {minSize: 3, maxSize: 2}"), section("eks: {minSize: 2, maxSize: 2}")},
 		"eks on Arm":        {"error[windows-architecture]", "m6gd", "", section("eks: {instanceTypes: [m6gd.large]}"), section("eks: {instanceTypes: [g4dn.xlarge]}")},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"os"
 
 	"agentgen/internal/fetch/release"
+	"agentgen/internal/shared/engine"
 )
 
 func (r Request) fromRelease(ctx context.Context) (ISO, error) {
@@ -39,8 +39,7 @@ func (r Request) fromRelease(ctx context.Context) (ISO, error) {
 
 // osStream returns install-config's osImageStream, which chooses between RHEL versions.
 func (r Request) osStream() string {
-	var overrides struct{ OSImageStream string }
-	_ = json.Unmarshal([]byte(r.Cluster.Overrides), &overrides) // Most clusters have none.
+	overrides, _ := engine.ReadOverrides(r.Cluster) // The loader writes only overrides that parse.
 	return overrides.OSImageStream
 }
 

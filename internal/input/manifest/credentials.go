@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -21,23 +22,23 @@ var (
 	straightJSON = strings.NewReplacer("“", `"`, "”", `"`, "\u00a0", " ")
 )
 
-// pullSecret reads the secret as compact JSON. Text that is not JSON is kept, for check to report.
-func (f field) pullSecret() cluster.Value[plan.Secret] {
-	if f.given() && f.node.Kind == yamltree.Mapping {
+// readPullSecret reads the secret as compact JSON. Text that is not JSON is kept, for check to report.
+func readPullSecret(f field) cluster.Value[plan.Secret] {
+	if f.Given() && f.Node.Kind == yamltree.Mapping {
 		// JSON pasted without quotes around it is a YAML mapping.
-		f.l.findings.Warnf(f.pos, codes.YAMLNeedsQuotes, "%s is read as JSON here, but openshift-install wants it as text", f.path).
+		f.Warnf(codes.YAMLNeedsQuotes, "%s is read as JSON here, but openshift-install wants it as text", f.Path).
 			Fix("put the whole value in single quotes")
-		return cluster.At(plan.Secret(f.node.JSON()), f.pos)
+		return cluster.At(plan.Secret(f.Node.JSON()), f.Pos)
 	}
-	v := f.raw()
+	v := f.Raw()
 	if !v.OK() {
-		return retype(v, plan.Secret(""))
+		return cluster.Retype(v, plan.Secret(""))
 	}
 	text, isJSON := compactJSON(v.V)
-	if isPlaceholder(text) || !isJSON && elided.MatchString(text) {
-		return f.secretPlaceholder("paste the whole pull secret, in single quotes")
+	if located.IsPlaceholder(text) || !isJSON && elided.MatchString(text) {
+		return secretPlaceholder(f, "paste the whole pull secret, in single quotes")
 	}
-	return retype(v, plan.Secret(text))
+	return cluster.Retype(v, plan.Secret(text))
 }
 
 func compactJSON(text string) (compact string, ok bool) {
@@ -50,17 +51,17 @@ func compactJSON(text string) (compact string, ok bool) {
 	return strings.TrimSpace(text), false
 }
 
-func (f field) secretPlaceholder(fix string) cluster.Value[plan.Secret] {
-	f.l.findings.Errorf(f.pos, codes.Placeholder, "%s still holds a placeholder", f.path).Fix("%s", fix)
-	return invalid[plan.Secret](f.pos)
+func secretPlaceholder(f field, fix string) cluster.Value[plan.Secret] {
+	f.Errorf(codes.Placeholder, "%s still holds a placeholder", f.Path).Fix("%s", fix)
+	return cluster.InvalidAt[plan.Secret](f.Pos)
 }
 
 // sshKeys reads one key to a line. A private key stays one item, so that it gets one finding.
-func (f field) sshKeys() cluster.List[plan.Secret] {
-	v := f.raw()
+func (l *loader) sshKeys(f field) cluster.List[plan.Secret] {
+	v := f.Raw()
 	keys := cluster.List[plan.Secret]{Pos: v.Pos, State: v.State}
 	if strings.Contains(v.V, "PRIVATE KEY") || strings.HasPrefix(v.V, "PuTTY-User-Key-File") || strings.HasPrefix(v.V, "---- BEGIN") {
-		return single(retype(v, plan.Secret(strings.TrimSpace(v.V))))
+		return cluster.Single(cluster.Retype(v, plan.Secret(strings.TrimSpace(v.V))))
 	}
 	seen := map[string]bool{}
 	for line := range strings.Lines(v.V) {
@@ -69,13 +70,13 @@ func (f field) sshKeys() cluster.List[plan.Secret] {
 			continue
 		}
 		// The comment after the key may be anything.
-		if key := strings.Join(words[:min(2, len(words))], " "); isPlaceholder(key) || elided.MatchString(key) || key[0] == '<' {
-			return single(f.secretPlaceholder("paste a whole public key, such as the content of ~/.ssh/id_ed25519.pub"))
+		if key := strings.Join(words[:min(2, len(words))], " "); located.IsPlaceholder(key) || elided.MatchString(key) || key[0] == '<' {
+			return cluster.Single(secretPlaceholder(f, "paste a whole public key, such as the content of ~/.ssh/id_ed25519.pub"))
 		}
 		// Ignition refuses a key that is listed twice.
 		if key := strings.Join(words, " "); !seen[key] {
 			seen[key] = true
-			keys.Items = append(keys.Items, cluster.At(plan.Secret(key), f.l.lineOf(strings.TrimSpace(line), v.Pos)))
+			keys.Items = append(keys.Items, cluster.At(plan.Secret(key), l.lineOf(strings.TrimSpace(line), v.Pos)))
 		}
 	}
 	return keys
@@ -112,24 +113,17 @@ func addKeys(keys, more cluster.List[plan.Secret]) cluster.List[plan.Secret] {
 	return keys
 }
 
-func (f field) proxy() cluster.Proxy {
-	o := f.object("httpProxy httpsProxy noProxy")
-	return cluster.Proxy{HTTP: o.get("httpProxy").proxyURL(), HTTPS: o.get("httpsProxy").proxyURL(), NoProxy: o.get("noProxy").text()}
+func readProxy(o field) cluster.Proxy {
+	return cluster.Proxy{HTTP: readProxyURL(o.Get("httpProxy")), HTTPS: readProxyURL(o.Get("httpsProxy")), NoProxy: o.Get("noProxy").Text()}
 }
 
-func (f field) proxyURL() cluster.Value[plan.Secret] {
-	v := f.raw()
-	if v.OK() && f.placeholder(false) {
-		return invalid[plan.Secret](f.pos)
-	}
-	return retype(v, plan.Secret(strings.TrimSpace(v.V)))
+func readProxyURL(f field) cluster.Value[plan.Secret] {
+	v := f.Verbatim()
+	return cluster.Retype(v, plan.Secret(strings.TrimSpace(v.V)))
 }
 
-func (f field) trustBundle() cluster.Value[string] {
-	v := f.raw()
-	if v.OK() && f.placeholder(false) {
-		return invalid[string](f.pos)
-	}
+func readTrustBundle(f field) cluster.Value[string] {
+	v := f.Verbatim()
 	v.V = tidyPEM(v.V)
 	return v
 }

@@ -145,10 +145,10 @@ func (e exporter) proxy() mapping {
 // overrides adds the settings that the model has a field for and an AgentClusterInstall has not.
 func (e exporter) overrides() mapping {
 	all := maps.Clone(e.c.Overrides)
-	setPath(all, e.p.FIPS, "fips")
-	setPath(all, e.external(), "platform", "external")
+	setPath(all, "fips", e.p.FIPS)
+	setPath(all, "platform.external", e.external())
 	if !slices.Contains(builtInNetworkTypes, e.p.NetworkType) {
-		setPath(all, e.p.NetworkType, "networking", "networkType")
+		setPath(all, "networking.networkType", e.p.NetworkType)
 	}
 	return all
 }

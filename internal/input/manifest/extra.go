@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -38,7 +39,7 @@ func (l *loader) extraManifests() {
 			continue
 		}
 		if strings.HasPrefix(name, ".") || strings.ContainsFunc(name, unicode.IsSpace) {
-			l.findings.Errorf(diag.Pos{File: path}, codes.InvalidManifest, "the installer refuses the name %q, which has a space or a leading dot", name).
+			l.Findings.Errorf(diag.Pos{File: path}, codes.InvalidManifest, "the installer refuses the name %q, which has a space or a leading dot", name).
 				WithValue(name).Fix("rename the file")
 		}
 		docs, _ := l.manifests(path)
@@ -59,34 +60,34 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 		if doc.Get("variant") != nil {
 			fix = "this is a Butane file: convert it with butane, and keep only the result in openshift/"
 		}
-		l.findings.Errorf(doc.Pos, codes.InvalidManifest, "an extra manifest needs apiVersion, kind and metadata.name").Fix("%s", fix)
+		l.Findings.Errorf(doc.Pos, codes.InvalidManifest, "an extra manifest needs apiVersion, kind and metadata.name").Fix("%s", fix)
 		return "", false
 	}
-	l.checkIdentifier(doc, "kind", kind, kindName)
+	l.checkIdentifier("kind", kind, kindName)
 	if !name.IsNull() {
-		l.checkIdentifier(doc, "metadata.name", name, objectName)
+		l.checkIdentifier("metadata.name", name, objectName)
 		group, _, _ := strings.Cut(doc.Get("apiVersion").Text, "/")
 		id := strings.Join([]string{group, kind.Text, textAt(doc, "metadata", "namespace"), name.Text}, "/")
 		if other, ok := seen[id]; ok {
-			l.findings.Warnf(name.Pos, codes.DuplicateManifest, "the %s %q is defined twice, and the cluster keeps only one", clip(kind.Text), clip(name.Text)).
-				WithValue(clip(name.Text)).Also(other, "the other definition").Fix("rename one, or merge them")
+			l.Findings.Warnf(name.Pos, codes.DuplicateManifest, "the %s %q is defined twice, and the cluster keeps only one", located.Clip(kind.Text), located.Clip(name.Text)).
+				WithValue(located.Clip(name.Text)).Also(other, "the other definition").Fix("rename one, or merge them")
 		}
 		seen[id] = name.Pos
 	}
 	// A tree that was parsed can always be written.
 	text, _ := withoutServerState(doc).YAML()
 	if len(text) > maxManifestBytes {
-		l.findings.Errorf(doc.Pos, codes.InvalidManifest, "this document has %d bytes, and the installer takes at most 1 MiB", len(text)).
+		l.Findings.Errorf(doc.Pos, codes.InvalidManifest, "this document has %d bytes, and the installer takes at most 1 MiB", len(text)).
 			Fix("split it, or apply it once the cluster is installed")
 		return "", false
 	}
 	return plan.Secret(text), true
 }
 
-func (l *loader) checkIdentifier(doc *yamltree.Node, path string, n *yamltree.Node, valid *regexp.Regexp) {
-	if v := l.root(doc).child(path, n, n.Pos).text(); v.OK() && !valid.MatchString(v.V) {
-		l.findings.Errorf(v.Pos, codes.InvalidManifest, "%q cannot be an object's %s", clip(v.V), path).
-			WithValue(clip(v.V)).Fix("spell it as the API does, in ASCII and with no spaces")
+func (l *loader) checkIdentifier(path string, n *yamltree.Node, valid *regexp.Regexp) {
+	if v := l.Field(path, n, n.Pos).Text(); v.OK() && !valid.MatchString(v.V) {
+		l.Findings.Errorf(v.Pos, codes.InvalidManifest, "%q cannot be an object's %s", located.Clip(v.V), path).
+			WithValue(located.Clip(v.V)).Fix("spell it as the API does, in ASCII and with no spaces")
 	}
 }
 

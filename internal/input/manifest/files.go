@@ -64,7 +64,7 @@ func (l *loader) read(path string) ([]byte, bool) {
 		return nil, false
 	}
 	if len(data) > yamltree.MaxBytes {
-		l.findings.Errorf(diag.Pos{File: path}, codes.FileTooLarge, "the file is larger than %d MiB", yamltree.MaxBytes>>20).
+		l.Findings.Errorf(diag.Pos{File: path}, codes.FileTooLarge, "the file is larger than %d MiB", yamltree.MaxBytes>>20).
 			Fix("check that this is the file you meant")
 		return nil, false
 	}
@@ -73,7 +73,7 @@ func (l *loader) read(path string) ([]byte, bool) {
 }
 
 func (l *loader) unreadable(path string, err error) {
-	l.findings.Errorf(diag.Pos{File: path}, codes.UnreadableFile, "cannot read it: %v", err).Fix("check its type and permissions")
+	l.Findings.Errorf(diag.Pos{File: path}, codes.UnreadableFile, "cannot read it: %v", err).Fix("check its type and permissions")
 }
 
 // documents parses a YAML file and opens any "kind: List". whole is false when a part of it could not be read.
@@ -83,7 +83,7 @@ func (l *loader) documents(path string) (docs []*yamltree.Node, whole bool) {
 		return nil, false
 	}
 	parsed, findings := yamltree.Parse(path, data)
-	l.findings = append(l.findings, findings...)
+	l.Findings = append(l.Findings, findings...)
 	for _, doc := range parsed {
 		if items := doc.Get("items"); items != nil && items.Kind != yamltree.Mapping && strings.HasSuffix(kindOf(doc), "List") {
 			docs = append(docs, slices.DeleteFunc(slices.Clone(items.Items), (*yamltree.Node).IsNull)...)
@@ -108,15 +108,17 @@ func (l *loader) manifests(path string) (docs []*yamltree.Node, whole bool) {
 func (l *loader) document(path string) (f field, whole bool) {
 	docs, whole := l.documents(path)
 	if len(docs) == 0 {
-		return field{l: l, pos: diag.Pos{File: path, Line: 1, Column: 1}, broken: !whole}, whole
+		f = l.Field("", nil, diag.Pos{File: path, Line: 1, Column: 1})
+		f.Broken = !whole
+		return f, whole
 	}
 	if len(docs) > 1 {
-		l.findings.Errorf(docs[1].Pos, codes.ExtraDocument, "%s must hold one document, and a second starts here", filepath.Base(path)).
+		l.Findings.Errorf(docs[1].Pos, codes.ExtraDocument, "%s must hold one document, and a second starts here", filepath.Base(path)).
 			Also(docs[0].Pos, "the first starts here").Fix(`remove the "---" between them, or move the second to a file of its own`)
 		whole = false
 	}
-	f = l.root(docs[0])
-	f.broken = len(docs) > 1
+	f = l.Root(docs[0])
+	f.Broken = len(docs) > 1
 	return f, whole
 }
 
@@ -190,7 +192,7 @@ func (l *loader) find(stem string) string {
 		case found == "":
 			found = l.path(name)
 		default:
-			l.findings.Errorf(diag.Pos{File: l.path(name)}, codes.DuplicateFile, "%s is here too, so it is unclear which counts", filepath.Base(found)).
+			l.Findings.Errorf(diag.Pos{File: l.path(name)}, codes.DuplicateFile, "%s is here too, so it is unclear which counts", filepath.Base(found)).
 				Also(diag.Pos{File: found}, "the other file").Fix("remove one of them")
 		}
 	}
@@ -206,5 +208,5 @@ func (l *loader) find(stem string) string {
 var squash = strings.NewReplacer("-", "", "_", "", ".yaml", "", ".yml", "", ".txt", "").Replace
 
 func (l *loader) ignoreFile(path, why, fix string) {
-	l.findings.Warnf(diag.Pos{File: path}, codes.IgnoredFile, "this is not read: %s", why).Fix("%s", fix)
+	l.Findings.Warnf(diag.Pos{File: path}, codes.IgnoredFile, "this is not read: %s", why).Fix("%s", fix)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/input/nmstatectl"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
@@ -13,9 +14,9 @@ import (
 )
 
 func (l *loader) readHosts(f field, read func(field) cluster.Host) []cluster.Host {
-	items, ok := f.items()
+	items, ok := f.Items()
 	if len(items) > MaxHosts {
-		l.tooManyHosts(items[MaxHosts].pos, len(items))
+		l.tooManyHosts(items[MaxHosts].Pos, len(items))
 		return nil
 	}
 	l.c.HostsIncomplete = l.c.HostsIncomplete || !ok
@@ -28,25 +29,23 @@ func (l *loader) readHosts(f field, read func(field) cluster.Host) []cluster.Hos
 
 func (l *loader) tooManyHosts(at diag.Pos, listed int) {
 	l.c.HostsIncomplete = true
-	l.findings.Errorf(at, codes.TooManyHosts, "%d hosts are listed, and the limit is %d", listed, MaxHosts).
+	l.Findings.Errorf(at, codes.TooManyHosts, "%d hosts are listed, and the limit is %d", listed, MaxHosts).
 		Fix("install with fewer, and add the other workers to the running cluster")
 }
 
 // agentHost reads an entry of agent-config.yaml.
-func (l *loader) agentHost(f field) cluster.Host {
-	o := f.object("hostname role interfaces rootDeviceHints networkConfig bmc")
-	h := l.host(&o, "hostname")
-	readInterfaces(&h, o.get("interfaces"))
+func (l *loader) agentHost(o field) cluster.Host {
+	h := l.host(o, "hostname")
+	readInterfaces(&h, o.Get("interfaces"))
 	return h
 }
 
 // platformHost reads an entry of platform.baremetal.hosts, whose MAC map comes from its NMState document.
-func (l *loader) platformHost(f field) cluster.Host {
-	o := f.object("name role bootMACAddress rootDeviceHints networkConfig bmc bootMode hardwareProfile")
-	h := l.host(&o, "name")
-	o.get("bootMode").ignoreUnless("each host boots as its firmware is set", "UEFI")
-	o.get("hardwareProfile").ignoreUnless("rootDeviceHints choose the disk", "default", "unknown")
-	boot := o.get("bootMACAddress").required("the MAC of the host's first NIC").mac()
+func (l *loader) platformHost(o field) cluster.Host {
+	h := l.host(o, "name")
+	o.Get("bootMode").Ignore("each host boots as its firmware is set", "UEFI")
+	o.Get("hardwareProfile").Ignore("rootDeviceHints choose the disk", "default", "unknown")
+	boot := readMAC(o.Get("bootMACAddress").Required("the MAC of the host's first NIC"))
 	if h.Network != nil {
 		for _, i := range h.Network.Interfaces {
 			if i.MAC.Text != "" && (i.Type == "ethernet" || i.MatchByMAC) {
@@ -55,38 +54,36 @@ func (l *loader) platformHost(f field) cluster.Host {
 		}
 	}
 	if len(h.Interfaces) == 0 {
-		h.Interfaces = []cluster.Interface{{Name: defaultAt("boot", boot.Pos), MAC: boot}}
+		h.Interfaces = []cluster.Interface{{Name: cluster.DefaultAt("boot", boot.Pos), MAC: boot}}
 	}
 	// The first interface is the one that the cluster knows the host by.
 	if i := slices.IndexFunc(h.Interfaces, func(i cluster.Interface) bool { return i.MAC.V == boot.V }); i > 0 {
 		h.Interfaces[0], h.Interfaces[i] = h.Interfaces[i], h.Interfaces[0]
 	} else if i < 0 && boot.OK() {
-		o.get("bootMACAddress").ignore("the host is known by each mac-address in its networkConfig, and " + boot.V + " is not among them")
+		o.Get("bootMACAddress").Ignore("the host is known by each mac-address in its networkConfig, and " + boot.V + " is not among them")
 	}
 	return h
 }
 
 // host reads the keys that both kinds of entry have.
-func (l *loader) host(o *object, nameKey string) cluster.Host {
-	role := o.get("role").role()
-	h := cluster.Host{Pos: o.pos, Hostname: o.get(nameKey).text(), Role: role, BMC: o.get("bmc").bmc(), Incomplete: o.doubtful}
-	readHints(&h, o.get("rootDeviceHints"))
-	l.readNetwork(&h, o.get("networkConfig"))
+func (l *loader) host(o field, nameKey string) cluster.Host {
+	h := cluster.Host{Pos: o.Pos, Hostname: o.Get(nameKey).Text(), Role: readRole(o.Get("role")), BMC: readBMC(o.Get("bmc")), Incomplete: o.Doubtful()}
+	readHints(&h, o.Get("rootDeviceHints"))
+	l.readNetwork(&h, o.Get("networkConfig"))
 	return h
 }
 
-func (f field) role() cluster.Value[plan.Role] {
-	v := f.oneOf(string(plan.Master), string(plan.Worker), string(plan.Arbiter))
-	return retype(v, plan.Role(v.V))
+func readRole(f field) cluster.Value[plan.Role] {
+	v := f.OneOf(string(plan.Master), string(plan.Worker), string(plan.Arbiter))
+	return cluster.Retype(v, plan.Role(v.V))
 }
 
-func (f field) bmc() *cluster.BMC {
-	o := f.object("address username password disableCertificateVerification")
+func readBMC(o field) *cluster.BMC {
 	bmc := cluster.BMC{
-		Address:  o.get("address").text(),
-		Username: string(o.get("username").secret().V),
-		Password: o.get("password").secret().V,
-		Insecure: o.get("disableCertificateVerification").boolean().V,
+		Address:  o.Get("address").Text(),
+		Username: string(o.Get("username").Secret().V),
+		Password: o.Get("password").Secret().V,
+		Insecure: o.Get("disableCertificateVerification").Bool().V,
 	}
 	if bmc.Address.State == cluster.Absent && bmc.Username == "" && bmc.Password == "" {
 		return nil
@@ -96,71 +93,66 @@ func (f field) bmc() *cluster.BMC {
 
 func readInterfaces(h *cluster.Host, f field) {
 	const example = `a name and macAddress for at least one NIC, as in "interfaces: [{name: eno1, macAddress: 52:54:00:ab:cd:01}]"`
-	if f.empty() {
-		f.node = nil
-	}
-	items, ok := f.required(example).items()
-	for _, item := range items {
-		o := item.object("name macAddress")
-		h.Interfaces = append(h.Interfaces, cluster.Interface{
-			Name: o.get("name").required("the name that networkConfig uses for this NIC, such as eno1").text(),
-			MAC:  o.get("macAddress").required("the NIC's MAC address").mac(),
-		})
-		ok = ok && !o.doubtful
-	}
+	items, ok := f.Items()
 	if ok && len(items) == 0 {
-		f.node = nil
-		f.required(example)
+		f.Node, ok = nil, false
+		f.Required(example)
+	}
+	for _, o := range items {
+		h.Interfaces = append(h.Interfaces, cluster.Interface{
+			Name: o.Get("name").Required("the name that networkConfig uses for this NIC, such as eno1").Text(),
+			MAC:  readMAC(o.Get("macAddress").Required("the NIC's MAC address")),
+		})
+		ok = ok && !o.Doubtful()
 	}
 	h.Incomplete = h.Incomplete || !ok
 }
 
-func readHints(h *cluster.Host, f field) {
-	o := f.object("deviceName hctl serialNumber wwn model vendor minSizeGigabytes rotational wwnWithExtension wwnVendorExtension")
-	device := o.get("deviceName").text()
-	h.HintsPos, h.DeviceNamePos = f.pos, device.Pos
+func readHints(h *cluster.Host, o field) {
+	device := o.Get("deviceName").Text()
+	h.HintsPos, h.DeviceNamePos = o.Pos, device.Pos
 	h.Hints = plan.DiskHints{
 		DeviceName:       device.V,
-		HCTL:             o.get("hctl").text().V,
-		SerialNumber:     o.get("serialNumber").text().V,
-		WWN:              o.get("wwn").text().V,
-		Model:            o.get("model").text().V,
-		Vendor:           o.get("vendor").text().V,
-		MinSizeGigabytes: o.get("minSizeGigabytes").count().V,
+		HCTL:             o.Get("hctl").Text().V,
+		SerialNumber:     o.Get("serialNumber").Text().V,
+		WWN:              o.Get("wwn").Text().V,
+		Model:            o.Get("model").Text().V,
+		Vendor:           o.Get("vendor").Text().V,
+		MinSizeGigabytes: o.Get("minSizeGigabytes").Count().V,
 	}
-	if rotational := o.get("rotational").boolean(); rotational.OK() {
+	if rotational := o.Get("rotational").Bool(); rotational.OK() {
 		h.Hints.Rotational = &rotational.V
 	}
 	for _, key := range []string{"wwnWithExtension", "wwnVendorExtension"} {
-		if hint := o.get(key).text(); hint.OK() {
-			f.l.findings.Errorf(hint.Pos, codes.UnsupportedHint, "the hint %s (%s) is never matched", key, clip(hint.V)).
-				WithValue(clip(hint.V)).Fix("use wwn, with the whole identifier that lsblk -o WWN prints")
+		if hint := o.Get(key).Text(); hint.OK() {
+			o.Get(key).Errorf(codes.UnsupportedHint, "the hint %s (%s) is never matched", key, located.Clip(hint.V)).
+				WithValue(located.Clip(hint.V)).Fix("use wwn, with the whole identifier that lsblk -o WWN prints")
 		}
 	}
-	h.Incomplete = h.Incomplete || o.doubtful
+	h.Incomplete = h.Incomplete || o.Doubtful()
 }
 
 // readNetwork decodes an NMState document. A host without one keeps DHCP.
 func (l *loader) readNetwork(h *cluster.Host, f field) {
-	if f.empty() {
-		h.Incomplete = h.Incomplete || f.broken
+	if f.Empty() {
+		h.Incomplete = h.Incomplete || f.Broken
 		return
 	}
-	if !f.is(yamltree.Mapping) {
+	if !f.Is(yamltree.Mapping) {
 		h.Incomplete = true
 		return
 	}
-	sound := !l.findPlaceholders(f, f.node)
-	config, findings := nmstatectl.Decode(l.ctx, f.node)
-	l.findings = append(l.findings, findings...)
+	sound := !l.findPlaceholders(f, f.Node)
+	config, findings := nmstatectl.Decode(l.ctx, f.Node)
+	l.Findings = append(l.Findings, findings...)
 	config.Incomplete = config.Incomplete || !sound
-	h.Network, h.NetworkDoc = config, f.node
+	h.Network, h.NetworkDoc = config, f.Node
 }
 
 // findPlaceholders reports those under n, leaving alone the values that may be any text.
 func (l *loader) findPlaceholders(f field, n *yamltree.Node) (found bool) {
 	if n.Kind == yamltree.Scalar {
-		return f.child(f.path, n, n.Pos).placeholder(true)
+		return l.Field(f.Path, n, n.Pos).Placeholder(true)
 	}
 	for _, item := range n.Items {
 		found = l.findPlaceholders(f, item) || found

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -30,17 +31,18 @@ type Flags struct {
 	Drafts []File
 }
 
+// field is short for the type that nearly every function here reads.
+type field = located.Field
+
 // loader holds one run of Load.
 type loader struct {
-	ctx      context.Context
-	c        *cluster.Cluster
-	findings diag.List
+	*located.Reader
+	ctx context.Context
+	c   *cluster.Cluster
 	// top lists the directory.
 	top []string
 	// drafts holds Flags.Drafts by path.
 	drafts map[string][]byte
-	// misplaced holds the keys that were reported in the wrong place, so that their absence from the right one is not.
-	misplaced map[string]bool
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
 	minimal cluster.Value[bool]
 	// ignitionField is the ignition section of agentgen.yaml.
@@ -50,24 +52,34 @@ type loader struct {
 	// keepBMCs is set when the install-config overrides already list the hosts' BMCs.
 	keepBMCs bool
 	// provisioning holds the baremetal settings that only matter once a host has a BMC.
-	provisioning []provisioningSetting
+	provisioning []setting
 }
 
 func bareLoader(fsys fs.FS, dir string) *loader {
-	return &loader{misplaced: map[string]bool{}, c: &cluster.Cluster{
-		FS: fsys, Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, Sources: map[string]plan.Secret{},
+	return &loader{Reader: new(located.Reader), c: &cluster.Cluster{
+		FS: fsys, Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, OverridesAt: map[string]diag.Pos{},
+		Sources: map[string]plan.Secret{},
 	}}
 }
 
 // Load reads the directory in fsys, which positions call dir. The cluster is never nil. Commands use input.Load.
 func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cluster, diag.List) {
-	l := bareLoader(fsys, dir)
-	l.ctx, l.top, l.drafts = ctx, l.list("."), map[string][]byte{}
+	return located.Read(hints, func(r *located.Reader) *cluster.Cluster {
+		l := bareLoader(fsys, dir)
+		l.Reader, l.ctx = r, ctx
+		l.load(flags)
+		return l.c
+	})
+}
+
+func (l *loader) load(flags Flags) {
+	l.top, l.drafts = l.list("."), map[string][]byte{}
 	for _, draft := range flags.Drafts {
 		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
 	}
 	l.settings(flags)
-	l.c.Settings.Findings = slices.Clone(l.findings)
+	l.ReportUnknown()
+	l.c.Settings.Findings = slices.Clone(l.Findings)
 	installConfig := l.find("install-config")
 	var set *manifestSet
 	if !flags.InstallConfigOnly {
@@ -82,8 +94,8 @@ func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cl
 		agent = l.readAgentConfig(nil)
 		l.c.Hosts = agent.hosts
 		if len(agent.hosts) > 0 {
-			l.platformHosts.ignore("agent-config.yaml lists the hosts")
-		} else if l.platformHosts.given() {
+			l.platformHosts.Ignore("agent-config.yaml lists the hosts")
+		} else if l.platformHosts.Given() {
 			l.c.Hosts = l.readHosts(l.platformHosts, l.platformHost)
 		}
 	default:
@@ -93,7 +105,6 @@ func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cl
 	l.mirrorFolder()
 	l.extraManifests()
 	l.finish(agent)
-	return l.c, l.findings
 }
 
 func (l *loader) noInput(flags Flags) {
@@ -112,7 +123,7 @@ func (l *loader) noInput(flags Flags) {
 	case slices.Contains(l.top, ".openshift_install_state.json"):
 		fix = "openshift-install deletes the inputs that it has used: put your copies back"
 	}
-	l.findings.Errorf(l.c.Pos, codes.NoInput, "%s", message).Fix("%s", fix)
+	l.Findings.Errorf(l.c.Pos, codes.NoInput, "%s", message).Fix("%s", fix)
 }
 
 // finish derives what depends on several files.
@@ -125,7 +136,7 @@ func (l *loader) finish(agent agentConfig) {
 	if agent.ntpSources.State != cluster.Absent {
 		c.NTPSources = agent.ntpSources
 	}
-	c.Settings.Minimal = first(l.minimal, agent.minimal).V || c.Platform.Type.V == cluster.PlatformExternal
+	c.Settings.Minimal = cluster.First(l.minimal, agent.minimal).V || c.Platform.Type.V == cluster.PlatformExternal
 	c.RendezvousIP = agent.rendezvousIP
 	l.release()
 	if c.Unreadable {
@@ -156,7 +167,7 @@ func (l *loader) defaultRendezvous() {
 		c.RendezvousIP.Pos = c.Pos
 	}
 	if !l.hostsInDoubt() {
-		l.findings.Errorf(c.RendezvousIP.Pos, codes.MissingRendezvousIP, "rendezvousIP is not set, and no control plane host has a static address to take it from").
+		l.Findings.Errorf(c.RendezvousIP.Pos, codes.MissingRendezvousIP, "rendezvousIP is not set, and no control plane host has a static address to take it from").
 			Fix("set rendezvousIP in agent-config.yaml to the address that one control plane host will have")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -30,35 +31,34 @@ func (l *loader) checkRepository(text string, at diag.Pos) bool {
 	if repository.MatchString(text) {
 		return true
 	}
-	l.findings.Errorf(at, codes.InvalidMirror, "%q is not a registry or a repository", clip(text)).WithValue(clip(text)).
+	l.Findings.Errorf(at, codes.InvalidMirror, "%q is not a registry or a repository", located.Clip(text)).WithValue(located.Clip(text)).
 		Fix("write host[:port][/path] in lower case, with no scheme, tag, digest or final slash")
 	return false
 }
 
-func (f field) repository() cluster.Value[string] {
-	v := f.text()
-	if v.OK() && !f.l.checkRepository(v.V, v.Pos) {
-		return invalid[string](v.Pos)
+func (l *loader) readRepository(f field) cluster.Value[string] {
+	v := f.Text()
+	if v.OK() && !l.checkRepository(v.V, v.Pos) {
+		return cluster.InvalidAt[string](v.Pos)
 	}
 	return v
 }
 
-func (l *loader) readImageSources(o *object) {
-	f, older := o.get("imageDigestSources"), o.get("imageContentSources")
-	if f.empty() {
+func (l *loader) readImageSources(o field) {
+	f, older := o.Get("imageDigestSources"), o.Get("imageContentSources")
+	if f.Empty() {
 		f = older
-	} else if !older.empty() {
-		l.findings.Errorf(older.pos, codes.ConflictingValues, "imageContentSources and imageDigestSources are both given").
-			Also(f.pos, "the newer form").Fix("move its entries to imageDigestSources")
+	} else if !older.Empty() {
+		older.Errorf(codes.ConflictingValues, "imageContentSources and imageDigestSources are both given").
+			Also(f.Pos, "the newer form").Fix("move its entries to imageDigestSources")
 	}
-	items, _ := f.items()
-	for _, item := range items {
-		entry := item.object("source mirrors sourcePolicy")
-		source := entry.get("source").required("the repository that is mirrored").repository()
-		mirrors := listOf(entry.get("mirrors"), field.repository)
-		policy := entry.get("sourcePolicy").oneOf("NeverContactSource", "AllowContactingSource")
+	items, _ := f.Items()
+	for _, entry := range items {
+		source := l.readRepository(entry.Get("source").Required("the repository that is mirrored"))
+		mirrors := located.ListOf(entry.Get("mirrors"), l.readRepository)
+		policy := entry.Get("sourcePolicy").OneOf("NeverContactSource", "AllowContactingSource")
 		if mirrors.State == cluster.Absent {
-			item.ignore("it lists no mirrors")
+			entry.Ignore("it lists no mirrors")
 		} else if source.OK() {
 			l.c.Mirrors = addMirror(l.c.Mirrors, cluster.Mirror{Pos: source.Pos, Mirror: plan.Mirror{
 				Source: source.V, Mirrors: mirrors.Values(), NeverContactSource: policy.V == "NeverContactSource",
@@ -153,12 +153,12 @@ func (l *loader) readRegistries(path string) []cluster.Mirror {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, e := range unknown.Errors {
 			key := strings.Join(e.Key(), ".")
-			l.findings.Warnf(tomlPos(path, &e), codes.UnknownKey, "the key %q has no effect", clip(key)).WithValue(clip(key)).
+			l.Findings.Warnf(tomlPos(path, &e), codes.UnknownKey, "the key %q has no effect", located.Clip(key)).WithValue(located.Clip(key)).
 				Fix("remove it, or check its spelling")
 		}
 	} else if err != nil {
 		e, _ := errors.AsType[*toml.DecodeError](err)
-		l.findings.Errorf(tomlPos(path, e), codes.InvalidMirror, "registries.conf does not parse: %s", clip(strings.TrimPrefix(err.Error(), "toml: "))).
+		l.Findings.Errorf(tomlPos(path, e), codes.InvalidMirror, "registries.conf does not parse: %s", located.Clip(strings.TrimPrefix(err.Error(), "toml: "))).
 			Fix(`write a [[registry]] table with location = "..." for each source, and a [[registry.mirror]] for each mirror`)
 		return nil
 	}
@@ -206,7 +206,7 @@ func (l *loader) registry(table registryTable, find func(string) diag.Pos) (clus
 		table.Mirror = append(table.Mirror, mirrorTable{Location: table.Location, Insecure: table.Insecure})
 		table.DigestOnly, m.NeverContactSource = false, true
 	} else if table.Insecure || len(table.Mirror) == 0 {
-		l.findings.Warnf(m.Pos, codes.IgnoredField, "only mirrors are taken from registries.conf, so the settings of %s itself have no effect", source).
+		l.Findings.Warnf(m.Pos, codes.IgnoredField, "only mirrors are taken from registries.conf, so the settings of %s itself have no effect", source).
 			WithValue(source).Fix("add a [[registry.mirror]], and put a private CA in mirror/ca-bundle.crt")
 	}
 	for _, mirror := range table.Mirror {

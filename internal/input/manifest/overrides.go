@@ -1,103 +1,139 @@
 package manifest
 
 import (
-	"maps"
+	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
+	"agentgen/internal/shared/engine"
 )
 
-// overridesAnnotation is where an AgentClusterInstall keeps the install-config settings that it has no field for.
-const overridesAnnotation = "agent-install.openshift.io/install-config-overrides"
-
-// override records a setting at path in Cluster.Overrides, unless it is empty.
-func (l *loader) override(value any, path ...string) { setPath(l.c.Overrides, value, path...) }
-
-func setPath(m map[string]any, value any, path ...string) {
-	if isEmpty(value) {
-		return
-	}
-	for _, key := range path[:len(path)-1] {
-		// The copy keeps a map that others share unchanged.
-		old, _ := m[key].(map[string]any)
-		next := map[string]any{}
-		maps.Copy(next, old)
-		m[key], m = next, next
-	}
-	m[path[len(path)-1]] = value
+// setting is what an install-config says at a path of engine.Settings.
+type setting struct {
+	// Value is the text of a single value, unless that is a number or a secret, and list is that of each item.
+	cluster.Value[string]
+	list  cluster.List[string]
+	field field
+	row   engine.Setting
+	// json is what the engine is sent.
+	json  any
+	keys  map[string]setting
+	items []setting
 }
 
-// deletePath removes the setting at path, whatever the case of its keys, and any mapping that this leaves empty.
-func deletePath(m map[string]any, path ...string) {
-	for key, value := range m {
-		if !strings.EqualFold(key, path[0]) {
+// passOn reads what engine.Settings lists under path, which is where f stands, into the cluster's overrides.
+func (l *loader) passOn(f field, path string, except ...string) setting {
+	s := readKeys(f, path, except...)
+	l.keep(s)
+	return s
+}
+
+// keep puts each single value and each list under s into the overrides. recordBMCs sees to those that need a BMC.
+func (l *loader) keep(s setting) {
+	for _, inner := range s.keys {
+		l.c.OverridesAt[inner.row.Path] = inner.field.Pos
+		if inner.keys != nil {
+			l.keep(inner)
+		} else if !inner.row.NeedsBMC {
+			setPath(l.c.Overrides, inner.row.Path, inner.json)
+		}
+	}
+}
+
+func readKeys(f field, path string, except ...string) setting {
+	s, values := setting{Value: cluster.At("", f.Pos), keys: map[string]setting{}}, mapping{}
+	for _, row := range engine.SettingsUnder(path) {
+		key := row.Key()
+		if slices.Contains(except, key) {
 			continue
 		}
-		inner, isMap := value.(map[string]any)
-		if isMap && len(path) > 1 {
-			deletePath(inner, path[1:]...)
+		inner := f.Get(key)
+		if row.Required && f.Given() {
+			inner = needed(f, key)
 		}
-		if len(path) == 1 || isMap && len(inner) == 0 {
-			delete(m, key)
+		s.keys[key] = readSetting(inner, row)
+		values[key] = s.keys[key].json
+	}
+	s.json = pruned(values)
+	return s
+}
+
+func needed(f field, key string) field {
+	return f.Get(key).Required(key + ": the cluster cannot use the rest without it")
+}
+
+// readSetting is where a row's reader, which the table only names, is called.
+func readSetting(f field, row engine.Setting) (s setting) {
+	switch {
+	case row.List:
+		one, values := row, []any{}
+		one.List = false
+		s.list = located.ListOf(f, func(f field) cluster.Value[string] {
+			item := readSetting(f, one)
+			s.items, values = append(s.items, item), append(values, item.json)
+			return item.Value
+		})
+		s.json = values
+	case row.Read == engine.Mapping:
+		s = readKeys(f, row.Path)
+	case row.Read == engine.Count:
+		s.json = f.Count().V
+	case row.Read == engine.Secret:
+		s.json = string(f.Secret().V)
+	default:
+		if s.Value = readText(f, row); s.V != row.Default {
+			s.json = s.V
 		}
 	}
+	s.field, s.row = f, row
+	return s
 }
 
-func isEmpty(value any) bool {
-	switch v := value.(type) {
-	case nil:
-		return true
-	case string:
-		return v == ""
-	case bool:
-		return !v
-	case int:
-		return v == 0
-	case []string:
-		return len(v) == 0
-	case []any:
-		return len(v) == 0
-	case map[string]any:
-		return len(v) == 0
+func readText(f field, row engine.Setting) cluster.Value[string] {
+	switch row.Read {
+	case engine.Word:
+		return f.OneOf(strings.Fields(row.Words)...)
+	case engine.Address:
+		return asText(f.Addr())
+	case engine.Network:
+		return asText(f.Prefix())
+	case engine.MAC:
+		return readMAC(f)
 	}
-	return false
+	return f.Text()
 }
 
-// pruned removes the empty values of m, and returns it.
-func pruned(m map[string]any) map[string]any {
-	maps.DeleteFunc(m, func(_ string, v any) bool { return isEmpty(v) })
-	return m
+func asText[T fmt.Stringer](v cluster.Value[T]) cluster.Value[string] {
+	if !v.OK() {
+		return cluster.Retype(v, "")
+	}
+	return cluster.Retype(v, v.V.String())
 }
 
-// readOverrides reads an AgentClusterInstall's annotation. What the model has a field for moves there; the rest is kept.
-func (l *loader) readOverrides(f field) {
-	f = f.embedded()
-	f.path, f.lenient = "install-config-overrides", true
-	o := f.object(installConfigKeys)
-	if o.node != nil {
-		l.c.Overrides, _ = o.node.Value().(map[string]any)
-	}
-	for _, key := range []string{"fips", "featureSet", "featureGates", "capabilities", "cpuPartitioningMode", "additionalTrustBundlePolicy"} {
-		deletePath(l.c.Overrides, key)
-	}
-	l.readPassedOn(&o)
+// readPassedOn reads the settings that every platform passes on, and keeps the places of those that the checks look at.
+func (l *loader) readPassedOn(doc field) {
+	c, top := l.c, l.passOn(doc, "", "platform").keys
+	c.FIPS = doc.Get("fips").Bool()
+	c.FeatureSet, c.FeatureGates = top["featureSet"].Value, top["featureGates"].list
+	capabilities := top["capabilities"].keys
+	c.BaselineCapabilities, c.Capabilities = capabilities["baselineCapabilitySet"].Value, capabilities["additionalEnabledCapabilities"].list
+	join := top["networking"].keys["ovnKubernetesConfig"].keys["ipv4"].keys["internalJoinSubnet"]
+	subnet, _ := netip.ParsePrefix(join.V) // join's state says whether there is one.
+	c.Network.JoinSubnet = cluster.Retype(join.Value, subnet)
+	l.takeFencing(top["controlPlane"].keys["fencing"])
+}
 
-	controlPlane := o.get("controlPlane").openObject("fencing")
-	deletePath(l.c.Overrides, "controlPlane", "fencing")
-	l.readFencing(controlPlane.get("fencing"))
-
-	networking := o.get("networking").object(networkingKeys)
-	deletePath(l.c.Overrides, "networking", "networkType")
-	l.c.Network.Type = first(networking.get("networkType").text(), l.c.Network.Type)
-	l.readOVN(networking.get("ovnKubernetesConfig"))
-
-	platform := o.get("platform").openObject("external baremetal")
-	deletePath(l.c.Overrides, "platform", "external")
-	if external := platform.get("external"); external.given() {
-		l.readExternal(external)
+func (l *loader) takeFencing(fencing setting) {
+	for _, item := range fencing.keys["credentials"].items {
+		hostname, mac := item.keys["hostname"], item.keys["macAddress"]
+		if hostname.State == cluster.Absent && mac.State == cluster.Absent {
+			hostname.Value = hostname.field.Required("the hostname, or the macAddress, of the host that it powers off").Text()
+		}
+		l.c.Fencing = append(l.c.Fencing, cluster.Fencing{Pos: item.Pos, Hostname: hostname.Value, MAC: mac.Value, Address: item.keys["address"].Value})
 	}
-	baremetal := platform.get("baremetal").openObject("hosts")
-	l.platformHosts = baremetal.get("hosts")
 }
 
 // recordBMCs tells a baremetal cluster of its hosts' BMCs, so that it can manage their power once it is installed.
@@ -110,20 +146,20 @@ func (l *loader) recordBMCs() {
 		if h.BMC == nil || len(h.Interfaces) == 0 {
 			continue
 		}
-		hosts = append(hosts, pruned(map[string]any{
+		hosts = append(hosts, pruned(mapping{
 			"name": h.Hostname.V, "role": string(h.Role.V), "bootMACAddress": h.Interfaces[0].MAC.V,
-			"bmc": pruned(map[string]any{
+			"bmc": pruned(mapping{
 				"address": h.BMC.Address.V, "username": h.BMC.Username, "password": string(h.BMC.Password),
 				"disableCertificateVerification": h.BMC.Insecure,
 			}),
 		}))
 	}
-	l.override(hosts, "platform", "baremetal", "hosts")
-	for _, setting := range l.provisioning {
+	setPath(l.c.Overrides, "platform.baremetal.hosts", hosts)
+	for _, s := range l.provisioning {
 		if len(hosts) > 0 {
-			l.override(setting.value, "platform", "baremetal", setting.key)
-		} else if setting.value != "Disabled" {
-			setting.field.ignore("no host has a bmc")
+			setPath(l.c.Overrides, s.row.Path, s.json)
+		} else {
+			s.field.Ignore("no host has a bmc", "Disabled")
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"agentgen/pkg/yamltree"
+	"agentgen/internal/cluster/located"
 )
 
 // Redaction works on text, not on the parsed tree, because it matters most in the files that do not parse.
@@ -17,10 +17,6 @@ const redactedText = "[redacted]"
 const longestLine = 64 << 10
 
 var (
-	// secretWord matches the keys whose values are secret, or may be by mistake.
-	secretWord = regexp.MustCompile(`(?i)pass(?:w|ph|$)|^pwd?$|secret$|secret[-_]?(?:access)?key|token$|^auths?$|dockerc|private[-_ ]?key$|^psk$|^mka-cak$|^ssh\w*keys?$|^key$`)
-	// misspeltSecrets are the secret keys that are recognised when misspelt.
-	misspeltSecrets = []string{"password", "pullSecret", ".dockerconfigjson", "sshKey"}
 	// guardedKeys open the blocks that hold credentials. Inside one, only the values of openKeys are shown.
 	guardedKeys = []string{"bmc", "vcenters", "credentials", "prismcentral", "802.1x", "ieee8021x", "macsec", "libreswan", "data", "stringdata"}
 	openKeys    = strings.Fields(`address server user username port hostname macaddress disablecertificateverification
@@ -51,14 +47,6 @@ var (
 	encodedRun = regexp.MustCompile(`[A-Za-z0-9+/]{40,}={0,2}`)
 )
 
-func isSecretKey(key string) bool {
-	if secretWord.MatchString(key) {
-		return true
-	}
-	meant := yamltree.Suggest(key, misspeltSecrets)
-	return meant != "" && len(key) >= len(meant)-2 && len(key) <= len(meant)+2
-}
-
 func isGuardedKey(key string) bool {
 	return slices.Contains(guardedKeys, strings.ToLower(key))
 }
@@ -78,7 +66,7 @@ func cutKeys(text string, guarded bool) string {
 			// Credentials may be written as one value where a block was wanted.
 			hidden = !opensBlock.MatchString(rest)
 		}
-		if !inHost && isSecretKey(key) || ended && hidden {
+		if !inHost && located.IsSecretKey(key) || ended && hidden {
 			if strings.Trim(rest, " \t|>+-") == "" {
 				return text
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 )
@@ -39,8 +40,8 @@ func (l *loader) release() {
 		case chosen.State == cluster.Absent:
 			chosen.State = candidate.State
 		case chosen.OK() && candidate.OK() && candidate.V != chosen.V && chosen.Pos.File != releaseFlag:
-			l.findings.Warnf(candidate.Pos, codes.ReleaseOverridden, "the release %s is not used: %s outranks it", clip(candidate.V), chosen.V).
-				WithValue(clip(candidate.V)).Also(chosen.Pos, "this one is used").Fix("make them agree, or remove one")
+			l.Findings.Warnf(candidate.Pos, codes.ReleaseOverridden, "the release %s is not used: %s outranks it", located.Clip(candidate.V), chosen.V).
+				WithValue(located.Clip(candidate.V)).Also(chosen.Pos, "this one is used").Fix("make them agree, or remove one")
 		}
 	}
 	l.c.Release = chosen
@@ -63,8 +64,8 @@ func (l *loader) releaseSpec(v cluster.Value[string]) cluster.Value[string] {
 	if minorVersion.MatchString(v.V) {
 		fix = "give the whole version, such as " + v.V + ".0"
 	}
-	l.findings.Errorf(v.Pos, codes.InvalidRelease, "the release %q is neither a version nor a pull spec", clip(v.V)).WithValue(clip(v.V)).Fix("%s", fix)
-	return invalid[string](v.Pos)
+	l.Findings.Errorf(v.Pos, codes.InvalidRelease, "the release %q is neither a version nor a pull spec", located.Clip(v.V)).WithValue(located.Clip(v.V)).Fix("%s", fix)
+	return cluster.InvalidAt[string](v.Pos)
 }
 
 func isPullSpec(text string) bool {
@@ -72,7 +73,7 @@ func isPullSpec(text string) bool {
 	return err == nil && !strings.Contains(text, "://")
 }
 
-func (f field) pullSpec() cluster.Value[string] {
-	return parsed(f, func(text string) (string, bool) { return text, isPullSpec(text) },
-		f.mustBe("a pull spec", "write registry/repository with a :tag or an @sha256: digest, and no scheme"))
+func readPullSpec(f field) cluster.Value[string] {
+	return located.Parsed(f, func(text string) (string, bool) { return text, isPullSpec(text) },
+		f.MustBe("a pull spec", "write registry/repository with a :tag or an @sha256: digest, and no scheme"))
 }

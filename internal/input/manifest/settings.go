@@ -10,7 +10,9 @@ import (
 	ignition "github.com/coreos/ignition/v2/config"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -48,35 +50,33 @@ func (l *loader) settings(flags Flags) {
 	}
 	s.Minimal = l.minimal.V
 	if s.Mode.UsesEngine() && s.RoleIgnition != nil {
-		l.ignitionField.ignore("only the install mode os uses it")
+		l.ignitionField.Ignore("only the install mode os uses it")
 		s.RoleIgnition = nil
 	}
 }
 
-func (l *loader) readSettings(doc field) {
-	head := doc.openObject("version")
-	if v := head.get("version").count(); v.OK() && v.V != SettingsVersion {
-		l.findings.Errorf(v.Pos, codes.UnsupportedVersion, "agentgen.yaml has format version %d, and this agentgen reads version %d", v.V, SettingsVersion).
+func (l *loader) readSettings(o field) {
+	if v := o.Get("version").Count(); v.OK() && v.V != SettingsVersion {
+		l.Findings.Errorf(v.Pos, codes.UnsupportedVersion, "agentgen.yaml has format version %d, and this agentgen reads version %d", v.V, SettingsVersion).
 			Fix(`use a newer agentgen, or write "version: %d"`, SettingsVersion)
+		o.Open()
 		return
 	}
-	o := head.object(`version release baseISO output minimal autoInstall installMode nodeBinary kernelArguments
-		minimums ignition engine windows`)
 	s := &l.c.Settings
-	s.Release = o.get("release").text()
-	s.BaseISO = l.resolve(o.get("baseISO").text().V)
-	s.Output = l.resolve(o.get("output").text().V)
-	s.NodeBinary = l.resolve(o.get("nodeBinary").text().V)
-	l.minimal = o.get("minimal").boolean()
-	s.AutoInstall = o.get("autoInstall").boolean().Or(s.AutoInstall).V
-	s.Mode = plan.Mode(o.get("installMode").oneOf(plan.Modes...).V)
-	s.KernelArguments = listOf(o.get("kernelArguments"), field.kernelArgument).Values()
-	s.Minimums = readMinimums(o.get("minimums"))
-	l.ignitionField = o.get("ignition")
+	s.Release = o.Get("release").Text()
+	s.BaseISO = l.resolve(o.Get("baseISO").Text().V)
+	s.Output = l.resolve(o.Get("output").Text().V)
+	s.NodeBinary = l.resolve(o.Get("nodeBinary").Text().V)
+	l.minimal = o.Get("minimal").Bool()
+	s.AutoInstall = o.Get("autoInstall").Bool().Or(s.AutoInstall).V
+	s.Mode = plan.Mode(o.Get("installMode").OneOf(plan.Modes...).V)
+	s.KernelArguments = located.ListOf(o.Get("kernelArguments"), readKernelArgument).Values()
+	s.Minimums = readMinimums(o.Get("minimums"))
+	l.ignitionField = o.Get("ignition")
 	s.RoleIgnition = l.readRoleIgnition(l.ignitionField)
-	s.Engine = readEngine(o.get("engine"))
-	if windows := o.get("windows"); windows.given() {
-		s.Windows = windows.node
+	s.Engine = readEngine(o.Get("engine"))
+	if windows := o.Get("windows"); windows.Given() {
+		s.Windows = windows.Node
 	}
 }
 
@@ -93,29 +93,28 @@ func (l *loader) resolve(path string) string {
 	return l.path(path)
 }
 
-// kernelArgument refuses what a boot loader would read as syntax of its own.
-func (f field) kernelArgument() cluster.Value[string] {
-	return parsed(f, func(text string) (string, bool) {
+// readKernelArgument refuses what a boot loader would read as syntax of its own.
+func readKernelArgument(f field) cluster.Value[string] {
+	return located.Parsed(f, func(text string) (string, bool) {
 		return text, !strings.ContainsFunc(text, func(r rune) bool {
 			return r > unicode.MaxASCII || r <= ' ' || strings.ContainsRune("#;&|$`'\"\\<>{}\x7f", r)
 		})
-	}, f.mustBe("one kernel argument", "give each argument an item of its own, with no spaces, quotes or any of # ; & | $ \\ < > { }"))
+	}, f.MustBe("one kernel argument", "give each argument an item of its own, with no spaces, quotes or any of # ; & | $ \\ < > { }"))
 }
 
 // readMinimums completes each role that is given from the defaults.
 func readMinimums(f field) map[string]plan.Minimum {
-	o := f.object("master worker arbiter sno")
 	var minimums map[string]plan.Minimum
-	for _, role := range o.keys {
-		if given := o.get(role); given.given() {
-			m, usual := given.object("cpus memoryMiB diskGB"), plan.DefaultMinimums()[role]
+	for _, role := range []string{"master", "worker", "arbiter", "sno"} {
+		if m := f.Get(role); m.Given() {
+			usual := plan.DefaultMinimums()[role]
 			if minimums == nil {
 				minimums = map[string]plan.Minimum{}
 			}
 			minimums[role] = plan.Minimum{
-				CPUs:      m.get("cpus").count().Or(usual.CPUs).V,
-				MemoryMiB: m.get("memoryMiB").count().Or(usual.MemoryMiB).V,
-				DiskGB:    m.get("diskGB").count().Or(usual.DiskGB).V,
+				CPUs:      m.Get("cpus").Count().Or(usual.CPUs).V,
+				MemoryMiB: m.Get("memoryMiB").Count().Or(usual.MemoryMiB).V,
+				DiskGB:    m.Get("diskGB").Count().Or(usual.DiskGB).V,
 			}
 		}
 	}
@@ -123,14 +122,13 @@ func readMinimums(f field) map[string]plan.Minimum {
 }
 
 func (l *loader) readRoleIgnition(f field) map[plan.Role]plan.Secret {
-	o := f.object("master worker arbiter")
 	var configs map[plan.Role]plan.Secret
-	for _, role := range o.keys {
-		if name := o.get(role).text(); name.OK() {
+	for _, role := range []plan.Role{plan.Master, plan.Worker, plan.Arbiter} {
+		if name := f.Get(string(role)).Text(); name.OK() {
 			if configs == nil {
 				configs = map[plan.Role]plan.Secret{}
 			}
-			configs[plan.Role(role)] = l.ignitionFile(name)
+			configs[role] = l.ignitionFile(name)
 		}
 	}
 	return configs
@@ -140,8 +138,8 @@ func (l *loader) readRoleIgnition(f field) map[plan.Role]plan.Secret {
 func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
 	data, err := l.readFile(l.resolve(name.V))
 	if err != nil {
-		l.findings.Errorf(name.Pos, codes.UnreadableFile, "cannot read %s: %v", clip(name.V), err).
-			WithValue(clip(name.V)).Fix("give the path of an Ignition file, relative to agentgen.yaml")
+		l.Findings.Errorf(name.Pos, codes.UnreadableFile, "cannot read %s: %v", located.Clip(name.V), err).
+			WithValue(located.Clip(name.V)).Fix("give the path of an Ignition file, relative to agentgen.yaml")
 		return ""
 	}
 	text := yamltree.DecodeText(data)
@@ -152,24 +150,21 @@ func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
 				why += "; see " + e.Context.String()
 			}
 		}
-		l.findings.Errorf(name.Pos, codes.InvalidIgnition, "%s is not a valid Ignition config: %s", name.V, why).
+		l.Findings.Errorf(name.Pos, codes.InvalidIgnition, "%s is not a valid Ignition config: %s", name.V, why).
 			WithValue(name.V).Fix("give Ignition JSON of spec 3; convert a Butane file with butane first")
 	}
 	return plan.Secret(text)
 }
 
 func readEngine(f field) plan.Engine {
-	o := f.object("images dataCollection")
-	engine := plan.Engine{DataCollection: o.get("dataCollection").boolean().V}
-	images := o.get("images").object(`agent-installer-api-server agent-installer-node-agent agent-installer-orchestrator
-		agent-installer-csr-approver`)
-	for _, tag := range images.keys {
-		if spec := images.get(tag).pullSpec(); spec.OK() {
-			if engine.Images == nil {
-				engine.Images = map[string]string{}
+	e := plan.Engine{DataCollection: f.Get("dataCollection").Bool().V}
+	for _, tag := range engine.Tags() {
+		if spec := readPullSpec(f.Get("images").Get(tag)); spec.OK() {
+			if e.Images == nil {
+				e.Images = map[string]string{}
 			}
-			engine.Images[tag] = spec.V
+			e.Images[tag] = spec.V
 		}
 	}
-	return engine
+	return e
 }

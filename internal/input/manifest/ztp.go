@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
@@ -38,22 +39,21 @@ func (l *loader) readZTP(set *manifestSet) agentConfig {
 	c := l.c
 	z := &ztp{loader: l, set: set}
 	c.Form, c.HostsIncomplete = cluster.FormZTP, set.broken
-	z.install = l.resource(kindInstall, l.one(set, kindInstall), "spec")
+	z.install = l.resource(kindInstall, l.one(set, kindInstall))
 	if z.install.found {
-		c.Pos = z.install.top.pos
+		c.Pos = z.install.top.Pos
 	}
-	z.deployment = l.resource(kindDeployment, l.one(set, kindDeployment), "spec")
-	z.imageSet = l.resource(kindImageSet, l.one(set, kindImageSet), "spec")
-	z.infraEnv = l.resource(kindInfraEnv, l.one(set, kindInfraEnv), "spec")
-	z.secret = l.resource(kindSecret, z.findPullSecret(), "type data stringData immutable")
+	z.deployment = l.resource(kindDeployment, l.one(set, kindDeployment))
+	z.imageSet = l.resource(kindImageSet, l.one(set, kindImageSet))
+	z.infraEnv = l.resource(kindInfraEnv, l.one(set, kindInfraEnv))
+	z.secret = l.resource(kindSecret, z.findPullSecret())
 
 	z.readInstall()
 	z.readDeployment()
 	z.readInfraEnv()
 	z.readSecret()
 	if z.imageSet.found {
-		spec := z.imageSet.top.get("spec").object("releaseImage")
-		c.Release = spec.get("releaseImage").required("the release's pull spec").text()
+		c.Release = z.imageSet.top.Get("spec").Get("releaseImage").Required("the release's pull spec").Text()
 	}
 	agent := z.readZTPHosts()
 	z.checkReferences()
@@ -61,16 +61,16 @@ func (l *loader) readZTP(set *manifestSet) agentConfig {
 }
 
 func (z *ztp) refer(f field, to *resource) {
-	o := f.object("name namespace group version kind")
-	z.references = append(z.references, reference{f.path, o.get("name").text(), to})
+	z.references = append(z.references, reference{f.Path, f.Get("name").Text(), to})
+	f.Allow("namespace group version kind")
 }
 
 // checkReferences only warns: there is one object of each kind, so nothing needs the names.
 func (z *ztp) checkReferences() {
 	for _, r := range z.references {
 		if r.name.OK() && r.to.name.OK() && r.name.V != r.to.name.V {
-			z.findings.Warnf(r.name.Pos, codes.DanglingReference, "%s names %q, but the %s is named %q; it is used all the same", r.path, clip(r.name.V), r.to.kind, clip(r.to.name.V)).
-				WithValue(clip(r.name.V)).Also(r.to.name.Pos, "the %s", r.to.kind).Fix("make the names agree")
+			z.Findings.Warnf(r.name.Pos, codes.DanglingReference, "%s names %q, but the %s is named %q; it is used all the same", r.path, located.Clip(r.name.V), r.to.kind, located.Clip(r.to.name.V)).
+				WithValue(located.Clip(r.name.V)).Also(r.to.name.Pos, "the %s", r.to.kind).Fix("make the names agree")
 		}
 	}
 	for _, r := range []*resource{z.install, z.infraEnv, z.secret} {
@@ -80,8 +80,8 @@ func (z *ztp) checkReferences() {
 
 func (z *ztp) checkNamespace(r *resource) {
 	if home := z.c.Namespace; home.OK() && r.namespace.OK() && r.namespace.V != home.V {
-		z.findings.Warnf(r.namespace.Pos, codes.NamespaceMismatch, "this %s is in the namespace %q and the ClusterDeployment in %q; it is used all the same", r.kind, clip(r.namespace.V), clip(home.V)).
-			WithValue(clip(r.namespace.V)).Also(home.Pos, "the ClusterDeployment's namespace").Fix("use one namespace throughout")
+		z.Findings.Warnf(r.namespace.Pos, codes.NamespaceMismatch, "this %s is in the namespace %q and the ClusterDeployment in %q; it is used all the same", r.kind, located.Clip(r.namespace.V), located.Clip(home.V)).
+			WithValue(located.Clip(r.namespace.V)).Also(home.Pos, "the ClusterDeployment's namespace").Fix("use one namespace throughout")
 	}
 }
 
@@ -89,71 +89,69 @@ func (z *ztp) readDeployment() {
 	c := z.c
 	if !z.deployment.found {
 		z.missingManifest(z.set, kindDeployment, "the cluster's name and base domain")
-		c.Name, c.BaseDomain = invalid[string](c.Pos), invalid[string](c.Pos)
+		c.Name, c.BaseDomain = cluster.InvalidAt[string](c.Pos), cluster.InvalidAt[string](c.Pos)
 		return
 	}
 	const unused = "boundServiceAccountSigningKeySecretRef certificateBundles clusterPoolRef hibernateAfter ingress installAttemptsLimit provisioning"
-	spec := z.deployment.top.get("spec").object(`clusterName baseDomain clusterInstallRef pullSecretRef platform controlPlaneConfig
-		clusterMetadata installed manageDNS powerState preserveOnDelete ` + unused)
-	c.Name = spec.get("clusterName").required("the cluster's name").text()
-	c.BaseDomain = spec.get("baseDomain").required(`the DNS domain, as in "baseDomain: example.com"`).hostName()
+	spec := z.deployment.top.Get("spec")
+	c.Name = spec.Get("clusterName").Required("the cluster's name").Text()
+	c.BaseDomain = spec.Get("baseDomain").Required(`the DNS domain, as in "baseDomain: example.com"`).HostName()
 	c.Namespace = z.deployment.namespace
-	z.refer(spec.get("clusterInstallRef"), z.install)
-	z.refer(spec.get("pullSecretRef"), z.secret)
-	spec.ignoreAll(unused, onlyOnHub)
-	spec.get("manageDNS").ignoreUnless(onlyOnHub, "false")
-	spec.get("preserveOnDelete").ignoreUnless(onlyOnHub, "false")
-	spec.get("powerState").ignoreUnless(onlyOnHub, "Running")
-	_, settings := spec.get("controlPlaneConfig").entries()
-	for _, setting := range settings {
-		setting.ignore(onlyOnHub)
+	z.refer(spec.Get("clusterInstallRef"), z.install)
+	z.refer(spec.Get("pullSecretRef"), z.secret)
+	spec.IgnoreAll(unused, onlyOnHub)
+	spec.Get("manageDNS").Ignore(onlyOnHub, "false")
+	spec.Get("preserveOnDelete").Ignore(onlyOnHub, "false")
+	spec.Get("powerState").Ignore(onlyOnHub, "Running")
+	spec.Allow("platform clusterMetadata installed")
+	for _, setting := range spec.Get("controlPlaneConfig").Entries() {
+		setting.Ignore(onlyOnHub)
 	}
 }
 
 func (z *ztp) readInfraEnv() {
 	c := z.c
 	const unused = "agentApproval agentLabels ignitionConfigOverride ipxeScriptType mirrorRegistryRef networkDiscoveryDelaySeconds osImageVersion"
-	spec := z.infraEnv.top.get("spec").object(`clusterRef pullSecretRef sshAuthorizedKey cpuArchitecture additionalNTPSources ntpSources
-		additionalTrustBundle proxy nmStateConfigLabelSelector kernelArguments imageType ` + unused)
-	z.refer(spec.get("clusterRef"), z.deployment)
-	z.refer(spec.get("pullSecretRef"), z.secret)
-	spec.ignoreAll(unused, onlyOnHub)
-	spec.get("imageType").ignoreUnless("use minimalISO in agent-config.yaml, or --minimal", "full-iso")
+	spec := z.infraEnv.top.Get("spec")
+	z.refer(spec.Get("clusterRef"), z.deployment)
+	z.refer(spec.Get("pullSecretRef"), z.secret)
+	spec.IgnoreAll(unused, onlyOnHub)
+	spec.Get("imageType").Ignore("use minimalISO in agent-config.yaml, or --minimal", "full-iso")
 
-	c.SSHKeys = addKeys(c.SSHKeys, spec.get("sshAuthorizedKey").sshKeys())
-	c.TrustBundle = spec.get("additionalTrustBundle").trustBundle()
-	arch := spec.get("cpuArchitecture").architecture().Or("x86_64")
+	c.SSHKeys = addKeys(c.SSHKeys, z.sshKeys(spec.Get("sshAuthorizedKey")))
+	c.TrustBundle = readTrustBundle(spec.Get("additionalTrustBundle"))
+	arch := readArchitecture(spec.Get("cpuArchitecture")).Or("x86_64")
 	c.ControlPlane.Architecture, c.Arbiter.Architecture, c.Workers.Architecture = arch, arch, arch
-	if ntp := listOf(spec.either("additionalNTPSources", "ntpSources"), field.ntpSource); ntp.State != cluster.Absent {
+	if ntp := located.ListOf(spec.Either("additionalNTPSources", "ntpSources"), field.NameOrAddress); ntp.State != cluster.Absent {
 		c.NTPSources = ntp
 	}
-	z.mergeProxy(spec.get("proxy"))
-	z.readKernelArguments(spec.get("kernelArguments"))
-	selector := spec.get("nmStateConfigLabelSelector").object("matchLabels matchExpressions")
-	selector.get("matchExpressions").ignore("every NMStateConfig in the folder is used")
-	z.selector = selector.get("matchLabels")
+	z.mergeProxy(spec.Get("proxy"))
+	z.readKernelArguments(spec.Get("kernelArguments"))
+	selector := spec.Get("nmStateConfigLabelSelector")
+	selector.Get("matchExpressions").Ignore("every NMStateConfig in the folder is used")
+	z.selector = selector.Get("matchLabels")
 }
 
 // mergeProxy takes the InfraEnv's proxy when the AgentClusterInstall has none. The hosts and the cluster share one.
 func (z *ztp) mergeProxy(f field) {
-	ours, theirs := z.c.Proxy, f.proxy()
+	ours, theirs := z.c.Proxy, readProxy(f)
 	switch {
-	case f.empty():
+	case f.Empty():
 	case ours.HTTP.State == cluster.Absent && ours.HTTPS.State == cluster.Absent:
 		z.c.Proxy = theirs
 	case ours.HTTP.V != theirs.HTTP.V || ours.HTTPS.V != theirs.HTTPS.V || ours.NoProxy.V != theirs.NoProxy.V:
-		z.findings.Warnf(f.pos, codes.ConflictingValues, "the InfraEnv's proxy differs from the AgentClusterInstall's, which is the one used").
-			Also(first(ours.HTTP, ours.HTTPS).Pos, "the AgentClusterInstall's proxy").Fix("make them agree")
+		f.Warnf(codes.ConflictingValues, "the InfraEnv's proxy differs from the AgentClusterInstall's, which is the one used").
+			Also(cluster.First(ours.HTTP, ours.HTTPS).Pos, "the AgentClusterInstall's proxy").Fix("make them agree")
 	}
 }
 
 func (z *ztp) readKernelArguments(f field) {
-	items, _ := f.items()
+	items, _ := f.Items()
 	for _, item := range items {
-		o := item.object("operation value")
-		if operation := o.get("operation").oneOf("append", "replace", "delete").Or("append"); operation.OK() && operation.V != "append" {
-			item.ignore("kernel arguments can only be appended")
-		} else if argument := o.get("value").required("the argument").kernelArgument(); argument.OK() {
+		value := item.Get("value")
+		if operation := item.Get("operation").OneOf("append", "replace", "delete").Or("append"); operation.OK() && operation.V != "append" {
+			item.Ignore("kernel arguments can only be appended")
+		} else if argument := readKernelArgument(value.Required("the argument")); argument.OK() {
 			z.c.Settings.KernelArguments = append(z.c.Settings.KernelArguments, argument.V)
 		}
 	}
@@ -168,7 +166,7 @@ func (z *ztp) findPullSecret() *yamltree.Node {
 	if len(all) == 1 {
 		candidates = all
 	}
-	wanted := textAt(z.deployment.top.node, "spec", "pullSecretRef", "name")
+	wanted := textAt(z.deployment.top.Node, "spec", "pullSecretRef", "name")
 	named := slices.DeleteFunc(slices.Clone(candidates), func(doc *yamltree.Node) bool { return textAt(doc, "metadata", "name") != wanted })
 	if len(named) > 0 {
 		candidates = named
@@ -186,27 +184,28 @@ func (z *ztp) readSecret() {
 	c := z.c
 	if !z.secret.found {
 		z.missingManifest(z.set, kindSecret, "the pull secret")
-		c.PullSecret = invalid[plan.Secret](c.Pos)
+		c.PullSecret = cluster.InvalidAt[plan.Secret](c.Pos)
 		return
 	}
-	stringData, data := z.secret.top.get("stringData").object(pullSecretKey), z.secret.top.get("data").object(pullSecretKey)
-	plain, encoded := stringData.get(pullSecretKey), data.get(pullSecretKey)
-	plain.path, encoded.path = "the pull secret (stringData)", "the pull secret (data)"
-	if plain.given() || !encoded.given() {
-		encoded.ignore("stringData replaces it")
-		plain.broken = plain.broken || encoded.broken
-		c.PullSecret = plain.required(`"` + pullSecretKey + `:" under stringData, with the JSON in single quotes`).pullSecret()
+	plain, encoded := z.secret.top.Get("stringData").Get(pullSecretKey), z.secret.top.Get("data").Get(pullSecretKey)
+	z.secret.top.Allow("type immutable")
+	plain.Path, encoded.Path = "the pull secret (stringData)", "the pull secret (data)"
+	if plain.Given() || !encoded.Given() {
+		encoded.Ignore("stringData replaces it")
+		plain.Broken = plain.Broken || encoded.Broken
+		c.PullSecret = readPullSecret(plain.Required(`"` + pullSecretKey + `:" under stringData, with the JSON in single quotes`))
 		return
 	}
-	c.PullSecret = invalid[plan.Secret](encoded.pos)
-	if !encoded.is(yamltree.Scalar) || encoded.placeholder(false) {
+	c.PullSecret = cluster.InvalidAt[plan.Secret](encoded.Pos)
+	written := encoded.Verbatim()
+	if !written.OK() {
 		return
 	}
-	decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(encoded.node.Text), ""))
+	decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(written.V), ""))
 	if err != nil {
-		z.findings.Errorf(encoded.pos, codes.InvalidValue, "%s is not base64", encoded.path).Fix("encode it, or put the JSON itself under stringData")
+		encoded.Errorf(codes.InvalidValue, "%s is not base64", encoded.Path).Fix("encode it, or put the JSON itself under stringData")
 		return
 	}
 	text, _ := compactJSON(yamltree.DecodeText(decoded))
-	c.PullSecret = cluster.At(plan.Secret(text), encoded.pos)
+	c.PullSecret = cluster.At(plan.Secret(text), encoded.Pos)
 }

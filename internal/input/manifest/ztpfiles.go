@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -74,7 +75,7 @@ func (l *loader) chooseManifests(installConfig string) *manifestSet {
 		set := l.readFolder(folder, names)
 		if installConfig == "" || len(set.byKind[kindInstall]) > 0 || set.broken && folder == manifestsFolder {
 			chosen = set
-			l.findings = append(l.findings, set.findings...)
+			l.Findings = append(l.Findings, set.findings...)
 		} else {
 			l.ignoreFile(l.path(folder), "it has no AgentClusterInstall, so install-config.yaml describes the cluster",
 				"move extra manifests to openshift/")
@@ -91,13 +92,13 @@ func (l *loader) bothForms(set *manifestSet, installConfig string) {
 	for _, install := range set.byKind[kindInstall] {
 		data, _ := l.readFile(installConfig)
 		if digest := textAt(install, "metadata", "annotations", sourceAnnotation); digest != "" && digest != sourceDigest(data) {
-			l.findings.Errorf(at, codes.StaleManifests, "this file has changed since %s was made from it, so it is unclear which counts", folder).
+			l.Findings.Errorf(at, codes.StaleManifests, "this file has changed since %s was made from it, so it is unclear which counts", folder).
 				Also(install.Pos, "made from the earlier version").
 				Fix("remove %s and mirror/ to build from this file, or move this file away to build from the manifests", folder)
 			return
 		}
 	}
-	l.findings.Warnf(at, codes.BothForms, "this file is not used, because %s describes the cluster too", folder).
+	l.Findings.Warnf(at, codes.BothForms, "this file is not used, because %s describes the cluster too", folder).
 		Fix("remove %s to build from this file, or move this file away", folder)
 }
 
@@ -114,7 +115,7 @@ func sourceDigest(data []byte) string {
 // readFolder sorts a folder's documents by kind. Its findings stay with the set, which may not be the one used.
 func (l *loader) readFolder(folder string, names []string) *manifestSet {
 	set := &manifestSet{folder: folder, byKind: map[string][]*yamltree.Node{}}
-	scratch := &loader{c: l.c}
+	scratch := &loader{Reader: new(located.Reader), c: l.c}
 	for _, name := range names {
 		path := l.path(folder, name)
 		if !isYAML(name) && !strings.EqualFold(filepath.Ext(name), ".json") {
@@ -127,7 +128,7 @@ func (l *loader) readFolder(folder string, names []string) *manifestSet {
 			scratch.classify(set, doc, strings.TrimSuffix(name, filepath.Ext(name)))
 		}
 	}
-	set.findings = scratch.findings
+	set.findings = scratch.Findings
 	return set
 }
 
@@ -147,21 +148,21 @@ func (l *loader) classify(set *manifestSet, doc *yamltree.Node, stem string) {
 		l.ignoreFile(doc.Pos.File, "agentgen does not run kustomize", "put the output of kustomize here instead")
 	case kind == "" && (lookup(doc, "spec") != nil || i >= 0):
 		set.broken = true
-		l.findings.Errorf(at, codes.MissingField, "kind is required").Fix("add one of %s", wordList(ztpKinds))
+		l.Findings.Errorf(at, codes.MissingField, "kind is required").Fix("add one of %s", located.WordList(ztpKinds))
 	case meant != "" && max(len(kind), len(meant))-min(len(kind), len(meant)) <= 2:
 		set.broken = true
-		l.findings.Errorf(at, codes.InvalidValue, "unknown kind %q; did you mean %s?", kind, meant).WithValue(kind).Fix("write kind: %s", meant)
+		l.Findings.Errorf(at, codes.InvalidValue, "unknown kind %q; did you mean %s?", kind, meant).WithValue(kind).Fix("write kind: %s", meant)
 	case lookup(doc, "spec", "interfaces") != nil && lookup(doc, "spec", "config") != nil:
 		set.broken = true
-		l.findings.Errorf(at, codes.InvalidValue, "this looks like an NMStateConfig, but its kind is %q", clip(kind)).
-			WithValue(clip(kind)).Fix("write kind: %s", kindNMState)
+		l.Findings.Errorf(at, codes.InvalidValue, "this looks like an NMStateConfig, but its kind is %q", located.Clip(kind)).
+			WithValue(located.Clip(kind)).Fix("write kind: %s", kindNMState)
 	default:
-		l.ignoreDocument(at, "its kind is not one of "+wordList(ztpKinds))
+		l.ignoreDocument(at, "its kind is not one of "+located.WordList(ztpKinds))
 	}
 }
 
 func (l *loader) ignoreDocument(at diag.Pos, why string) {
-	l.findings.Warnf(at, codes.IgnoredDocument, "this document is not used: %s", why).
+	l.Findings.Warnf(at, codes.IgnoredDocument, "this document is not used: %s", why).
 		Fix("move it to openshift/ if the cluster should get it, or remove it")
 }
 
@@ -172,7 +173,7 @@ func (l *loader) one(set *manifestSet, kind string) *yamltree.Node {
 		return nil
 	}
 	for _, extra := range docs[1:] {
-		l.findings.Errorf(extra.Pos, codes.DuplicateManifest, "this is a second %s, and a directory describes one cluster", kind).
+		l.Findings.Errorf(extra.Pos, codes.DuplicateManifest, "this is a second %s, and a directory describes one cluster", kind).
 			Also(docs[0].Pos, "the first one").Fix("remove one of them")
 	}
 	return docs[0]
@@ -183,42 +184,44 @@ type resource struct {
 	kind string
 	// found is false for an object that the folder lacks. Its fields are then absent, or broken if it is required.
 	found               bool
-	top                 object
+	top                 field
 	name, namespace     cluster.Value[string]
 	labels, annotations field
 }
 
-func (l *loader) resource(kind string, doc *yamltree.Node, keys string) *resource {
-	f := field{l: l, pos: l.c.Pos}
-	if doc != nil {
-		f = l.root(doc)
+func (l *loader) resource(kind string, doc *yamltree.Node) *resource {
+	r := &resource{kind: kind, found: doc != nil, top: l.Field("", nil, l.c.Pos)}
+	if r.found {
+		r.top = l.Root(doc)
 	}
-	r := &resource{kind: kind, found: doc != nil, top: f.object("apiVersion kind metadata status " + keys)}
-	if v := r.top.get("apiVersion").text(); v.OK() && v.V != apiVersions[kind] {
-		l.findings.Warnf(v.Pos, codes.UnexpectedAPIVersion, "this %s is read as %s, not %s", kind, apiVersions[kind], clip(v.V)).
-			WithValue(clip(v.V)).Fix("write apiVersion: %s", apiVersions[kind])
+	r.top.Allow("kind status")
+	if v := r.top.Get("apiVersion").Text(); v.OK() && v.V != apiVersions[kind] {
+		l.Findings.Warnf(v.Pos, codes.UnexpectedAPIVersion, "this %s is read as %s, not %s", kind, apiVersions[kind], located.Clip(v.V)).
+			WithValue(located.Clip(v.V)).Fix("write apiVersion: %s", apiVersions[kind])
 	}
-	meta := r.top.get("metadata").object(metadataKeys)
-	r.name, r.namespace = meta.get("name").text(), meta.get("namespace").text()
-	r.labels, r.annotations = meta.get("labels"), meta.get("annotations")
+	meta := metadata(r.top)
+	r.name, r.namespace = meta.Get("name").Text(), meta.Get("namespace").Text()
+	r.labels, r.annotations = meta.Get("labels"), meta.Get("annotations")
 	return r
 }
 
-const metadataKeys = "name namespace labels annotations finalizers generateName " + serverMetadata
+// metadata returns an object's metadata, which may have any of the keys that Kubernetes knows.
+func metadata(doc field) field {
+	meta := doc.Get("metadata")
+	meta.Allow("name namespace labels annotations finalizers generateName " + serverMetadata)
+	return meta
+}
 
 // serverMetadata are the keys of metadata that an API server adds.
 const serverMetadata = `uid resourceVersion generation creationTimestamp managedFields selfLink ownerReferences
 	deletionTimestamp deletionGracePeriodSeconds`
 
-func (r *resource) annotation(key string) field {
-	o := r.annotations.openObject(key)
-	return o.get(key)
-}
+func (r *resource) annotation(key string) field { return r.annotations.Open().Get(key) }
 
 // missingManifest reports a kind that the cluster cannot do without.
 func (l *loader) missingManifest(set *manifestSet, kind, purpose string) {
 	if !set.broken {
-		l.findings.Errorf(diag.Pos{File: l.path(set.folder)}, codes.MissingManifest, "there is no %s, which gives %s", kind, purpose).
+		l.Findings.Errorf(diag.Pos{File: l.path(set.folder)}, codes.MissingManifest, "there is no %s, which gives %s", kind, purpose).
 			Fix("add one, usually as %s.yaml", usualFiles[kind])
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/pkg/yamltree"
 )
@@ -19,7 +20,7 @@ const agentAnnotation = "agentgen/agent-config"
 // readZTPHosts sets the cluster's hosts: agent-config's, each joined with its NMStateConfig, then the other NMStateConfigs.
 func (z *ztp) readZTPHosts() agentConfig {
 	agent := z.readAgentConfig(z.one(z.set, kindAgent))
-	if saved := z.infraEnv.annotation(agentAnnotation); saved.given() {
+	if saved := z.infraEnv.annotation(agentAnnotation); saved.Given() {
 		agent = z.completed(agent, saved)
 	}
 	hosts := agent.hosts
@@ -50,10 +51,10 @@ func (z *ztp) readZTPHosts() agentConfig {
 
 // completed fills the gaps of agent from the annotation.
 func (z *ztp) completed(agent agentConfig, annotation field) agentConfig {
-	saved := z.decodeAgentConfig(annotation.embedded())
-	agent.rendezvousIP = first(agent.rendezvousIP, saved.rendezvousIP)
-	agent.minimal = first(agent.minimal, saved.minimal)
-	agent.bootArtifactsBaseURL = first(agent.bootArtifactsBaseURL, saved.bootArtifactsBaseURL)
+	saved := z.decodeAgentConfig(annotation.Embedded())
+	agent.rendezvousIP = cluster.First(agent.rendezvousIP, saved.rendezvousIP)
+	agent.minimal = cluster.First(agent.minimal, saved.minimal)
+	agent.bootArtifactsBaseURL = cluster.First(agent.bootArtifactsBaseURL, saved.bootArtifactsBaseURL)
 	if len(agent.hosts) == 0 {
 		agent.hosts = saved.hosts
 	}
@@ -62,11 +63,10 @@ func (z *ztp) completed(agent agentConfig, annotation field) agentConfig {
 
 // recoverBMCs gives each host that has no BMC the one that the install-config overrides record for it.
 func (z *ztp) recoverBMCs() {
-	items, _ := z.platformHosts.items()
+	items, _ := z.platformHosts.Items()
 	byMAC := map[string]*cluster.BMC{}
 	for _, item := range items {
-		o := item.openObject("bootMACAddress bmc")
-		byMAC[o.get("bootMACAddress").mac().V] = o.get("bmc").bmc()
+		byMAC[readMAC(item.Open().Get("bootMACAddress")).V] = readBMC(item.Get("bmc"))
 	}
 	recovered := 0
 	for i := range z.c.Hosts {
@@ -94,7 +94,7 @@ func countBMCs(hosts []cluster.Host) (n int) {
 // join gives an agent-config host the network of its NMStateConfig.
 func (z *ztp) join(h *cluster.Host, config cluster.Host) {
 	if h.NetworkDoc != nil && config.NetworkDoc != nil && !bytes.Equal(h.NetworkDoc.JSON(), config.NetworkDoc.JSON()) {
-		z.findings.Errorf(h.NetworkDoc.Pos, codes.ConflictingValues, "this networkConfig differs from the NMStateConfig %s of the same host, so it is unclear which counts", config.Object).
+		z.Findings.Errorf(h.NetworkDoc.Pos, codes.ConflictingValues, "this networkConfig differs from the NMStateConfig %s of the same host, so it is unclear which counts", config.Object).
 			Also(config.NetworkDoc.Pos, "the NMStateConfig").Fix("make them agree, or remove one of them")
 	}
 	h.Object, h.Incomplete = config.Object, h.Incomplete || config.Incomplete
@@ -117,17 +117,17 @@ func (z *ztp) readNMStateConfigs() []cluster.Host {
 		z.tooManyHosts(docs[MaxHosts].Pos, len(docs))
 		return nil
 	}
-	selector := z.selector.labels()
+	selector := readLabels(z.selector)
 	var hosts []cluster.Host
 	for i, doc := range docs {
-		r := z.resource(kindNMState, doc, "spec")
-		spec := r.top.get("spec").object("interfaces config")
-		h := cluster.Host{Pos: r.name.Pos, Object: clip(r.name.V), Incomplete: spec.doubtful || r.top.doubtful}
+		r := z.resource(kindNMState, doc)
+		spec := r.top.Get("spec")
+		h := cluster.Host{Pos: r.name.Pos, Object: located.Clip(r.name.V), Incomplete: spec.Doubtful() || r.top.Doubtful()}
 		if h.Object == "" {
 			h.Object = fmt.Sprintf("NMStateConfig %d", i+1)
 		}
-		readInterfaces(&h, spec.get("interfaces"))
-		z.readNetwork(&h, spec.get("config"))
+		readInterfaces(&h, spec.Get("interfaces"))
+		z.readNetwork(&h, spec.Get("config"))
 		z.checkLabels(r, h.Object, selector)
 		// One warning is enough for a run of them in one namespace.
 		if i == 0 || textAt(docs[i-1], "metadata", "namespace") != r.namespace.V {
@@ -138,33 +138,32 @@ func (z *ztp) readNMStateConfigs() []cluster.Host {
 	return hosts
 }
 
-func (f field) labels() map[string]string {
+func readLabels(f field) map[string]string {
 	labels := map[string]string{}
-	keys, values := f.entries()
-	for i, key := range keys {
-		labels[key] = values[i].text().V
+	for key, value := range f.Entries() {
+		labels[key] = value.Text().V
 	}
 	return labels
 }
 
 // checkLabels refuses an NMStateConfig that the InfraEnv does not select: it is likely to be another site's.
 func (z *ztp) checkLabels(r *resource, name string, selector map[string]string) {
-	labels := r.labels.labels()
-	if len(selector) == 0 || r.labels.broken || maps.Equal(labels, selector) {
+	labels := readLabels(r.labels)
+	if len(selector) == 0 || r.labels.Broken || maps.Equal(labels, selector) {
 		return
 	}
-	report, problem := z.findings.Warnf, "has more labels than the InfraEnv selects on, which openshift-install refuses"
+	report, problem := z.Findings.Warnf, "has more labels than the InfraEnv selects on, which openshift-install refuses"
 	for key, want := range selector {
 		if got, ok := labels[key]; !ok || got != want {
-			report, problem = z.findings.Errorf, "is not selected by the InfraEnv"
+			report, problem = z.Findings.Errorf, "is not selected by the InfraEnv"
 		}
 	}
-	at := r.labels.pos
-	if r.labels.given() && r.labels.node.Kind == yamltree.Mapping {
-		at = r.labels.node.Pos
+	at := r.labels.Pos
+	if r.labels.Given() && r.labels.Node.Kind == yamltree.Mapping {
+		at = r.labels.Node.Pos
 	}
 	report(at, codes.LabelMismatch, "the NMStateConfig %s %s: it has %s and the selector is %s", name, problem, labelText(labels), labelText(selector)).
-		WithValue(labelText(labels)).Also(z.selector.pos, "the selector").
+		WithValue(labelText(labels)).Also(z.selector.Pos, "the selector").
 		Fix("set its labels to %s, or remove it if it belongs to another cluster", labelText(selector))
 }
 
@@ -173,5 +172,5 @@ func labelText(labels map[string]string) string {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		parts = append(parts, key+": "+labels[key])
 	}
-	return "{" + clip(strings.Join(parts, ", ")) + "}"
+	return "{" + located.Clip(strings.Join(parts, ", ")) + "}"
 }

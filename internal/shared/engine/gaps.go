@@ -27,13 +27,13 @@ func (r Release) Gaps(p *plan.Plan) []Gap {
 		return []Gap{gap}
 	}
 	gaps := r.topologyGaps(&p.Cluster)
-	if settings, err := decodeOverrides(&p.Cluster); err == nil {
-		for _, path := range r.prune(settings) {
-			gaps = append(gaps, r.notSent(path, overrideKeys[path]))
+	if stored, err := ReadOverrides(&p.Cluster); err == nil {
+		for _, row := range r.prune(stored.All) {
+			gaps = append(gaps, r.notSent(row.Path, row.Since))
 		}
 	}
 	if c := &p.Cluster; c.Arbiters > 0 && c.Hyperthreading != nil && r.Has(Arbiters) && !r.Has(RoleLists) {
-		gaps = append(gaps, r.notSent("arbiter.hyperthreading", RoleLists))
+		gaps = append(gaps, r.notSent("arbiter.hyperthreading", RoleLists.since))
 	}
 	for _, m := range p.Cluster.Mirrors {
 		if strings.HasPrefix(m.Source, "*.") {
@@ -101,10 +101,10 @@ func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 	return gaps
 }
 
-func (r Release) notSent(field string, f Feature) Gap {
+func (r Release) notSent(field string, since Release) Gap {
 	return Gap{
 		Code: codes.FieldNotSent, Field: field,
 		Message: fmt.Sprintf("%s has no effect: the engine of OpenShift %s does not take it", field, r),
-		Fix:     fmt.Sprintf("use OpenShift %s or later, or remove the setting", f.since),
+		Fix:     fmt.Sprintf("use OpenShift %s or later, or remove the setting", since),
 	}
 }

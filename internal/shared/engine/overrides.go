@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -26,10 +25,11 @@ func (r Release) NetworkType(c *plan.Cluster) string {
 // Overrides returns the install-config overrides for r's engine as JSON, or nothing when there are none.
 // It adds the settings that r has no REST field for, and leaves out those that r would refuse; Gaps names these.
 func (r Release) Overrides(c *plan.Cluster) (plan.Secret, error) {
-	settings, err := decodeOverrides(c)
+	stored, err := ReadOverrides(c)
 	if err != nil {
 		return "", err
 	}
+	settings := stored.All
 	r.prune(settings)
 	if c.FIPS {
 		settings["fips"] = true
@@ -52,25 +52,41 @@ func (r Release) Overrides(c *plan.Cluster) (plan.Secret, error) {
 	return plan.Secret(text), err
 }
 
-func decodeOverrides(c *plan.Cluster) (map[string]any, error) {
-	settings := map[string]any{}
-	if c.Overrides == "" {
-		return settings, nil
+// Stored is the content of plan.Cluster.Overrides.
+type Stored struct {
+	// All is every setting, as decoded JSON. The other fields are those that agentgen itself acts on.
+	All           map[string]any `json:"-"`
+	OSImageStream string
+	ControlPlane  struct {
+		Fencing struct{ Credentials []FencingCredential }
 	}
-	dec := json.NewDecoder(bytes.NewReader([]byte(c.Overrides)))
-	dec.UseNumber()
-	if err := dec.Decode(&settings); err != nil || settings == nil {
-		// The decoder's own message could quote a password.
-		return nil, errors.New("the install-config overrides are not a JSON object")
-	}
-	return settings, nil
 }
 
-// prune deletes the settings that r's engine would refuse, and returns their paths.
-func (r Release) prune(settings map[string]any) (dropped []string) {
-	for _, path := range slices.Sorted(maps.Keys(overrideKeys)) {
-		if !r.Has(overrideKeys[path]) && deletePath(settings, strings.Split(path, ".")) {
-			dropped = append(dropped, path)
+// FencingCredential is the way to power off the host that has Hostname or MACAddress.
+type FencingCredential struct {
+	Hostname, MACAddress, Address, Username, CertificateVerification string
+	Password                                                         plan.Secret
+}
+
+// ReadOverrides decodes c's overrides. Nothing else does.
+func ReadOverrides(c *plan.Cluster) (Stored, error) {
+	var s Stored
+	text := cmp.Or(string(c.Overrides), "{}")
+	dec := json.NewDecoder(strings.NewReader(text))
+	dec.UseNumber()
+	if err := dec.Decode(&s.All); err != nil || s.All == nil {
+		// The decoder's own message could quote a password.
+		return Stored{}, errors.New("the install-config overrides are not a JSON object")
+	}
+	_ = json.Unmarshal([]byte(text), &s) // A value of the wrong type is for the engine to refuse.
+	return s, nil
+}
+
+// prune deletes the settings that r's engine would refuse, and returns their rows.
+func (r Release) prune(settings map[string]any) (dropped []Setting) {
+	for _, row := range Settings {
+		if r.Before(row.Since) && deletePath(settings, strings.Split(row.Path, ".")) {
+			dropped = append(dropped, row)
 		}
 	}
 	return dropped

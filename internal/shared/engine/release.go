@@ -87,29 +87,6 @@ var (
 	// colonInPassword and emptyLogins are about the pull secret's entries.
 	colonInPassword = Feature{since: Release{4, 14}}
 	emptyLogins     = Feature{since: Release{4, 17}}
-
-	// overrideKeys are the install-config settings that older engines refuse. A list's items share its path.
-	overrideKeys = map[string]Feature{
-		"cpuPartitioningMode":                             {since: Release{4, 14}},
-		"featureSet":                                      {since: Release{4, 14}},
-		"platform.external":                               {since: Release{4, 14}},
-		"platform.vsphere.failureDomains":                 {since: Release{4, 14}},
-		"platform.vsphere.vcenters":                       {since: Release{4, 14}},
-		"platform.baremetal.clusterProvisioningIP":        {since: Release{4, 15}},
-		"platform.baremetal.hosts.bmc":                    {since: Release{4, 15}},
-		"platform.baremetal.hosts.hardwareProfile":        {since: Release{4, 15}},
-		"platform.baremetal.provisioningDHCPRange":        {since: Release{4, 15}},
-		"platform.baremetal.provisioningNetworkCIDR":      {since: Release{4, 15}},
-		"platform.baremetal.provisioningNetworkInterface": {since: Release{4, 15}},
-		"imageDigestSources":                              {since: Release{4, 16}},
-		"additionalTrustBundlePolicy":                     {since: Release{4, 18}},
-		"platform.baremetal.additionalNTPServers":         {since: Release{4, 18}},
-		"arbiter":                         {since: Release{4, 19}},
-		"featureGates":                    {since: Release{4, 19}},
-		"platform.baremetal.loadBalancer": {since: Release{4, 19}},
-		"controlPlane.fencing":            Fencing,
-		"osImageStream":                   {since: Release{4, 23}},
-	}
 )
 
 // Has reports whether r's engine has f. A release after Newest has what Newest has, and one before Oldest what Oldest has.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 )
 
@@ -115,7 +116,11 @@ func (s *secrets) addPlan(p *plan.Plan) {
 	s.addProxy(cluster.Proxy.HTTP)
 	s.addProxy(cluster.Proxy.HTTPS)
 	s.addJSON(cluster.PullSecret)
-	s.addJSON(cluster.Overrides)
+	if overrides, err := engine.ReadOverrides(&cluster); err != nil {
+		s.add(string(cluster.Overrides))
+	} else {
+		s.addDecoded(cluster.Overrides, overrides.All)
+	}
 	for _, config := range p.RoleIgnition {
 		s.addJSON(config)
 	}
@@ -149,6 +154,10 @@ func (s *secrets) addJSON(text plan.Secret) {
 		s.add(string(text))
 		return
 	}
+	s.addDecoded(text, value)
+}
+
+func (s *secrets) addDecoded(text plan.Secret, value any) {
 	s.add(base64.StdEncoding.EncodeToString([]byte(text)))
 	s.addValue("", value)
 }

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+)
+
+// Reader names the way that a setting is read. It is data, because the node needs this table and links no YAML code.
+type Reader uint8
+
+// The readers.
+const (
+	// Unread is a setting that agentgen derives, or that an AgentClusterInstall's annotation passes on as it is written.
+	Unread Reader = iota
+	// Mapping has the keys that the table lists under its path. It needs a row only if there is more to say of it.
+	Mapping
+	Text
+	Secret
+	Count
+	// Word is one of the row's Words.
+	Word
+	Address
+	Network
+	MAC
+)
+
+// Setting is an install-config setting that is passed on to the engine.
+type Setting struct {
+	// Path is its keys, joined by dots. A list's items share its path.
+	Path string
+	Read Reader
+	// List makes it a list of what Read reads. Required holds once the mapping around it is given.
+	List, Required bool
+	// Words are the choices, and Default the one that is not sent, because it is what happens anyway.
+	Words, Default string
+	// NeedsBMC is set when it is sent only if some host has a BMC.
+	NeedsBMC bool
+	// Since is the first release whose engine takes it. When it is zero, they all do.
+	Since Release
+}
+
+// Settings lists what travels in the install-config overrides. A row here is all that it takes to pass a setting on.
+var Settings = []Setting{
+	{Path: "additionalTrustBundlePolicy", Read: Word, Words: "Proxyonly Always", Default: "Proxyonly", Since: Release{4, 18}},
+	{Path: "arbiter", Since: Arbiters.since},
+	{Path: "capabilities", Read: Mapping},
+	{Path: "capabilities.baselineCapabilitySet", Read: Text},
+	{Path: "capabilities.additionalEnabledCapabilities", Read: Text, List: true},
+	{Path: "controlPlane.fencing", Read: Mapping, Since: Fencing.since},
+	{Path: "controlPlane.fencing.credentials", Read: Mapping, List: true},
+	{Path: "controlPlane.fencing.credentials.hostname", Read: Text},
+	{Path: "controlPlane.fencing.credentials.macAddress", Read: MAC},
+	{Path: "controlPlane.fencing.credentials.address", Read: Text, Required: true},
+	{Path: "controlPlane.fencing.credentials.username", Read: Text, Required: true},
+	{Path: "controlPlane.fencing.credentials.password", Read: Secret, Required: true},
+	{Path: "controlPlane.fencing.credentials.certificateVerification", Read: Word, Words: "Enabled Disabled"},
+	{Path: "cpuPartitioningMode", Read: Word, Words: "None AllNodes", Default: "None", Since: Release{4, 14}},
+	{Path: "featureGates", Read: Text, List: true, Since: Release{4, 19}},
+	{Path: "featureSet", Read: Text, Since: Release{4, 14}},
+	{Path: "imageDigestSources", Since: Release{4, 16}},
+	{Path: "networking.ovnKubernetesConfig.ipv4.internalJoinSubnet", Read: Network},
+	{Path: "osImageStream", Read: Word, Words: "rhel-9 rhel-10", Since: Release{4, 23}},
+
+	{Path: "platform.baremetal.additionalNTPServers", Since: Release{4, 18}},
+	{Path: "platform.baremetal.clusterProvisioningIP", Read: Address, NeedsBMC: true, Since: Release{4, 15}},
+	{Path: "platform.baremetal.hosts.bmc", Since: Release{4, 15}},
+	{Path: "platform.baremetal.hosts.hardwareProfile", Since: Release{4, 15}},
+	{Path: "platform.baremetal.loadBalancer", Since: LoadBalancer.since},
+	{Path: "platform.baremetal.provisioningDHCPRange", Read: Text, NeedsBMC: true, Since: Release{4, 15}},
+	{Path: "platform.baremetal.provisioningNetwork", Read: Word, Words: "Managed Unmanaged Disabled", NeedsBMC: true},
+	{Path: "platform.baremetal.provisioningNetworkCIDR", Read: Network, NeedsBMC: true, Since: Release{4, 15}},
+	{Path: "platform.baremetal.provisioningNetworkGateway", Read: Address, NeedsBMC: true},
+	{Path: "platform.baremetal.provisioningNetworkInterface", Read: Text, NeedsBMC: true, Since: Release{4, 15}},
+	{Path: "platform.external", Since: Release{4, 14}},
+
+	{Path: "platform.nutanix.prismCentral.endpoint", Read: Mapping, Required: true},
+	{Path: "platform.nutanix.prismCentral.endpoint.address", Read: Text, Required: true},
+	{Path: "platform.nutanix.prismCentral.endpoint.port", Read: Count, Required: true},
+	{Path: "platform.nutanix.prismCentral.username", Read: Text, Required: true},
+	{Path: "platform.nutanix.prismCentral.password", Read: Secret, Required: true},
+	{Path: "platform.nutanix.prismElements", Read: Mapping, List: true},
+	{Path: "platform.nutanix.prismElements.uuid", Read: Text, Required: true},
+	{Path: "platform.nutanix.prismElements.name", Read: Text},
+	{Path: "platform.nutanix.prismElements.endpoint.address", Read: Text, Required: true},
+	{Path: "platform.nutanix.prismElements.endpoint.port", Read: Count, Required: true},
+	{Path: "platform.nutanix.subnetUUIDs", Read: Text, List: true},
+
+	{Path: "platform.vsphere.failureDomains", Read: Mapping, List: true, Since: Release{4, 14}},
+	{Path: "platform.vsphere.failureDomains.name", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.region", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.regionType", Read: Text},
+	{Path: "platform.vsphere.failureDomains.zone", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.zoneType", Read: Text},
+	{Path: "platform.vsphere.failureDomains.server", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology", Read: Mapping, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology.datacenter", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology.computeCluster", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology.datastore", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology.networks", Read: Text, List: true, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology.folder", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.topology.resourcePool", Read: Text},
+	{Path: "platform.vsphere.failureDomains.topology.template", Read: Text},
+	{Path: "platform.vsphere.failureDomains.topology.hostGroup", Read: Text},
+	{Path: "platform.vsphere.failureDomains.topology.tagIDs", Read: Text, List: true},
+	{Path: "platform.vsphere.vcenters", Read: Mapping, List: true, Since: Release{4, 14}},
+	{Path: "platform.vsphere.vcenters.server", Read: Text, Required: true},
+	{Path: "platform.vsphere.vcenters.port", Read: Count},
+	{Path: "platform.vsphere.vcenters.user", Read: Text, Required: true},
+	{Path: "platform.vsphere.vcenters.password", Read: Secret, Required: true},
+	{Path: "platform.vsphere.vcenters.datacenters", Read: Text, List: true, Required: true},
+}
+
+// Key is the last key of the path.
+func (s Setting) Key() string { return s.Path[strings.LastIndex(s.Path, ".")+1:] }
+
+// SettingsUnder returns a row for each key that is read in the mapping at path. The whole install-config's path is "".
+func SettingsUnder(path string) (rows []Setting) {
+	prefix := strings.TrimPrefix(path+".", ".")
+	for _, row := range Settings {
+		rest, under := strings.CutPrefix(row.Path, prefix)
+		if !under || row.Read == Unread {
+			continue
+		}
+		if key, _, deeper := strings.Cut(rest, "."); deeper {
+			row = Setting{Path: prefix + key, Read: Mapping}
+		}
+		// A mapping's own row stands before those of its keys.
+		if !slices.ContainsFunc(rows, func(other Setting) bool { return other.Path == row.Path }) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
