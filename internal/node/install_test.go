@@ -74,8 +74,9 @@ func TestKillsAndCutLinksLoseNothing(t *testing.T) {
 func TestFailedWriteIsRetriedAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, false)
-	r.endWrites(succeed, failIO)
 	r.install()
+	r.awaitHalfway()
+	r.endWrites(succeed, failIO)
 	o := r.awaitPhase(api.PhaseFailed)
 	const words = "node-1: coreos-installer failed (exit status 1): Error: decoding and writing image Caused by: Input/output error (os error 5)"
 	if !strings.Contains(o.Message, words) || row(o, 1).Status != "error" {

@@ -37,7 +37,13 @@ type Intent struct {
 	Attempt string
 	// Cancelled is set when Attempt has been called off.
 	Cancelled bool
+	// Ended is set once Attempt has failed or been cancelled. From then on Hosts show edits that nobody has reviewed.
+	Ended bool
 }
+
+// MayWrite reports whether Hosts are as they were reviewed, in an attempt that is running. A back end orders nothing
+// that writes to a disk unless it does.
+func (in Intent) MayWrite() bool { return in.Attempt != "" && !in.Cancelled && !in.Ended }
 
 // Host is one included host.
 type Host struct {
@@ -47,8 +53,10 @@ type Host struct {
 	Rendezvous bool
 	Connected  bool
 	Inventory  api.Inventory
-	// Disk is the chosen disk, or nil when none fits.
+	// Disk is the chosen disk, under the names that it has in this boot, or nil when none fits.
 	Disk *api.Disk
+	// Effects are all that the install may do to the host's disks.
+	Effects []api.Effect
 	// Work is the last that the host reported.
 	Work api.Work
 	// InstalledOn is the ID of a disk that, by the host's last report, holds a finished install made from this ISO.

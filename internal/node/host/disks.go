@@ -80,7 +80,11 @@ func (m *Machine) disk(name string) api.Disk {
 		// A disk that an old ISO was once written to may be reused.
 		disk.IsInstallationMedia = disk.IsInstallationMedia && property["ID_FS_LABEL"] == label
 	}
+	if property["DM_MULTIPATH_DEVICE_PATH"] == "1" {
+		disk.Holders = strings.Join(m.list(blockDir, name, "holders"), ",")
+	}
 	disk.Eligibility = m.eligibility(disk)
+	m.readContents(&disk)
 	return disk
 }
 
@@ -121,11 +125,4 @@ func (m *Machine) eligibility(disk api.Disk) api.Eligibility {
 		}
 	}
 	return api.Eligibility{Eligible: len(reasons) == 0, Reasons: reasons}
-}
-
-// HasBootLabel reports whether a partition of the disk has the label by which CoreOS finds its boot file system.
-func (m *Machine) HasBootLabel(disk api.Disk) bool {
-	return slices.ContainsFunc(m.list(blockDir, disk.Name), func(partition string) bool {
-		return strings.HasPrefix(partition, disk.Name) && m.udev(m.udevKey(disk.Name, partition)).properties["ID_FS_LABEL"] == "boot"
-	})
 }

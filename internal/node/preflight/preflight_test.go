@@ -177,17 +177,6 @@ func TestPeers(t *testing.T) {
 	f.expect(checkPeers, "peers-mtu", "absent")
 }
 
-func TestBootLabels(t *testing.T) {
-	f := newFixture(t)
-	f.host.AddDisk("sda", 200)
-	f.host.AddDisk("sdb", 200)
-	f.expect(checkBootLabels, "boot-label", "ok")
-	f.host.AddBootPartition("sdb", "rw")
-	f.expect(checkBootLabels, "boot-label", "advises", "/dev/sdb holds a file system labelled boot")
-	f.host.Write("/sys/block/sda/ro", "1")
-	f.expect(checkBootLabels, "boot-label", "absent")
-}
-
 func TestRunnerRepeatsAndFollowsTheMode(t *testing.T) {
 	f := newFixture(t)
 	f.plan.Mode = plan.ModeOS

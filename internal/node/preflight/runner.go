@@ -44,7 +44,6 @@ var groups = []group{
 	{id: "dns-servers", subject: "the DNS servers", run: checkDNSServers, rest: 20},
 	{id: "dns-names", subject: "the cluster's names", run: checkNames, openShiftOnly: true, rest: 20},
 	{id: "peers-reachable", subject: "the other hosts", run: checkPeers, rest: 30},
-	{id: "boot-label", subject: "the disks for an earlier CoreOS", run: checkBootLabels, rest: 20},
 	{id: "release-image", subject: "the release", run: checkRelease, openShiftOnly: true, rest: 300},
 }
 

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -49,7 +50,7 @@ func TestCrashLosesNoEditAndStartsNoSecondInstall(t *testing.T) {
 		t.Error("a second install was accepted")
 	}
 	eventually(t, "the order again", func() bool { return r.report(1).Task.Install != nil })
-	if again := *r.report(1).Task.Install; again != first || first.Hostname != "kept" || first.DiskID != fleet.DiskID(1, "sdb") {
+	if again := *r.report(1).Task.Install; !reflect.DeepEqual(again, first) || first.Hostname != "kept" || first.DiskID != fleet.DiskID(1, "sdb") {
 		t.Errorf("the order was %+v and is %+v", first, again)
 	}
 	check(t, r.operator.Cancel(t.Context()))

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 
 	"agentgen/internal/node/backend"
@@ -24,6 +25,12 @@ func keyOf(in backend.Intent) intentKey {
 		if d := h.Disk; d != nil {
 			fmt.Fprintf(sum, "%q %q %q %q %d\n", d.ID, d.Path, d.Serial, d.WWN, d.SizeBytes)
 		}
+		for _, e := range h.Effects {
+			// A write that finishes under an open review only makes the install do less.
+			if e.Fate != api.Erased && e.Fate != api.Written {
+				fmt.Fprintf(sum, "%q %q %q %q\n", e.Fate, e.Disk.ID, e.Disk.WWN, e.Disk)
+			}
+		}
 	}
 	return intentKey{fmt.Sprintf("%x", sum.Sum(nil)[:12]), in.Attempt, in.Cancelled}
 }
@@ -33,12 +40,12 @@ func (s *State) Intent() backend.Intent {
 	members := s.arrange().members
 	in := backend.Intent{APIVIPs: s.APIVIPs, IngressVIPs: s.IngressVIPs, Hosts: make([]backend.Host, len(members))}
 	if a := s.Attempt; a != nil {
-		in.Attempt, in.Cancelled = a.ID, a.Cancelled
+		in.Attempt, in.Cancelled, in.Ended = a.ID, a.Cancelled, a.stopped()
 	}
 	for i, p := range members {
 		in.Hosts[i] = backend.Host{
 			ID: p.ID, BootID: p.BootID, Hostname: p.name, Role: p.role, Rendezvous: p.Rendezvous, Connected: !p.silent,
-			Inventory: p.Inventory, Disk: p.disk, Work: p.Work, InstalledOn: p.InstalledOn,
+			Inventory: p.Inventory, Disk: p.disk, Effects: p.effects, Work: p.Work, InstalledOn: p.InstalledOn,
 		}
 	}
 	return in
@@ -96,6 +103,9 @@ func (s *State) applyAttempt(in backend.Intent, status backend.Status, now time.
 		if a.Cancelled && status.Phase == api.PhaseReady {
 			phase = api.PhaseCancelled
 		}
+	}
+	if a.Halt != "" && (phase == api.PhaseFailed || phase == api.PhaseCancelled) {
+		phase, status.Message = api.PhaseFailed, strings.TrimSpace(a.Halt+" "+status.Message)
 	}
 	changed := phase != a.Phase
 	a.Phase, a.Message, a.Percent = phase, status.Message, status.Percent

@@ -52,7 +52,7 @@ func (s *State) requirements(l *layout, p *place) []api.Check {
 	if !p.included {
 		return []api.Check{s.leftOut(p)}
 	}
-	return []api.Check{s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck}
+	return []api.Check{s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck, otherSystemCheck(p)}
 }
 
 // advice are the service's other checks of a host, which an authoritative back end may overrule.
@@ -67,7 +67,7 @@ func (s *State) advice(l *layout, p *place) []api.Check {
 	if p.InstalledOn != "" && !s.locked() {
 		checks = append(checks, alreadyInstalled(p))
 	}
-	return checks
+	return append(checks, groupChecks(p)...)
 }
 
 func (s *State) leftOut(p *place) api.Check {

@@ -60,10 +60,13 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 		Fix:     "Boot from the image. The console of a running host says why it cannot report.",
 	}
 	if slices.ContainsFunc(l.places, func(p *place) bool { return p.Listed == 0 && !p.included }) {
-		c.Fix += " If a MAC was mistyped, the host is here as unlisted: include it."
+		c.Fix += " If a MAC was mistyped, the host is here as unlisted: include it, and say which host it replaces."
 	}
 	if !needed {
 		c.Status, c.Advisory, c.Fix = api.Failure, true, "The cluster has enough hosts, and can be installed as it is."
+		if slices.ContainsFunc(l.missing, func(i int) bool { return s.plan.Hosts[i].Hints != plan.DiskHints{} }) {
+			c.Fix = "The cluster has enough hosts, but the root device hints of a missing host apply only to one that is said to replace it."
+		}
 	}
 	return c
 }

@@ -87,7 +87,7 @@ func TestDiskChoice(t *testing.T) {
 	w.must(w.patch(2, api.HostPatch{DiskID: new("/dev/sdb")}))
 	w.wantPhase(api.PhaseReady)
 	w.report(2, func(r *api.Report) { r.Inventory.Disks = r.Inventory.Disks[:2] })
-	w.wantBlocker("The chosen disk " + fleet.DiskID(2, "sdb") + " is gone.")
+	w.wantBlocker("The chosen disk /dev/sdb (4 TB SSD, Data 4T, serial S6K00262) is gone")
 
 	w.report(0, func(r *api.Report) { r.InstalledOn = fleet.DiskID(0, "sdb") })
 	if d := w.host(0).Disk; d.Name != "sdb" {

@@ -31,11 +31,19 @@ func (s *State) diskFault(d api.Disk, role plan.Role) string {
 
 // chooseDisk returns a host's installation disk, or nil, with the check that says why. A choice or hint that
 // cannot be met never falls back to another disk.
-func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
-	disks, hints := h.Inventory.Disks, s.listing(h).Hints
-	if h.Edit.DiskID != "" {
-		return s.operatorsDisk(h, role)
+func (s *State) chooseDisk(l *layout, p *place) (*api.Disk, api.Check) {
+	if p.Edit.Disk != nil {
+		return s.operatorsDisk(p.host, p.role)
 	}
+	if c, stranded := s.strandedHints(l, p); stranded {
+		return nil, c
+	}
+	return s.automaticDisk(p.host, p.role)
+}
+
+// automaticDisk is the choice that the cluster's files make.
+func (s *State) automaticDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
+	disks, hints := h.Inventory.Disks, s.listing(h).Hints
 	usable := slices.DeleteFunc(api.MatchDisks(hints, disks), func(d api.Disk) bool { return s.diskFault(d, role) != "" })
 	slices.SortStableFunc(usable, compareDisks)
 	hinted := hints != plan.DiskHints{}
@@ -61,7 +69,8 @@ func (s *State) chooseDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 }
 
 // compareDisks orders disks as the engine does, so that files written for openshift-install erase the same one:
-// NVMe last, spinning before solid state, then the smallest. A SAN's LUN, which other hosts may share, comes after all.
+// NVMe last, spinning before solid state, then the smallest, then by SCSI address, which unlike a kernel name outlasts
+// a reboot. A SAN's LUN, which other hosts may share, comes after all.
 func compareDisks(a, b api.Disk) int {
 	lastIf := func(holds func(api.Disk) bool) int {
 		switch {
@@ -73,12 +82,11 @@ func compareDisks(a, b api.Disk) int {
 		return -1
 	}
 	return cmp.Or(
-		lastIf(func(d api.Disk) bool {
-			return strings.Contains(d.ByPath, "-fc-") || strings.Contains(d.ByPath, "-iscsi-")
-		}),
+		lastIf(api.Disk.OnSAN),
 		lastIf(func(d api.Disk) bool { return strings.HasPrefix(d.Name, "nvme") }),
 		lastIf(func(d api.Disk) bool { return d.DriveType != "HDD" }),
 		cmp.Compare(a.SizeBytes, b.SizeBytes),
+		cmp.Compare(a.HCTL, b.HCTL),
 	)
 }
 
@@ -102,10 +110,10 @@ func describeHints(h plan.DiskHints) string {
 }
 
 func (s *State) operatorsDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
-	const fix = "Choose another disk for this host."
-	d := findDisk(h.Inventory.Disks, h.Edit.DiskID)
+	const fix = "Choose this host's disk again."
+	d := h.find(*h.Edit.Disk)
 	if d == nil {
-		return nil, diskFailure(fmt.Sprintf("The chosen disk %s is gone. %s", h.Edit.DiskID, s.disksSeen(h.Inventory.Disks, role)), fix)
+		return nil, diskFailure(fmt.Sprintf("The chosen disk %s %s", h.whyLost(*h.Edit.Disk), s.disksSeen(h.Inventory.Disks, role)), fix)
 	}
 	if fault := s.diskFault(*d, role); fault != "" {
 		return nil, diskFailure(fmt.Sprintf("The chosen disk %s cannot be used: %s.", d, fault), fix)
@@ -152,5 +160,20 @@ func diskFailure(message, fix string) api.Check {
 	return api.Check{
 		ID: diskCheckID, Category: categoryHardware, Status: api.Failure,
 		Message: message, Tried: "Looked at each of the host's disks.", Fix: fix,
+	}
+}
+
+// describeDisks fills in what the review and the list of disks show.
+func (s *State) describeDisks(d *HostDetail, p *place) {
+	d.BootID, d.Effects, d.Hints = p.BootID, p.effects, describeHints(s.listing(p.host).Hints)
+	d.Changes = s.changes(d.HostSummary)
+	for _, disk := range p.Inventory.Disks {
+		d.DiskFaults = append(d.DiskFaults, s.diskFault(disk, p.role))
+	}
+	if d.Chosen = p.Edit.Disk != nil; d.Chosen {
+		d.Automatic, _ = s.automaticDisk(p.host, p.role)
+	}
+	if p.StandIn {
+		d.Replaces = s.listedName(p.Listed - 1)
 	}
 }

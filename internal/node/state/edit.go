@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -32,16 +33,36 @@ func (s *State) PatchHost(id string, patch api.HostPatch, now time.Time) error {
 	if patch.DiskID != nil {
 		patch.DiskID = new(diskID(p.Inventory.Disks, *patch.DiskID))
 	}
-	if err := cmp.Or(checkName(patch.Hostname), s.checkRole(p, patch.Role), s.checkDisk(p, patch), checkInclusion(p, patch.Included)); err != nil {
+	listed, err := s.listingAfter(p, &patch)
+	if err := cmp.Or(err, checkName(patch.Hostname), s.checkRole(p, patch.Role), s.checkDisk(p, patch), checkInclusion(p, patch.Included), checkClearing(p, patch.Clear)); err != nil {
 		return err
 	}
-	p.Edit.apply(patch)
+	s.standIn(p.host, listed)
+	p.apply(patch)
 	s.rearranged()
 	s.noteEdit(p, s.arrange().byID[id], now)
 	return nil
 }
 
-func (e *edit) apply(patch api.HostPatch) {
+// listingAfter returns the host's Listed once patch is applied. To replace a host is to be included, and a stand-in
+// that is left out gives the place back.
+func (s *State) listingAfter(p *place, patch *api.HostPatch) (int, error) {
+	leaves, replaces := patch.Included != nil && !*patch.Included, patch.Replaces != nil && *patch.Replaces != ""
+	switch {
+	case leaves && replaces:
+		return 0, refuse(ErrInvalid, "A host that is left out cannot replace another.")
+	case leaves && p.StandIn:
+		return 0, nil
+	case replaces:
+		patch.Included = new(true)
+	case patch.Replaces == nil:
+		return p.Listed, nil
+	}
+	return s.checkStandIn(p, *patch.Replaces)
+}
+
+func (h *host) apply(patch api.HostPatch) {
+	e, disks := &h.Edit, h.Inventory.Disks
 	if patch.Hostname != nil {
 		e.Hostname = *patch.Hostname
 	}
@@ -49,11 +70,38 @@ func (e *edit) apply(patch api.HostPatch) {
 		e.Role = *patch.Role
 	}
 	if patch.DiskID != nil {
-		e.DiskID = *patch.DiskID
+		e.Disk = nil
+		if d := findDisk(disks, *patch.DiskID); d != nil {
+			e.Disk = new(h.pin(*d))
+		}
 	}
 	if patch.Included != nil {
 		e.Included = new(*patch.Included)
 	}
+	for _, name := range slices.Sorted(maps.Keys(patch.Clear)) {
+		d := findDisk(disks, diskID(disks, name))
+		others := slices.DeleteFunc(slices.Clone(e.Decisions), func(old decision) bool { return h.find(old.Disk) == d })
+		e.Decisions = append(others, decision{h.pin(*d), patch.Clear[name]})
+	}
+}
+
+// checkClearing takes a decision only on a disk that the review asks about.
+func checkClearing(p *place, decisions map[string]bool) error {
+	for _, name := range slices.Sorted(maps.Keys(decisions)) {
+		d := findDisk(p.Inventory.Disks, diskID(p.Inventory.Disks, name))
+		if d == nil {
+			return refuse(ErrConflict, "%s has no disk %.200q.", p.name, name)
+		}
+		switch e, holds := p.systemEffect(*d); {
+		case p.disk != nil && p.disk.SameDevice(*d):
+			return refuse(ErrConflict, "%s is the installation disk of %s, which is erased in any case.", d, p.name)
+		case !holds || d.IsInstallationMedia:
+			return refuse(ErrConflict, "%s of %s holds no system that is in the way, and is left as it is.", d, p.name)
+		case !e.CanClear:
+			return refuse(ErrConflict, "%s of %s is removable, read-only or on a SAN, so it is not cleared from here. Detach it, or wipe it yourself.", d, p.name)
+		}
+	}
+	return nil
 }
 
 func checkName(name *string) error {
@@ -121,6 +169,11 @@ func (s *State) noteEdit(was, is *place, now time.Time) {
 	}
 	if is.disk != nil && (was.disk == nil || was.disk.ID != is.disk.ID) {
 		note("%s will be installed on %s.", is.name, is.disk)
+	}
+	for _, d := range api.DisksWith(api.Cleared, is.effects) {
+		if !slices.ContainsFunc(api.DisksWith(api.Cleared, was.effects), d.SameDevice) {
+			note("%s of %s will be cleared.", d, is.name)
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"agentgen/internal/shared/api"
-	"agentgen/internal/shared/plan"
 )
 
 // attempt is one request to install.
@@ -16,21 +15,12 @@ type attempt struct {
 	// Targets is what the operator reviewed, by host ID. It never changes.
 	Targets   map[string]target `json:"targets"`
 	Cancelled bool              `json:"cancelled,omitempty"`
+	// Halt is why the guard, and not the operator, cancelled the attempt.
+	Halt string `json:"halt,omitempty"`
 	// Phase, Message and Percent are the back end's last word on this attempt.
 	Phase   api.Phase `json:"phase"`
 	Message string    `json:"message,omitempty"`
 	Percent int       `json:"percent,omitempty"`
-}
-
-type target struct {
-	Hostname string    `json:"hostname"`
-	Role     plan.Role `json:"role"`
-	Disk     api.Disk  `json:"disk"`
-}
-
-func (a *attempt) erases(hostID, diskID string) bool {
-	t, ok := a.Targets[hostID]
-	return ok && t.Disk.ID == diskID
 }
 
 // stopped reports whether the attempt has ended in a way that allows another.
@@ -57,7 +47,7 @@ func (s *State) Install(id, revision string, now time.Time) error {
 	}
 	targets := map[string]target{}
 	for _, p := range s.arrange().members {
-		targets[p.ID] = target{p.name, p.role, *p.disk}
+		targets[p.ID] = newTarget(p)
 	}
 	s.Attempt = &attempt{ID: id, StartedAt: now, Targets: targets, Phase: api.PhasePreparing}
 	s.rearranged()
@@ -83,10 +73,14 @@ func (s *State) Cancel(now time.Time) error {
 }
 
 // autoInstallArmed reports whether the install will start by itself. It does so at most once, and never over a host
-// that holds a finished install or is at work on one that this service has forgotten.
+// that holds a finished install or is at work on one that this service has forgotten. Its review is the cluster's
+// files, which speak of the installation disk and of what their configs wipe: harm to any other disk needs a person.
 func (s *State) autoInstallArmed() bool {
-	return s.plan.AutoInstall && !s.ManualOnly && s.Attempt == nil &&
-		!slices.ContainsFunc(s.arrange().members, func(p *place) bool { return p.InstalledOn != "" || p.Work.Attempt != "" })
+	needsPerson := func(p *place) bool {
+		return p.InstalledOn != "" || p.Work.Attempt != "" ||
+			slices.ContainsFunc(p.effects, func(e api.Effect) bool { return e.Fate == api.Cleared || e.Fate == api.Broken })
+	}
+	return s.plan.AutoInstall && !s.ManualOnly && s.Attempt == nil && !slices.ContainsFunc(s.arrange().members, needsPerson)
 }
 
 // AutoInstallDue returns the revision that should now be installed unasked, if there is one. Call it regularly.

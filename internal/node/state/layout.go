@@ -20,6 +20,8 @@ type layout struct {
 	byID    map[string]*place
 	// missing holds the index of each listed host that has not reported.
 	missing []int
+	// vacant adds to those the listed hosts that were left out.
+	vacant []int
 	// named and holders index the members by name, and all hosts by address.
 	named   map[string]int
 	holders map[netip.Addr][]*place
@@ -33,6 +35,7 @@ type place struct {
 	role      plan.Role
 	disk      *api.Disk
 	diskCheck api.Check
+	effects   []api.Effect
 	addresses []netip.Addr
 }
 
@@ -55,10 +58,14 @@ func (s *State) arrange() *layout {
 	}
 	s.holdReviewed(l)
 	l.index()
+	l.vacant = s.vacant(l)
 	s.assignRoles(l)
 	for _, p := range l.members {
 		if p.disk == nil {
-			p.disk, p.diskCheck = s.chooseDisk(p.host, p.role)
+			p.disk, p.diskCheck = s.chooseDisk(l, p)
+		}
+		if p.effects == nil {
+			p.effects = s.effects(p)
 		}
 	}
 	s.layout = l
@@ -66,23 +73,6 @@ func (s *State) arrange() *layout {
 }
 
 func (s *State) position(h *host) int { return cmp.Or(h.Listed, len(s.plan.Hosts)+1) }
-
-// holdReviewed fixes what the operator reviewed: for every host during an install, and for good once a host is installed.
-func (s *State) holdReviewed(l *layout) {
-	if s.Attempt == nil {
-		return
-	}
-	for _, p := range l.places {
-		target, ok := s.Attempt.Targets[p.ID]
-		switch {
-		case ok && (s.locked() || p.installed()):
-			p.included, p.name, p.role = true, target.Hostname, target.Role
-			p.disk, p.diskCheck = &target.Disk, diskChosen(target.Disk, "as reviewed")
-		case s.locked():
-			p.included = false
-		}
-	}
-}
 
 func (l *layout) index() {
 	for _, p := range l.places {

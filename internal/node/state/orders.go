@@ -41,20 +41,3 @@ func (s *State) orders(h *host) api.Orders {
 	}
 	return orders
 }
-
-// task returns the back end's task for a host. Whatever the back end says, an order to write a disk goes out only
-// for the disk that was reviewed and is still wanted, in the attempt that stands, to the boot that the back end was thinking of.
-func (s *State) task(p *place) api.Task {
-	if !p.included {
-		return api.Task{}
-	}
-	task := p.Backend.Task
-	if order := task.Install; order != nil {
-		a := s.Attempt
-		stands := a != nil && !a.Cancelled && a.ID == order.Attempt && p.BootID == p.BackendBootID
-		if !stands || !a.erases(p.ID, order.DiskID) || p.disk == nil || p.disk.ID != order.DiskID {
-			task.Install = nil
-		}
-	}
-	return task
-}

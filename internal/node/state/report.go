@@ -27,6 +27,7 @@ func (s *State) Report(r api.Report, now time.Time) (api.Orders, error) {
 	}
 	s.updateMachine(h, r, now)
 	s.updateProgress(h, r, now)
+	s.guard(h, now)
 	return s.orders(h), nil
 }
 
@@ -53,10 +54,10 @@ func (s *State) claimListing(h *host) {
 	}
 	if i := slices.IndexFunc(s.Hosts, func(other *host) bool { return other.Listed == listed }); i >= 0 {
 		holder := s.Hosts[i]
-		if !holder.silent || s.locked() {
+		if !holder.silent || holder.StandIn || s.locked() {
 			return
 		}
-		if h.Edit == (edit{}) {
+		if reflect.ValueOf(h.Edit).IsZero() {
 			h.Edit = holder.Edit
 		}
 		delete(s.byID, holder.ID)

@@ -93,11 +93,14 @@ type host struct {
 	Work        api.Work      `json:"work,omitzero"`
 	InstalledOn string        `json:"installed_on,omitempty"`
 	// Listed counts the plan's hosts from 1, and is 0 for a host that nobody listed.
-	Listed     int  `json:"listed,omitempty"`
+	Listed int `json:"listed,omitempty"`
+	// StandIn is set when the operator, and not a MAC, tied the host to that entry.
+	StandIn    bool `json:"stand_in,omitempty"`
 	Rendezvous bool `json:"rendezvous,omitempty"`
 	// Admitted is set when the host was listed, or the cluster had room for it when it arrived.
-	Admitted bool `json:"admitted,omitempty"`
-	Edit     edit `json:"edit,omitzero"`
+	Admitted bool  `json:"admitted,omitempty"`
+	Edit     edit  `json:"edit,omitzero"`
+	Write    write `json:"write,omitzero"`
 	// Backend is the back end's view of the boot BackendBootID.
 	Backend       backend.HostStatus `json:"backend,omitzero"`
 	BackendBootID string             `json:"backend_boot_id,omitempty"`
@@ -111,10 +114,17 @@ type host struct {
 
 // edit is what the operator has said about a host.
 type edit struct {
-	Hostname string    `json:"hostname,omitempty"`
-	Role     plan.Role `json:"role,omitempty"`
-	DiskID   string    `json:"disk_id,omitempty"`
-	Included *bool     `json:"included,omitempty"`
+	Hostname  string     `json:"hostname,omitempty"`
+	Role      plan.Role  `json:"role,omitempty"`
+	Disk      *api.Pin   `json:"disk,omitempty"`
+	Included  *bool      `json:"included,omitempty"`
+	Decisions []decision `json:"decisions,omitempty"`
+}
+
+// decision says whether a disk that holds another system is cleared or kept.
+type decision struct {
+	Disk  api.Pin `json:"disk"`
+	Clear bool    `json:"clear,omitempty"`
 }
 
 func (h *host) included() bool {

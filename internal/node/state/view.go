@@ -18,6 +18,7 @@ type View struct {
 	// Details has an entry for each of Overview.Hosts.
 	Details   []HostDetail
 	AllEvents []api.LogEvent
+	Vacancies []Vacancy
 	// InstallerSays is what an authoritative back end is doing before an install, such as pulling its images.
 	InstallerSays string
 	// Editable is set while names, roles, disks and, if HasVIPs, the VIPs may be changed.
@@ -61,6 +62,7 @@ func (s *State) View() *View {
 	}
 	// An edit makes an authoritative back end's answer stale for a moment, but does not bring back what it overruled.
 	judged := &verdict{overruled: s.status.Authoritative && s.status.Phase == api.PhaseReady}
+	v.Vacancies = s.vacancies(l)
 	s.viewHosts(v, l, judged)
 	s.viewCluster(v, l, judged)
 	if !s.locked() && !s.backendReady(key) && len(judged.blockers.groups) == 0 {

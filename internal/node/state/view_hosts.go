@@ -26,6 +26,11 @@ type HostDetail struct {
 	Inventory api.Inventory
 	// DiskFaults says for each of Inventory.Disks why it cannot be chosen, or nothing.
 	DiskFaults []string
+	// Automatic is the disk that the cluster's files choose, while the operator's choice stands in its place.
+	Automatic *api.Disk
+	// Chosen is set when the operator chose the disk, and Hints are the host's root device hints in words.
+	Chosen bool
+	Hints  string
 	// Checks are all of the host's: OwnChecks, and then the back end's EngineChecks.
 	Checks, OwnChecks, EngineChecks []api.Check
 	Stages                          []string
@@ -84,9 +89,7 @@ func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDe
 	for _, addr := range p.addresses {
 		d.Addresses = append(d.Addresses, addr.String())
 	}
-	for _, disk := range p.Inventory.Disks {
-		d.DiskFaults = append(d.DiskFaults, s.diskFault(disk, p.role))
-	}
+	s.describeDisks(&d, p)
 	d.OwnChecks, d.EngineChecks = s.judgeHost(l, p, who, judged)
 	d.Checks = slices.Concat(d.OwnChecks, d.EngineChecks)
 	d.Failing = failing(d.Checks)

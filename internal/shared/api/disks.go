@@ -40,12 +40,17 @@ func containsName(name, part string) bool {
 
 // String names the disk so that a person can tell it from the others: "/dev/sda (480 GB SSD, MZ7L3480, serial S6KM)".
 func (d Disk) String() string {
+	if d.ID == "" && d.SizeBytes == 0 {
+		return d.Path
+	}
 	facts := []string{strings.TrimSpace(FormatSize(d.SizeBytes) + " " + d.DriveType)}
 	if d.Model != "" {
 		facts = append(facts, d.Model)
 	}
 	if d.Serial != "" {
 		facts = append(facts, "serial "+d.Serial)
+	} else if d.WWN != "" {
+		facts = append(facts, "WWN "+d.WWN)
 	}
 	return fmt.Sprintf("%s (%s)", d.Path, strings.Join(facts, ", "))
 }

@@ -69,9 +69,21 @@ type Disk struct {
 	Removable           bool        `json:"removable,omitempty"`
 	IsInstallationMedia bool        `json:"is_installation_media,omitempty"`
 	Eligibility         Eligibility `json:"installation_eligibility"`
-	// Holders names, with commas, the devices built on this one. Only the engine's agent reports it.
+	// Holders names, with commas, the devices built on this one. Our hosts report only a multipath device.
 	Holders string `json:"holders,omitempty"`
+	// System is what the disk could boot, and Groups names the LVM groups and arrays that it is part of.
+	System System   `json:"system,omitempty"`
+	Groups []string `json:"groups,omitempty"`
 }
+
+// System is what a disk could boot. It is empty for a disk that holds only data, or nothing.
+type System string
+
+// The systems. CoreOS is known by a file system labelled boot, which is also how it finds itself.
+const (
+	CoreOS     System = "coreos"
+	BootLoader System = "boot-loader"
+)
 
 // Eligibility says whether a disk can be installed to.
 type Eligibility struct {

@@ -28,6 +28,11 @@ type HostPatch struct {
 	// DiskID may also be any of the disk's paths.
 	DiskID   *string `json:"disk_id,omitempty"`
 	Included *bool   `json:"included,omitempty"`
+	// Replaces is the name or a MAC of a listed host that is missing or left out. This host is included in its place,
+	// and takes its name, role and disk hints.
+	Replaces *string `json:"replaces,omitempty"`
+	// Clear says, by ID or path, of disks that hold another system whether the install clears them or keeps them.
+	Clear map[string]bool `json:"clear,omitempty"`
 }
 
 // Phase is how far the install has come.
@@ -60,7 +65,7 @@ type Overview struct {
 	Message       string `json:"message"`
 	Percent       int    `json:"percent"`
 	ExpectedHosts int    `json:"expected_hosts"`
-	// Revision changes whenever the included hosts, their names, roles or disks, or the VIPs do.
+	// Revision changes whenever the included hosts, their names, roles, boots or effects, or the VIPs do.
 	Revision string `json:"revision"`
 	// CanInstall is set when an install would be accepted now: in PhaseReady, or as a retry after a failure or a cancel.
 	CanInstall bool `json:"can_install"`
@@ -109,6 +114,14 @@ type HostSummary struct {
 	Detail  string `json:"detail,omitempty"`
 	// Failing are the checks that this host fails.
 	Failing []Check `json:"failing,omitempty"`
+	// BootID changes when the host reboots.
+	BootID string `json:"boot_id,omitempty"`
+	// Replaces names the listed host whose place this one was given.
+	Replaces string `json:"replaces,omitempty"`
+	// Effects are all that an install does to the host's disks, Disk first.
+	Effects []Effect `json:"effects,omitempty"`
+	// Changes say what differs from the review of an attempt that failed or was cancelled.
+	Changes []string `json:"changes,omitempty"`
 }
 
 // LogEvent is something that happened. Severity is info, warning, error or critical.

@@ -111,6 +111,14 @@ type InstallOrder struct {
 	Role     plan.Role `json:"role"`
 	// Reboot is set once the host may reboot.
 	Reboot bool `json:"reboot,omitempty"`
+	// Reviewed is added by the service's guard, not by the back end. A host writes nothing without it.
+	Reviewed *Reviewed `json:"reviewed,omitempty"`
+}
+
+// Reviewed describes the disks that an order may write to. The host finds them by their identity.
+type Reviewed struct {
+	Disk  Disk   `json:"disk"`
+	Clear []Disk `json:"clear,omitempty"`
 }
 
 // AgentOrder tells a host to run the engine's agent. A new Generation restarts it.

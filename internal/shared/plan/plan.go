@@ -61,8 +61,18 @@ type Plan struct {
 	Minimums map[string]Minimum `json:"minimums,omitempty"`
 	// RoleIgnition is the user's own Ignition config for each role, in the os mode.
 	RoleIgnition map[Role]Secret `json:"roleIgnition,omitempty"`
-	Engine       Engine          `json:"engine,omitzero"`
-	Auth         Auth            `json:"auth,omitzero"`
+	// Wipes are the devices that Manifests and RoleIgnition erase, for the review.
+	Wipes  []Wipe `json:"wipes,omitempty"`
+	Engine Engine `json:"engine,omitzero"`
+	Auth   Auth   `json:"auth,omitzero"`
+}
+
+// Wipe is a device that Ignition erases at the first boot of each host of a role.
+type Wipe struct {
+	Role   Role   `json:"role"`
+	Device string `json:"device"`
+	// Source names the config, as the subject of a sentence.
+	Source string `json:"source"`
 }
 
 // Release names the OpenShift payload.

@@ -195,7 +195,7 @@ func (b *Backend) status(in backend.Intent) backend.Status {
 	for _, h := range in.Hosts {
 		e := b.ledger.Hosts[h.ID]
 		hs := hostStatus(h, e, in)
-		if !in.Cancelled && e.Failure == "" && !e.Rebooting && h.BootID == e.BootID && h.Disk != nil {
+		if in.MayWrite() && status.Phase != api.PhaseFailed && e.Failure == "" && !e.Rebooting && h.BootID == e.BootID && h.Disk != nil {
 			hs.Task.Install = &api.InstallOrder{
 				Attempt: in.Attempt, BootID: e.BootID, DiskID: h.Disk.ID, Hostname: h.Hostname, Role: h.Role,
 				Reboot: rebootRendezvous || rebootOthers && !h.Rendezvous,

@@ -1,6 +1,7 @@
 package osinstall
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,11 +38,14 @@ type command struct {
 	Version int      `json:"version"`
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
+	// Before are the command lines that must succeed first.
+	Before [][]string `json:"before,omitempty"`
 }
 
 // result is how the command ended. Error is empty after success.
 type result struct {
 	Version int    `json:"version"`
+	Program string `json:"program,omitempty"`
 	Error   string `json:"error,omitempty"`
 }
 
@@ -65,12 +69,15 @@ func RunJob(dir string, echo io.Writer) error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(c.Program, c.Args...)
-	cmd.Stdout = io.MultiWriter(log, echo)
-	cmd.Stderr = cmd.Stdout
 	outcome := result{Version: formatVersion}
-	if err := cmd.Run(); err != nil {
-		outcome.Error = err.Error()
+	for _, argv := range append(c.Before, append([]string{c.Program}, c.Args...)) {
+		cmd := exec.Command(argv[0], argv[1:]...)
+		cmd.Stdout = io.MultiWriter(log, echo)
+		cmd.Stderr = cmd.Stdout
+		if err := cmd.Run(); err != nil {
+			outcome.Program, outcome.Error = filepath.Base(argv[0]), err.Error()
+			break
+		}
 	}
 	return store(j.path(resultFile), outcome)
 }
@@ -104,7 +111,7 @@ func (j job) observe() (work api.Work, active bool, err error) {
 	case outcome.Error == "":
 		work.Percent = 100
 	default:
-		work.Failed, work.Detail = true, failure(string(output), outcome.Error)
+		work.Failed, work.Detail = true, failure(string(output), outcome)
 	}
 	return work, !ended, err
 }
@@ -138,7 +145,7 @@ func progress(output string) api.Work {
 }
 
 // failure quotes the tool from its first error on. Its last line is only ever "install failed".
-func failure(output, ending string) string {
+func failure(output string, outcome result) string {
 	lines := slices.DeleteFunc(outputLines(output), progressLine.MatchString)
 	first := slices.IndexFunc(lines, func(line string) bool {
 		return strings.HasPrefix(strings.ToLower(line), "error") || strings.HasPrefix(line, "Partitions in use")
@@ -146,7 +153,7 @@ func failure(output, ending string) string {
 	if first < 0 {
 		first = max(0, len(lines)-3)
 	}
-	message := "coreos-installer failed (" + ending + ")"
+	message := cmp.Or(outcome.Program, "coreos-installer") + " failed (" + outcome.Error + ")"
 	if words := strings.Join(lines[first:], " "); words != "" {
 		message += ": " + words[:min(len(words), detailLimit)]
 	}

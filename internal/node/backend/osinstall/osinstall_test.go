@@ -104,14 +104,19 @@ func TestWorkerRefusesOrders(t *testing.T) {
 	h.AddDisk("sda", 200)
 	h.AddDisk("sr0", 1)
 	w := NewWorker(&plan.Plan{}, h.Machine, h.Path("/var"))
+	sda, sr0 := &api.Reviewed{Disk: h.Disks()[0]}, &api.Reviewed{Disk: h.Disks()[1]}
+	swapped := sda.Disk
+	swapped.Serial = "ANOTHER"
 	for _, tc := range []struct {
 		order api.InstallOrder
 		want  string
 	}{
-		{api.InstallOrder{Attempt: "a", BootID: "an earlier boot", DiskID: "/dev/sda"}, ""},
-		{api.InstallOrder{Attempt: "b", BootID: h.BootID(), DiskID: "/dev/sr0", Reboot: true}, "no disk /dev/sr0 that can be installed to"},
-		{api.InstallOrder{Attempt: "c", BootID: h.BootID(), DiskID: "/dev/sdz"}, "no disk /dev/sdz"},
-		{api.InstallOrder{Attempt: "b", BootID: h.BootID(), DiskID: "/dev/sda"}, "no disk /dev/sdz"},
+		{api.InstallOrder{Attempt: "a", BootID: "an earlier boot", DiskID: "/dev/sda", Reviewed: sda}, ""},
+		{api.InstallOrder{Attempt: "a", BootID: h.BootID(), DiskID: "/dev/sda"}, ""},
+		{api.InstallOrder{Attempt: "b", BootID: h.BootID(), DiskID: "/dev/sr0", Reboot: true, Reviewed: sr0}, "no disk /dev/sr0 (1 GB ODD) that can be written to"},
+		{api.InstallOrder{Attempt: "c", BootID: h.BootID(), DiskID: "/dev/sda", Reviewed: &api.Reviewed{Disk: swapped}}, "serial ANOTHER"},
+		{api.InstallOrder{Attempt: "d", BootID: h.BootID(), DiskID: "/dev/sda", Reviewed: &api.Reviewed{Disk: sda.Disk, Clear: []api.Disk{swapped}}}, "serial ANOTHER"},
+		{api.InstallOrder{Attempt: "b", BootID: h.BootID(), DiskID: "/dev/sda", Reviewed: sda}, "serial ANOTHER"},
 	} {
 		w.Order(api.Task{Install: &tc.order})
 		for range 3 {

@@ -31,8 +31,8 @@ const (
 // Worker writes one host's disk and reboots it. All that it must remember is in files, and the write runs in a
 // systemd unit of its own, so the agent may be killed at any moment.
 type Worker struct {
-	// Installer is the program to run.
-	Installer string
+	// Installer is the program that writes the disk, and Wiper the one that clears another.
+	Installer, Wiper string
 	// Tick is the pause between looks at the write.
 	Tick time.Duration
 
@@ -67,7 +67,7 @@ type memory struct {
 
 // NewWorker returns the worker of a machine, which keeps its state in stateDir.
 func NewWorker(p *plan.Plan, m *host.Machine, stateDir string) *Worker {
-	w := &Worker{Installer: "coreos-installer", Tick: 250 * time.Millisecond, plan: p, machine: m, dir: filepath.Join(stateDir, "os-worker")}
+	w := &Worker{Installer: "coreos-installer", Wiper: "wipefs", Tick: 250 * time.Millisecond, plan: p, machine: m, dir: filepath.Join(stateDir, "os-worker")}
 	// Even the first report after a restart tells of a write. Run meets any error again, and logs it.
 	if mem, err := w.recall(); err == nil {
 		w.work, _, _ = w.observe(mem)
@@ -146,7 +146,7 @@ func (w *Worker) step(ctx context.Context) error {
 		}
 	case active && work.Stage == stageStarting:
 		return w.launch(ctx, mem)
-	case active || order == nil || order.BootID != w.machine.BootID():
+	case active || order == nil || order.Reviewed == nil || order.BootID != w.machine.BootID():
 	case !slices.Contains(mem.Attempts, order.Attempt):
 		return w.takeUp(mem, *order, work)
 	case order.Reboot && order.Attempt == work.Attempt && work.Percent == 100:
@@ -166,23 +166,42 @@ func (w *Worker) publish(work api.Work) (order *api.InstallOrder, heard bool) {
 
 // takeUp records a new attempt. It needs a new write unless the last one finished with just what is asked for now.
 func (w *Worker) takeUp(mem memory, order api.InstallOrder, last api.Work) error {
-	order.Reboot = false
+	reviewed := order.Reviewed
+	order.Reboot, order.Reviewed = false, nil
 	mem.Attempts = append(mem.Attempts, order.Attempt)
 	mem.Order.Attempt = order.Attempt
-	if last.Percent < 100 || mem.Order != order {
+	if last.Percent < 100 || mem.Order != order || len(reviewed.Clear) > 0 {
 		mem.Job, mem.Order, mem.Refusal, w.launchIn = mem.Job+1, order, "", 0
-		if err := w.prepare(w.job(mem), order); err != nil {
+		if err := w.prepare(w.job(mem), order, reviewed); err != nil {
 			mem.Refusal = "Cannot start the write: " + err.Error() + "."
 		}
 	}
 	return store(w.memoryPath(), mem)
 }
 
-func (w *Worker) prepare(j job, order api.InstallOrder) error {
-	disks := w.machine.Disks()
-	i := slices.IndexFunc(disks, func(d api.Disk) bool { return d.ID == order.DiskID && d.Eligibility.Eligible })
-	if i < 0 {
-		return fmt.Errorf("this host has no disk %s that can be installed to", order.DiskID)
+// resolve returns the device that is the reviewed disk at this moment.
+func (w *Worker) resolve(reviewed api.Disk) (string, error) {
+	disks, boot := w.machine.Disks(), w.machine.BootID()
+	// The service has seen the disk under this path in this boot, so it must still be there.
+	d := api.Pin{Disk: reviewed, BootID: boot}.Find(disks, boot)
+	if d == nil || !d.Eligibility.Eligible {
+		return "", fmt.Errorf("this host has no disk %s that can be written to", reviewed)
+	}
+	return d.Path, nil
+}
+
+func (w *Worker) prepare(j job, order api.InstallOrder, reviewed *api.Reviewed) error {
+	device, err := w.resolve(reviewed.Disk)
+	if err != nil {
+		return err
+	}
+	var clearing [][]string
+	for _, d := range reviewed.Clear {
+		other, err := w.resolve(d)
+		if err != nil {
+			return err
+		}
+		clearing = append(clearing, []string{w.Wiper, "--all", "--force", other})
 	}
 	config, err := ignitionFor(w.plan, order)
 	if err != nil {
@@ -192,10 +211,10 @@ func (w *Worker) prepare(j job, order api.InstallOrder) error {
 	if profiles, _ := os.ReadDir(w.machine.Path(host.ProfileDir)); len(profiles) > 0 {
 		args = append(args, "--copy-network")
 	}
-	args = append(args, "--append-karg", host.InstallMark(w.plan), disks[i].Path)
+	args = append(args, "--append-karg", host.InstallMark(w.plan), device)
 	return errors.Join(
 		atomicfile.WriteFile(j.path(ignitionFile), config, 0o600),
-		store(j.path(commandFile), command{Version: formatVersion, Program: w.Installer, Args: args}),
+		store(j.path(commandFile), command{Version: formatVersion, Program: w.Installer, Args: args, Before: clearing}),
 	)
 }
 
