@@ -38,11 +38,15 @@ func (s *step) watchAgent(ours *backend.Host) {
 	if !ok {
 		s.backend.unheard[ours.ID] = time.Now()
 	} else if time.Since(since) > patience {
-		if s.record.Restarts == nil {
-			s.record.Restarts = map[string]int{}
-		}
-		s.record.Restarts[ours.ID]++
-		delete(s.backend.unheard, ours.ID)
+		s.restartAgent(ours.ID)
 		s.event("warning", ours.ID, fmt.Sprintf("The engine does not hear the agent on %s, so the agent is restarted.", ours.Hostname))
 	}
+}
+
+func (s *step) restartAgent(hostID string) {
+	if s.record.Restarts == nil {
+		s.record.Restarts = map[string]int{}
+	}
+	s.record.Restarts[hostID]++
+	delete(s.backend.unheard, hostID)
 }

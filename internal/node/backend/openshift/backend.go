@@ -174,7 +174,7 @@ func (s *step) adopt(id string) {
 	if s.record.ClusterID != "" {
 		s.lost()
 	}
-	s.record.ClusterID, s.record.Restarts = id, nil
+	s.record.ClusterID, s.record.Restarts, s.record.Namings = id, nil, nil
 	s.backend.lastHosts = nil
 	clear(s.backend.engineIDs)
 	clear(s.backend.unheard)

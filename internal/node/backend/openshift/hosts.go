@@ -63,6 +63,7 @@ func (s *step) hostPath(h *host) string { return s.infraEnvPath() + "/hosts/" + 
 
 // reconcileHosts patches each host, and adds a check that passes only when the engine's read-back equals the Intent.
 func (s *step) reconcileHosts(ctx context.Context) {
+	s.renewInventories(ctx)
 	var waiting []string
 	for i := range s.in.Hosts {
 		ours := &s.in.Hosts[i]
@@ -140,7 +141,7 @@ func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *ho
 		return pending(checkSettings, "The host has stopped reporting.")
 	case !agentRuns(ours):
 		return pending(checkSettings, "Waiting for the engine's agent to start on this host.")
-	case theirs == nil || len(theirs.macs()) == 0:
+	case theirs == nil || len(theirs.macs()) == 0 || s.outdated(ours):
 		return pending(checkSettings, "Waiting for the engine's agent to report this host's hardware.")
 	}
 	patch, err := s.hostPatch(ours, theirs)
@@ -197,52 +198,5 @@ func (s *step) hostPatch(ours *backend.Host, theirs *host) (object, error) {
 			patch["fencing_credentials"] = fencing
 		}
 	}
-	disk, err := engineDisk(ours.Disk, theirs.Inventory.value.Disks)
-	if err != nil {
-		return patch, err
-	}
-	if disk != theirs.DiskID {
-		patch["disks_selected_config"] = []object{{"id": disk, "role": "install"}}
-	}
-	if changes := spareOthers(disk, theirs); len(changes) > 0 {
-		patch["disks_skip_formatting"] = changes
-	}
-	return patch, nil
-}
-
-// engineDisk returns the engine's id for the chosen disk. The two inventories may prefer different links to a
-// device, but within one boot they agree on its kernel name.
-func engineDisk(chosen *api.Disk, disks []api.Disk) (string, error) {
-	if chosen == nil {
-		return "", errors.New("no installation disk is chosen")
-	}
-	i := slices.IndexFunc(disks, func(d api.Disk) bool { return d.Path == chosen.Path && d.SizeBytes == chosen.SizeBytes })
-	if i < 0 {
-		return "", fmt.Errorf("its agent does not see the disk %s", chosen)
-	}
-	// A SAN disk is installed through the multipath device that holds its paths.
-	holders := strings.Split(disks[i].Holders, ",")
-	if j := slices.IndexFunc(disks, func(d api.Disk) bool { return d.DriveType == "Multipath" && slices.Contains(holders, d.Name) }); j >= 0 {
-		i = j
-	}
-	if e := disks[i].Eligibility; !e.Eligible {
-		return "", fmt.Errorf("the disk %s is not eligible: %s", chosen, strings.Join(e.Reasons, "; "))
-	}
-	return disks[i].ID, nil
-}
-
-// spareOthers keeps the engine from wiping every bootable disk. It also takes the mark off the chosen disk
-// and off disks that have gone, either of which fails a validation.
-func spareOthers(chosen string, h *host) (changes []object) {
-	for _, id := range h.ToFormat {
-		if id != chosen && !slices.Contains(h.Spared, id) {
-			changes = append(changes, object{"disk_id": id, "skip_formatting": true})
-		}
-	}
-	for _, id := range h.Spared {
-		if id == chosen || !slices.ContainsFunc(h.Inventory.value.Disks, func(d api.Disk) bool { return d.ID == id }) {
-			changes = append(changes, object{"disk_id": id, "skip_formatting": false})
-		}
-	}
-	return changes
+	return patch, diskPatch(patch, ours, theirs)
 }

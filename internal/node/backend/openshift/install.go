@@ -66,8 +66,10 @@ func (s *step) follow(ctx context.Context) {
 		s.end(api.PhaseFailed, "The install failed: "+s.failure()+" "+rebootAdvice)
 	case c != nil && c.Status == statusCancelled:
 		s.end(api.PhaseCancelled, "The install was cancelled, and disks may be half written. "+rebootAdvice)
-	case s.in.Cancelled && s.attempting():
+	case (s.in.Cancelled || s.in.Ended) && s.attempting():
 		s.cancel(ctx)
+	case c != nil && c.Status == statusPreparing:
+		s.watchPreparation(ctx)
 	case c != nil && c.editable() && a.Called:
 		s.readEvents(ctx)
 		s.preparationFailed(s.failure())
@@ -80,6 +82,10 @@ func (s *step) cancel(ctx context.Context) {
 		s.end(api.PhaseCancelled, "The install was cancelled. "+speedTestHarm)
 		return
 	}
+	s.callOff(ctx)
+}
+
+func (s *step) callOff(ctx context.Context) {
 	err := s.try("cancel", func() error { return s.client.call(ctx, http.MethodPost, s.clusterPath()+"/actions/cancel", nil, nil) })
 	if err != nil {
 		s.add(failed(checkInstall, fmt.Sprintf("The engine did not cancel the install: %v.", err), ""))
@@ -123,7 +129,7 @@ func (s *step) noteHostTrouble() {
 // install makes the install call, when one is wanted and all that this Step has read allows it.
 func (s *step) install(ctx context.Context) {
 	a := &s.record.Attempt
-	if !s.attempting() || a.ID != s.in.Attempt || s.in.Cancelled || !s.ready() || time.Now().Before(s.backend.nextCall) {
+	if !s.attempting() || a.ID != s.in.Attempt || !s.in.MayWrite() || !s.ready() || time.Now().Before(s.backend.nextCall) {
 		return
 	}
 	if err := s.upload(ctx, s.plan.Manifests); err != nil {

@@ -20,6 +20,8 @@ type record struct {
 	ClusterID string `json:"clusterID,omitempty"`
 	// Restarts counts, by host, the times that its agent was told to start again.
 	Restarts map[string]int `json:"restarts,omitempty"`
+	// Namings holds, by host, the naming of its disks under which the engine took its inventory.
+	Namings map[string]string `json:"namings,omitempty"`
 	// EventsUntil is the time of the last event that was passed on.
 	EventsUntil time.Time `json:"eventsUntil,omitzero"`
 	Attempt     attempt   `json:"attempt,omitzero"`
