@@ -106,6 +106,13 @@ func (h *Host) AddDisk(name string, gigabytes int64, udev ...string) {
 	h.Write("/run/udev/data/b"+number, strings.Join(udev, "\n"))
 }
 
+// AddPartition gives a disk a partition, with the lines of its udev record.
+func (h *Host) AddPartition(disk string, number int, udev ...string) {
+	name := fmt.Sprint(disk, number)
+	h.Write("/sys/block/"+disk+"/"+name+"/dev", "259:"+name)
+	h.Write("/run/udev/data/b259:"+name, strings.Join(udev, "\n"))
+}
+
 // AddBootPartition gives a disk CoreOS's boot partition, whose one entry has these kernel arguments.
 func (h *Host) AddBootPartition(disk, options string) {
 	h.Write("/sys/block/"+disk+"/"+disk+"3/uevent", "DEVTYPE=partition\nPARTN=3\nPARTNAME=boot\n")

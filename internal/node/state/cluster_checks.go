@@ -11,7 +11,7 @@ import (
 	"agentgen/internal/shared/plan"
 )
 
-const missingCheckID = "listed-hosts-present"
+const missingCheckID = api.MissingHostsCheck
 
 // clusterRequirements are the service's checks of the cluster as a whole. They hold whatever the back end says.
 func (s *State) clusterRequirements(l *layout) []api.Check {

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// MissingHostsCheck is the ID of the check that names the listed hosts which have not reported.
+const MissingHostsCheck = "listed-hosts-present"
+
 // Fate is what an install does to a disk.
 type Fate string
 
