@@ -13,20 +13,25 @@ import (
 	"testing"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"agentgen/test/testenv"
 )
 
-// Page is a browser with one tab.
+// Page is a tab of a browser.
 type Page struct {
 	// Timeout bounds each step.
 	Timeout time.Duration
 
 	t   testing.TB
 	ctx context.Context
+	*console
+}
 
+// console gathers the faults of all tabs.
+type console struct {
 	mu     sync.Mutex
 	faults []string
 }
@@ -49,7 +54,7 @@ func Open(t testing.TB, address string) *Page {
 	}
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, stop := chromedp.NewContext(allocator)
-	p := &Page{Timeout: 2 * time.Minute, t: t, ctx: ctx}
+	p := &Page{Timeout: 2 * time.Minute, t: t, ctx: ctx, console: &console{}}
 	t.Cleanup(func() {
 		stop()
 		stopAllocator()
@@ -65,6 +70,28 @@ func Open(t testing.TB, address string) *Page {
 	p.watchConsole()
 	p.Visit(address)
 	return p
+}
+
+// NewTab visits address in another tab of the same browser.
+func (p *Page) NewTab(address string) *Page {
+	p.t.Helper()
+	ctx, stop := chromedp.NewContext(p.ctx)
+	p.t.Cleanup(stop)
+	if err := chromedp.Do(ctx); err != nil {
+		p.t.Fatalf("opening a tab: %v", err)
+	}
+	tab := &Page{Timeout: p.Timeout, t: p.t, ctx: ctx, console: p.console}
+	tab.watchConsole()
+	tab.Visit(address)
+	return tab
+}
+
+// DownloadTo has the browser save files in dir.
+func (p *Page) DownloadTo(dir string) {
+	p.t.Helper()
+	if _, err := chromedp.Call(p.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir}); err != nil {
+		p.t.Fatal(err)
+	}
 }
 
 func resolverRules(host string) string {
