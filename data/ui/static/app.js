@@ -1,6 +1,6 @@
 // The main page.
 
-import { messageOf, takeToken } from "./common.js";
+import { byID, messageOf, takeToken } from "./common.js";
 import { confirmCancel, install, openCancel, openDetail, openHistory, openReview, updateDialogs } from "./dialogs.js";
 import { enableEditing, hostOf, patchHost, settleEdits } from "./edit.js";
 import { follow } from "./live.js";
@@ -23,6 +23,7 @@ const actions = {
   history: openHistory,
   close: (element) => element.closest("dialog")?.close(),
   download,
+  logs: () => download(byID("logs")),
   locate,
   "show-all": showAll,
   "sign-out": signOut,

@@ -26,10 +26,20 @@ export async function download(link) {
   }
 }
 
+/** Reaches the other tabs, which share the session and may not hear from the service that it has ended. */
+const signingOut = new BroadcastChannel("sign-out");
+signingOut.addEventListener("message", leave);
+
+export function signOut() {
+  signingOut.postMessage(null);
+  return leave();
+}
+
 /** Clears the screen at once. Only the service can end the session, so the page asks until it has. */
-export async function signOut() {
+async function leave() {
+  signingOut.close();
   stopFollowing();
-  document.title = "Still signed in · agentgen";
+  document.title = "Signing out · agentgen";
   document.body.replaceChildren(/** @type {HTMLTemplateElement} */ (byID("leaving")).content);
   byID("leaving-title").focus();
   for (;;) {

@@ -75,9 +75,11 @@ type Status struct {
 	Version string
 	// Authoritative is set when the back end alone decides readiness, and preflight only explains.
 	Authoritative bool
+	// DeadEnd is set when no further attempt can start until every host has booted the image again.
+	DeadEnd bool
 	// Checks are about the cluster, or the back end itself.
 	Checks []api.Check
-	// Hosts is keyed by Host.ID.
+	// Hosts is keyed by Host.ID. During an install, a host that it lacks keeps its last status.
 	Hosts map[string]HostStatus
 	// Events are those that are new since the last Step. The service numbers them.
 	Events []api.LogEvent
@@ -86,9 +88,12 @@ type Status struct {
 // HostStatus is the back end's view of one host. All but its Checks is kept across a restart of the service.
 type HostStatus struct {
 	// Status is an assisted-service host status. Empty leaves it to the service.
-	Status  string      `json:"status,omitempty"`
-	Stage   string      `json:"stage,omitempty"`
-	Stages  []string    `json:"stages,omitempty"`
+	Status string   `json:"status,omitempty"`
+	Stage  string   `json:"stage,omitempty"`
+	Stages []string `json:"stages,omitempty"`
+	// Reached is the last of Stages that began, for when Stage is none of them, as after a failure. If it is empty,
+	// the service goes by the stages that it has been told of.
+	Reached string      `json:"reached,omitempty"`
 	Percent int         `json:"percent,omitempty"`
 	Detail  string      `json:"detail,omitempty"`
 	Checks  []api.Check `json:"-"`

@@ -63,6 +63,10 @@ func TestLabMoreTabsThanConnections(t *testing.T) {
 	r.waitPhase(api.PhaseCancelled)
 	check(t, r.operator.Install(t.Context(), r.overview()))
 	last.Wait(`!document.querySelector("#cancel").open`)
+
+	r.stop()
+	last.Click("[data-action=sign-out]")
+	first.WaitText("main", "still signed in")
 }
 
 func TestLabCutCable(t *testing.T) {

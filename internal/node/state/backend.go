@@ -1,9 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,6 +60,7 @@ func (s *State) Apply(in backend.Intent, status backend.Status, now time.Time) {
 	}
 	s.applyHosts(in, status.Hosts)
 	s.applyAttempt(in, status, now)
+	s.applyDeadEnd(status, now)
 	status.Events, status.Hosts = nil, nil
 	if key := keyOf(in); key != s.statusOf || !reflect.DeepEqual(status, s.status) {
 		s.status, s.statusOf, s.view = status, key, nil
@@ -70,7 +73,15 @@ func (s *State) applyHosts(in backend.Intent, statuses map[string]backend.HostSt
 		boots[h.ID] = h.BootID
 	}
 	for _, h := range s.Hosts {
-		next := statuses[h.ID]
+		next, told := statuses[h.ID]
+		stale := !told && h.Backend.Status != "" && s.frozen()
+		if stale != h.stale {
+			h.stale, s.view = stale, nil
+		}
+		if stale {
+			continue
+		}
+		next.Reached = reached(h.Backend, next)
 		if h.BackendBootID == boots[h.ID] && reflect.DeepEqual(h.Backend, next) {
 			continue
 		}
@@ -80,8 +91,19 @@ func (s *State) applyHosts(in backend.Intent, statuses map[string]backend.HostSt
 		if h.BackendBootID != boots[h.ID] || h.Backend.Stage != next.Stage || !reflect.DeepEqual(h.Backend.Task, next.Task) {
 			s.unsaved = true
 		}
-		h.Backend, h.BackendBootID, s.view = next, boots[h.ID], nil
+		h.Backend, h.BackendBootID, s.view, s.progressed = next, boots[h.ID], nil, true
 	}
+}
+
+// reached returns the last stage that a host has begun.
+func reached(was, is backend.HostStatus) string {
+	switch {
+	case is.Stage == "" || len(is.Stages) == 0:
+		return ""
+	case slices.Contains(is.Stages, is.Stage):
+		return is.Stage
+	}
+	return cmp.Or(is.Reached, was.Reached, is.Stages[0])
 }
 
 // applyAttempt moves the attempt on. An attempt that has ended stays so, and a handover is not taken back.
@@ -108,6 +130,7 @@ func (s *State) applyAttempt(in backend.Intent, status backend.Status, now time.
 		phase, status.Message = api.PhaseFailed, strings.TrimSpace(a.Halt+" "+status.Message)
 	}
 	changed := phase != a.Phase
+	s.progressed = s.progressed || a.Message != status.Message || a.Percent != status.Percent
 	a.Phase, a.Message, a.Percent = phase, status.Message, status.Percent
 	if changed {
 		s.rearranged()

@@ -50,7 +50,7 @@ func blocks(c api.Check) bool {
 // They hold whatever the back end says.
 func (s *State) requirements(l *layout, p *place) []api.Check {
 	if !p.included {
-		return []api.Check{s.leftOut(p)}
+		return []api.Check{s.leftOut(l, p)}
 	}
 	return []api.Check{s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck, otherSystemCheck(p)}
 }
@@ -70,13 +70,39 @@ func (s *State) advice(l *layout, p *place) []api.Check {
 	return append(checks, groupChecks(p)...)
 }
 
-func (s *State) leftOut(p *place) api.Check {
+func (s *State) leftOut(l *layout, p *place) api.Check {
 	c := api.Check{ID: "included", Category: categoryCluster, Status: api.Failure, Advisory: true}
 	c.Message, c.Fix = "The host was left out, and will not be installed.", "Include it if it belongs to this cluster."
-	if p.Edit.Included == nil {
+	short := len(l.members) < s.plan.Cluster.ExpectedHosts()
+	switch {
+	case s.frozen():
+		c.Message, c.Fix = "The host is not part of this install.", ""
+	case p.Edit.Included != nil:
+	case short && len(l.missing) > 0:
+		kept := "a place is kept for " + s.listedName(l.missing[0])
+		if len(l.missing) > 1 {
+			kept = fmt.Sprintf("places are kept for %d missing hosts", len(l.missing))
+		}
+		c.Message = "An unlisted host will not be installed, because " + kept + "."
+		c.Fix = "Include it if it replaces a missing host."
+	case short:
+		c.Message = "An unlisted host will not be installed unless you include it."
+	default:
 		c.Message = "An unlisted host will not be installed, because the cluster has no place free."
 	}
 	return c
+}
+
+// silenceFix advises only what can be done at this point.
+func (s *State) silenceFix() string {
+	const check = "Check its power, cable and console."
+	switch {
+	case !s.frozen():
+		return check + " It rejoins by itself; if it is gone for good, leave it out."
+	case s.canCancel():
+		return check + " Do not reboot it while it may be writing its disk. If it is gone for good, cancel the install."
+	}
+	return check
 }
 
 func (s *State) connectedCheck(p *place) api.Check {
@@ -84,7 +110,7 @@ func (s *State) connectedCheck(p *place) api.Check {
 	switch {
 	case p.silent:
 		return fail(c, "The host has stopped reporting.", fmt.Sprintf("Waited %s for a report.", s.Timing.Silence),
-			"Check its power, cable and console. It rejoins by itself; if it is gone for good, leave it out.")
+			s.silenceFix())
 	case !p.heard:
 		c.Status, c.Message = api.Pending, "The host has not reported since the service restarted."
 	}

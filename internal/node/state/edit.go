@@ -15,6 +15,9 @@ func (s *State) refuseIfLocked() error {
 	if s.locked() {
 		return refuse(ErrConflict, "The install has started, so nothing can be changed.")
 	}
+	if s.deadEnd() {
+		return refuse(ErrConflict, "Nothing can be changed until every host has booted the image again, which would lose the change.")
+	}
 	return nil
 }
 

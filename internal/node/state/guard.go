@@ -144,7 +144,7 @@ func (s *State) holdReviewed(l *layout) {
 	for _, p := range l.places {
 		t, ok := s.Attempt.Targets[p.ID]
 		switch {
-		case ok && (s.locked() || p.installed()):
+		case ok && (s.frozen() || p.installed()):
 			p.included, p.name, p.role, p.disk = true, t.Hostname, t.Role, &t.Disk.Disk
 			if d := p.find(t.Disk); d != nil {
 				p.disk = d
@@ -153,7 +153,7 @@ func (s *State) holdReviewed(l *layout) {
 			if s.locked() && s.began(p.host) {
 				p.effects = t.Effects
 			}
-		case s.locked():
+		case s.frozen():
 			p.included = false
 		}
 	}
@@ -161,7 +161,7 @@ func (s *State) holdReviewed(l *layout) {
 
 // changes says how a host differs from the review of an attempt that has stopped.
 func (s *State) changes(now api.HostSummary) []string {
-	if s.Attempt == nil || s.locked() {
+	if s.Attempt == nil || s.frozen() {
 		return nil
 	}
 	t, included := s.Attempt.Targets[now.ID]

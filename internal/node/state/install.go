@@ -21,9 +21,11 @@ type attempt struct {
 	Phase   api.Phase `json:"phase"`
 	Message string    `json:"message,omitempty"`
 	Percent int       `json:"percent,omitempty"`
+	// DeadEnd is set for good once the back end has said that no other attempt can follow.
+	DeadEnd bool `json:"dead_end,omitempty"`
 }
 
-// stopped reports whether the attempt has ended in a way that allows another.
+// stopped reports whether the attempt has failed or been cancelled.
 func (a *attempt) stopped() bool { return a.Phase == api.PhaseFailed || a.Phase == api.PhaseCancelled }
 
 // locked reports whether an install is under way or complete.
@@ -40,6 +42,8 @@ func (s *State) Install(id, revision string, now time.Time) error {
 	switch {
 	case s.locked():
 		return refuse(ErrConflict, "The install has already started.")
+	case s.deadEnd():
+		return refuse(ErrConflict, "%s", describe(v.Blockers[0]))
 	case revision != "" && revision != v.Revision:
 		return refuse(ErrConflict, "The hosts, their disks or the VIPs have changed since you reviewed them. Review them again.")
 	case !v.CanInstall:

@@ -27,6 +27,10 @@ func (s *State) orders(h *host) api.Orders {
 	if s.locked() {
 		return orders
 	}
+	if s.deadEnd() {
+		orders.Failing = []api.Check{deadEndCheck()}
+		return orders
+	}
 	orders.Failing = failing(slices.Concat(s.requirements(l, p), s.advice(l, p)))
 	if !s.plan.Cluster.UserManagedLoadBalancer {
 		orders.VIPs = slices.Concat(s.APIVIPs, s.IngressVIPs)

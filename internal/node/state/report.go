@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -152,8 +153,9 @@ func (s *State) noteCheckChanges(h *host, checks []api.Check, now time.Time) {
 	}
 }
 
-// Tick notices the hosts that have stopped reporting.
+// Tick notices the hosts that have stopped reporting, and has the latest progress saved.
 func (s *State) Tick(now time.Time) {
+	s.unsaved = s.unsaved || s.progressed
 	for _, h := range s.Hosts {
 		if h.silent || now.Sub(h.lastSeen) <= s.Timing.Silence {
 			continue
@@ -168,5 +170,5 @@ func (s *State) Tick(now time.Time) {
 // rebooting reports whether the install has reached the point where the host leaves the image, and its silence is no fault.
 func (h *host) rebooting() bool {
 	reboot := slices.Index(h.Backend.Stages, "Rebooting")
-	return h.installed() || (reboot >= 0 && slices.Index(h.Backend.Stages, h.Backend.Stage) >= reboot)
+	return h.installed() || (reboot >= 0 && slices.Index(h.Backend.Stages, cmp.Or(h.Backend.Reached, h.Backend.Stage)) >= reboot)
 }

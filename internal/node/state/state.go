@@ -58,6 +58,8 @@ type State struct {
 	plan    *plan.Plan
 	byID    map[string]*host
 	unsaved bool
+	// progressed is set when only percentages and their words are unsaved. They change too often to save each time.
+	progressed bool
 
 	// status is the back end's last word, and statusOf the intent that it was about.
 	status   backend.Status
@@ -110,6 +112,8 @@ type host struct {
 	lastSeen time.Time
 	// heard is set once the host has reported to this process, and silent while it has stopped.
 	heard, silent bool
+	// stale is set while the back end has no word on the host, and Backend is its last.
+	stale bool
 }
 
 // edit is what the operator has said about a host.
@@ -187,7 +191,7 @@ func (s *State) Clone() *State {
 func (s *State) Unsaved() bool { return s.unsaved }
 
 // MarkSaved records that Saved has been stored.
-func (s *State) MarkSaved() { s.unsaved = false }
+func (s *State) MarkSaved() { s.unsaved, s.progressed = false, false }
 
 // rearranged notes a change that may move a name, role or disk.
 func (s *State) rearranged() { s.layout, s.view, s.unsaved = nil, nil, true }

@@ -23,6 +23,8 @@ type View struct {
 	InstallerSays string
 	// Editable is set while names, roles, disks and, if HasVIPs, the VIPs may be changed.
 	Editable, HasVIPs, CanCancel bool
+	// DeadEnd is set when no install can start until every host has booted again. The first blocker says how.
+	DeadEnd bool
 	// Attempt names the latest install that was asked for.
 	Attempt string
 	// StartedAt is zero until an install has been asked for.
@@ -58,13 +60,18 @@ func (s *State) View() *View {
 			Mode: s.plan.Mode, Version: cmp.Or(s.status.Version, s.plan.Release.Version), APIVIPs: s.APIVIPs, IngressVIPs: s.IngressVIPs,
 			ExpectedHosts: c.ExpectedHosts(), Revision: key.revision, AutoInstall: s.autoInstallArmed(), Events: last(s.Events, recentEvents),
 		},
-		AllEvents: s.Events, Editable: !s.locked(), HasVIPs: s.vipsEditable(), CanCancel: s.canCancel(), CreatedAt: s.CreatedAt,
+		AllEvents: s.Events, Editable: !s.frozen(), DeadEnd: s.deadEnd(), HasVIPs: s.vipsEditable(), CanCancel: s.canCancel(), CreatedAt: s.CreatedAt,
 	}
 	// An edit makes an authoritative back end's answer stale for a moment, but does not bring back what it overruled.
 	judged := &verdict{overruled: s.status.Authoritative && s.status.Phase == api.PhaseReady}
 	v.Vacancies = s.vacancies(l)
 	s.viewHosts(v, l, judged)
 	s.viewCluster(v, l, judged)
+	if v.DeadEnd {
+		// The hosts' details keep their checks, but mending those would lead nowhere.
+		judged = &verdict{}
+		v.Checks = slices.Concat(judged.require(fromCluster, []api.Check{s.wayOut(l)}), v.Checks)
+	}
 	if !s.locked() && !s.backendReady(key) && len(judged.blockers.groups) == 0 {
 		judged.require(fromBackend, []api.Check{s.waitingForBackend()})
 	}
@@ -76,7 +83,7 @@ func (s *State) View() *View {
 }
 
 func (s *State) viewCluster(v *View, l *layout, judged *verdict) {
-	if s.locked() {
+	if s.frozen() {
 		v.Checks = s.status.Checks
 		judged.require(fromBackend, failing(v.Checks))
 		return
@@ -121,10 +128,17 @@ func (s *State) viewPhase(v *View, l *layout) {
 		}
 	case v.CanInstall:
 		v.Phase, v.Message = api.PhaseReady, fmt.Sprintf("%s can be installed.", Count(len(l.members), "host"))
-	case s.status.Phase == api.PhaseFailed:
+	case s.status.Phase == api.PhaseFailed || v.DeadEnd:
 		v.Phase, v.Message = api.PhaseFailed, cmp.Or(s.status.Message, phaseMessages[api.PhaseFailed])
 	default:
-		v.Phase = api.PhaseDiscovering
-		v.Message = fmt.Sprintf("%d of %s reported.", min(len(l.members), v.ExpectedHosts), Count(v.ExpectedHosts, "host"))
+		v.Phase, v.Message = api.PhaseDiscovering, arrivals(l, v.ExpectedHosts)
 	}
+}
+
+// arrivals counts the hosts that have reported, and those that are left out if the rest are too few.
+func arrivals(l *layout, expected int) string {
+	if len(l.members) < min(len(l.places), expected) {
+		return fmt.Sprintf("%s reported, with %d left out. The cluster needs %d.", Count(len(l.places), "host"), len(l.places)-len(l.members), expected)
+	}
+	return fmt.Sprintf("%d of %s reported.", min(len(l.members), expected), Count(expected, "host"))
 }

@@ -17,6 +17,7 @@ const (
 	statusDisabled     = "disabled"
 	statusPreparing    = "preparing-for-installation"
 	statusInstalled    = "installed"
+	statusError        = "error"
 	statusMissing      = "missing"
 )
 
@@ -33,13 +34,17 @@ type HostDetail struct {
 	Hints  string
 	// Checks are all of the host's: OwnChecks, and then the back end's EngineChecks.
 	Checks, OwnChecks, EngineChecks []api.Check
-	Stages                          []string
-	FirstSeen                       time.Time
-	Editable                        bool
+	// Reached is the last of Stages that has begun.
+	Stages    []string
+	Reached   string
+	FirstSeen time.Time
+	Editable  bool
 	// Spared is set when an earlier attempt installed the host, so that a retry leaves it alone.
 	Spared bool
 	// Lost is set when the host is silent and should not be.
 	Lost bool
+	// Stale is set while the back end has no word on the host, whose progress is the last that was known.
+	Stale bool
 }
 
 // viewHosts lists the plan's hosts in its order, whether they have reported or not, and then the others.
@@ -66,7 +71,7 @@ func (s *State) missingDetail(index int) HostDetail {
 	listed := s.plan.Hosts[index]
 	summary := api.HostSummary{
 		Hostname: s.listedName(index), Role: listed.Role, MACs: listedMACs(listed),
-		Listed: true, Included: !s.locked(), Missing: true, Status: statusMissing,
+		Listed: true, Included: !s.frozen(), Missing: true, Status: statusMissing,
 	}
 	for _, prefix := range listed.Addresses {
 		summary.Addresses = append(summary.Addresses, prefix.Addr().String())
@@ -83,8 +88,11 @@ func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDe
 			Listed: p.Listed > 0, Included: p.included, Connected: !p.silent, InstalledOn: p.InstalledOn,
 			Disk: p.disk, Stage: b.Stage, Percent: b.Percent, Detail: b.Detail,
 		},
-		Inventory: p.Inventory, Stages: b.Stages, FirstSeen: p.FirstSeen,
-		Editable: !s.locked() && !p.installed(), Spared: !s.locked() && p.installed(), Lost: p.silent && !p.rebooting(),
+		Inventory: p.Inventory, Stages: b.Stages, Reached: b.Reached, Stale: p.stale, FirstSeen: p.FirstSeen,
+		Editable: !s.frozen() && !p.installed(), Spared: !s.frozen() && p.installed(), Lost: p.silent && !p.rebooting(),
+	}
+	if d.Detail == d.Stage {
+		d.Detail = "" // The engine gives the stage again when it has nothing to add.
 	}
 	for _, addr := range p.addresses {
 		d.Addresses = append(d.Addresses, addr.String())
@@ -100,11 +108,11 @@ func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDe
 // judgeHost returns the checks that matter to a host at this point, and counts them in the verdict.
 func (s *State) judgeHost(l *layout, p *place, who subject, judged *verdict) (own, engine []api.Check) {
 	switch {
-	case s.locked() && p.included && p.silent && !p.rebooting():
+	case s.frozen() && p.included && p.silent && !p.rebooting():
 		c := s.connectedCheck(p)
 		c.Advisory = true
 		return judged.require(fromService, []api.Check{c}, who), nil
-	case s.locked() || p.installed():
+	case s.frozen() || p.installed():
 		if s.locked() && !p.rebooting() {
 			judged.require(fromWorker, failing(slices.Concat(p.Work.Checks, p.Backend.Checks)), who)
 		}
@@ -134,6 +142,8 @@ func (s *State) hostStatus(p *place, checks []api.Check) string {
 		return statusPreparing
 	case s.locked() || p.installed():
 		return cmp.Or(theirs, statusPreparing)
+	case s.deadEnd():
+		return cmp.Or(theirs, statusError)
 	case p.silent:
 		return statusDisconnected
 	case theirs != "" && theirs != statusKnown:

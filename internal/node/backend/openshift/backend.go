@@ -40,12 +40,12 @@ type reconciler struct {
 	seenEvents map[event]bool
 	eventsRead time.Time
 	nextCall   time.Time
-	// preparationError and hostTrouble are what the engine and the hosts have failed with since the last install call.
-	preparationError string
-	hostTrouble      []string
+	// callError is what the last install call failed with, until the engine is seen at work on it. preparationError
+	// and hostTrouble are what the engine and the hosts have failed with since.
+	callError, preparationError string
+	hostTrouble                 []string
 	// reported is the attempt whose outcome a Status has carried. Only after that may the phase be ready again.
-	reported  string
-	lastHosts map[string]backend.HostStatus
+	reported string
 }
 
 // New returns the back end of the rendezvous host. It keeps a small record in stateDir.
@@ -175,7 +175,6 @@ func (s *step) adopt(id string) {
 		s.lost()
 	}
 	s.record.ClusterID, s.record.Restarts, s.record.Namings = id, nil, nil
-	s.backend.lastHosts = nil
 	clear(s.backend.engineIDs)
 	clear(s.backend.unheard)
 	clear(s.backend.refusals)

@@ -243,6 +243,9 @@ func TestInstallThatEndsIsNotRepeated(t *testing.T) {
 				t.Errorf("the cause is missing:\n%s", s.page())
 			}
 			s.restartService()
+			if s.step(); !s.status.DeadEnd {
+				t.Errorf("no dead end:\n%s", s.page())
+			}
 			s.clickInstall()
 			s.until("the engine", func() bool { return s.backend.launcher.launched.Load() })
 			s.throughout("a refusal", s.inPhase(api.PhaseFailed))
@@ -261,7 +264,7 @@ func TestCancelWhilePreparing(t *testing.T) {
 	s.until("the call", func() bool { return s.installCalls() > 0 })
 	s.intent.Cancelled = true
 	s.reach(api.PhaseCancelled)
-	if !strings.Contains(s.status.Message, "speed test") {
+	if !strings.Contains(s.status.Message, "speed test") || s.status.DeadEnd {
 		t.Errorf("after the cancel:\n%s", s.page())
 	}
 	s.nodes[1].silent.Store(false)

@@ -93,7 +93,7 @@ func (s *step) reconcileHosts(ctx context.Context) {
 func (s *step) shortfall() string {
 	c := &s.plan.Cluster
 	if n := len(s.in.Hosts); n < c.ExpectedHosts() {
-		return fmt.Sprintf("Waiting for all %d hosts; %d have booted.", c.ExpectedHosts(), n)
+		return fmt.Sprintf("Waiting for all %d hosts, with %d included so far.", c.ExpectedHosts(), n)
 	}
 	roles := map[plan.Role]int{}
 	for i := range s.in.Hosts {
@@ -156,6 +156,8 @@ func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *ho
 		err = s.mark(ctx, theirs)
 	}
 	switch {
+	case err != nil && s.attempting():
+		return failed(checkSettings, fmt.Sprintf("The engine cannot install this host as set: %v.", err), "Cancel the install, and then change the host's name, role or disk.")
 	case err != nil:
 		return failed(checkSettings, fmt.Sprintf("The engine cannot install this host as set: %v.", err), "Change the host's name, role or disk.")
 	case len(patch) > 0 || !marked:

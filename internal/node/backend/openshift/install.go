@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"agentgen/internal/node/backend"
 	"agentgen/internal/shared/api"
 )
 
@@ -56,6 +58,9 @@ func (s *step) lost() {
 func (s *step) follow(ctx context.Context) {
 	c, a := s.cluster, &s.record.Attempt
 	s.noteHostTrouble()
+	if c != nil && !c.editable() {
+		s.backend.callError = ""
+	}
 	if c != nil && !c.editable() && c.Status != statusPreparing {
 		s.record.Started, s.record.Percent = true, c.Progress.Percent
 		s.record.Handover = s.record.Handover || s.handingOver()
@@ -104,11 +109,38 @@ func (s *step) preparationFailed(cause string) {
 	s.event("warning", "", "Preparing the install failed, and is tried again when the engine is ready: "+cause)
 }
 
-// failure gathers what the engine says went wrong, with the cluster and with each host.
+// failure gathers what the engine says went wrong, with the cluster and with each host. After a preparation, the
+// cluster's own words are only of how it stands now.
 func (s *step) failure() string {
-	cause := cmp.Or(s.backend.preparationError, s.cluster.StatusInfo)
-	causes := append([]string{strings.TrimRight(cause, ". ")}, s.backend.hostTrouble...)
-	return clip(s.backend.board.hide.String(strings.Join(causes, "; "))) + "."
+	b := s.backend
+	cause := cmp.Or(b.preparationError, b.callError)
+	if !s.cluster.editable() {
+		cause = s.cluster.StatusInfo
+	}
+	causes := slices.DeleteFunc(append([]string{strings.TrimRight(cause, ". ")}, b.hostTrouble...), func(c string) bool { return c == "" })
+	if len(causes) == 0 {
+		return "The engine stopped preparing and gave no cause: see engine-service.log in the logs."
+	}
+	return clip(b.board.hide.String(strings.Join(causes, "; "))) + "."
+}
+
+// fellOut matches the event of a host that drops out of a preparation.
+var fellOut = regexp.MustCompile(`updated status from preparing\S* to (?:preparing-failed|insufficient|disconnected|error) \((.*)\)`)
+
+// noteCause keeps what an event says of a failed preparation. No Step may have seen the host at fault look unwell,
+// and older engines give the cluster's cause nowhere else.
+func (s *step) noteCause(e event, hostID string) {
+	b := s.backend
+	if e.Name == "prepare_installation_failed" || e.Name == "installation_preparing_timed_out" {
+		b.preparationError = strings.TrimSuffix(e.Message, " Please retry later")
+	}
+	match := fellOut.FindStringSubmatch(e.Message)
+	if i := slices.IndexFunc(s.in.Hosts, func(h backend.Host) bool { return match != nil && h.ID == hostID }); i >= 0 {
+		name := s.in.Hosts[i].Hostname + ": "
+		if !slices.ContainsFunc(b.hostTrouble, func(known string) bool { return strings.HasPrefix(known, name) }) {
+			b.hostTrouble = append(b.hostTrouble, name+strings.TrimRight(match[1], ". "))
+		}
+	}
 }
 
 // noteHostTrouble keeps what hosts have failed with. By the time that the cluster gives up a preparation,
@@ -136,7 +168,7 @@ func (s *step) install(ctx context.Context) {
 		s.preparationFailed(fmt.Sprintf("The engine did not accept the manifest %v.", err))
 		return
 	}
-	a.Called, s.backend.hostTrouble, s.backend.preparationError = true, nil, ""
+	a.Called, s.backend.hostTrouble, s.backend.preparationError, s.backend.callError = true, nil, "", ""
 	if err := s.backend.save(); err != nil {
 		a.Called = false
 		s.add(failed(checkInstall, fmt.Sprintf("The install waits, because its start cannot be recorded: %v.", err), "Free some space on the rendezvous host."))
@@ -144,15 +176,15 @@ func (s *step) install(ctx context.Context) {
 	}
 	err := s.client.call(ctx, http.MethodPost, s.clusterPath()+"/actions/install", nil, nil)
 	switch r := refusalOf(err); {
-	case r == nil:
-		// Even without an answer the call may have taken effect, which the next Step finds out.
+	case err == nil:
+	case r == nil || r.status >= http.StatusInternalServerError:
+		// The call may have taken effect all the same, which the next Step finds out.
+		s.backend.callError = "The install call failed: " + err.Error()
 	case r.status == http.StatusConflict:
 		// The engine was no longer ready.
 		a.Called, s.backend.nextCall = false, time.Now().Add(s.backend.sys.retry)
-	case r.status < http.StatusInternalServerError:
-		s.preparationFailed(fmt.Sprintf("The engine refused to install: %v.", err))
 	default:
-		s.backend.preparationError = err.Error()
+		s.preparationFailed(fmt.Sprintf("The engine refused to install: %v.", err))
 	}
 }
 
@@ -185,10 +217,7 @@ func (s *step) conclude() {
 	if s.payload != nil {
 		st.Version = s.payload.version
 	}
-	if s.cluster == nil && s.record.Started {
-		st.Hosts = s.backend.lastHosts
-	}
-	s.backend.lastHosts = st.Hosts
+	st.DeadEnd = s.backend.unreadable != nil || s.record.Started && a.Outcome != ""
 	st.Attempt, st.Percent = a.ID, s.record.Percent
 	switch {
 	case a.Outcome != "" && (!s.ready() || s.backend.reported != a.ID):

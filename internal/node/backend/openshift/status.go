@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"agentgen/internal/node/backend"
@@ -84,10 +83,7 @@ func (s *step) readEvents(ctx context.Context) {
 				Time: e.Time, Severity: e.Severity, HostID: ourIDs[e.HostID], Message: clip(s.backend.board.hide.String(e.Message)),
 			})
 			s.record.EventsUntil = e.Time
-			// Older engines give the cause nowhere else.
-			if e.Name == "prepare_installation_failed" || e.Name == "installation_preparing_timed_out" {
-				s.backend.preparationError = strings.TrimSuffix(e.Message, " Please retry later")
-			}
+			s.noteCause(e, ourIDs[e.HostID])
 		}
 		s.backend.seenEvents[e] = true
 	}

@@ -63,7 +63,7 @@ func (*Backend) Logs(context.Context) map[string][]byte { return nil }
 // Step implements backend.Backend.
 func (b *Backend) Step(_ context.Context, in backend.Intent) backend.Status {
 	if in.Attempt == "" {
-		return backend.Status{Phase: api.PhaseReady}
+		return backend.Status{Phase: api.PhaseReady, Hosts: forgottenWork(in)}
 	}
 	events, err := b.record(in)
 	if err != nil {
@@ -180,6 +180,9 @@ func (b *Backend) status(in backend.Intent) backend.Status {
 		status.Phase, status.Message = api.PhaseCancelled, "The install was cancelled. A write that has begun runs to its end, and no further host reboots."
 	case t.failure != "":
 		status.Phase, status.Message = api.PhaseFailed, t.failure
+	case in.Ended:
+		// The host that failed has been left out since.
+		status.Phase = api.PhaseFailed
 	case t.written < len(in.Hosts):
 		status.Message = fmt.Sprintf("Writing the disks: %d of %d finished.", t.written, len(in.Hosts))
 	case t.awaited > 0 && (since(&b.writtenAt) < b.Patience || t.awaitedAndSilent < t.awaited):
@@ -194,7 +197,7 @@ func (b *Backend) status(in backend.Intent) backend.Status {
 	total := 0
 	for _, h := range in.Hosts {
 		e := b.ledger.Hosts[h.ID]
-		hs := hostStatus(h, e, in)
+		hs := hostStatus(h, e, in.Attempt, status.Phase)
 		if in.MayWrite() && status.Phase != api.PhaseFailed && e.Failure == "" && !e.Rebooting && h.BootID == e.BootID && h.Disk != nil {
 			hs.Task.Install = &api.InstallOrder{
 				Attempt: in.Attempt, BootID: e.BootID, DiskID: h.Disk.ID, Hostname: h.Hostname, Role: h.Role,
@@ -210,29 +213,4 @@ func (b *Backend) status(in backend.Intent) backend.Status {
 		status.Percent = 100
 	}
 	return status
-}
-
-// writeShare is the part of a host's progress that the write makes up, in percent.
-const writeShare = 95
-
-func hostStatus(h backend.Host, e entry, in backend.Intent) backend.HostStatus {
-	hs := backend.HostStatus{Status: "installing-in-progress", Stage: stageWriting, Stages: []string{stageStarting, stageWriting, stageRebooting}}
-	switch {
-	case e.Failure != "":
-		hs.Status, hs.Stage, hs.Detail = "error", stageFailed, e.Failure
-	case h.BootID != e.BootID:
-		hs.Status, hs.Stage, hs.Percent = "installing-pending-user-action", stageRebooting, writeShare
-		hs.Detail = "The disk is written, but the host has booted the image again. Eject the image and reboot it."
-	case e.Rebooting:
-		hs.Status, hs.Stage, hs.Percent = "installed", stageRebooting, 100
-	case e.Written:
-		hs.Percent, hs.Detail = writeShare, "The disk is written. The host reboots once every disk is."
-	case h.Work.Attempt == in.Attempt:
-		hs.Stage, hs.Percent, hs.Detail = h.Work.Stage, h.Work.Percent*writeShare/100, h.Work.Detail
-	case in.Cancelled:
-		hs.Status, hs.Stage = "cancelled", ""
-	default:
-		hs.Status, hs.Stage = "installing", stageStarting
-	}
-	return hs
 }

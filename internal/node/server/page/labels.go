@@ -89,8 +89,13 @@ func sequence(labels []string, current int, tone string) []step {
 	return steps
 }
 
-func stages(all []string, current string) []step {
-	return sequence(all, slices.Index(all, current), "busy")
+// stages marks the stage that a host is in, or the one in which it stopped.
+func stages(h *state.HostDetail) []step {
+	current, tone := slices.Index(h.Stages, h.Reached), StatusLook(h.Status).Tone
+	if tone == "good" {
+		return sequence(h.Stages, current+1, "idle")
+	}
+	return sequence(h.Stages, current, tone)
 }
 
 // installSteps places the phase among the four steps of an install.

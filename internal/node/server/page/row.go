@@ -96,6 +96,10 @@ func (r *row) describeState(v *state.View, h *state.HostDetail) {
 			r.Stage = ""
 		}
 	}
+	progress := ""
+	if begun {
+		progress = h.Detail
+	}
 	first := func(wanted func(api.Check) bool) string {
 		if i := slices.IndexFunc(h.Checks, wanted); i >= 0 {
 			return h.Checks[i].Message
@@ -109,12 +113,15 @@ func (r *row) describeState(v *state.View, h *state.HostDetail) {
 		r.Note = "Will not be installed."
 	case h.Lost:
 		r.Note = "The host has stopped reporting."
-	case begun || h.Spared || (h.Status == "error" && h.Detail != ""):
+	case h.Stale:
+		r.Note = "This is the last that was known."
+	case r.Working || !h.Editable || (h.Status == "error" && h.Detail != ""):
 		r.Note = h.Detail
 	default:
 		r.Note = cmp.Or(
 			first(func(c api.Check) bool { return c.Status == api.Failure && !c.Advisory }),
 			first(func(c api.Check) bool { return c.Status == api.Pending && !c.Advisory }),
+			progress,
 			first(func(c api.Check) bool { return c.Status == api.Failure }),
 		)
 	}
