@@ -120,11 +120,6 @@ func (c *Client) Create(ctx context.Context, ref Ref, object, into any) error {
 	return c.write(ctx, http.MethodPost, ref.collection(), "application/json", "", object, into)
 }
 
-// Update replaces an object whole: fields that the caller's type lacks are lost. Patch keeps them.
-func (c *Client) Update(ctx context.Context, ref Ref, object, into any) error {
-	return c.write(ctx, http.MethodPut, ref, "application/json", "", object, into)
-}
-
 // Patch applies a JSON merge patch. One that holds metadata.resourceVersion is a conflict if the object has changed.
 func (c *Client) Patch(ctx context.Context, ref Ref, patch, into any) error {
 	return c.write(ctx, http.MethodPatch, ref, "application/merge-patch+json", "", patch, into)

@@ -40,12 +40,11 @@ func TestLabVerbs(t *testing.T) {
 	object := configMap{"v1", "ConfigMap", kube.Meta{Name: "a", Labels: map[string]string{"x": "y"}}, map[string]string{"one": "1"}}
 	stale := holds(c.Create(ctx, ref, object, nil), object.Data)
 	holds(c.Patch(ctx, ref, map[string]any{"data": map[string]string{"two": "2"}}, nil), map[string]string{"one": "1", "two": "2"})
-	if err := c.Update(ctx, ref, stale, nil); !kube.IsConflict(err) {
-		t.Fatalf("a stale update gave %v", err)
+	if err := c.Patch(ctx, ref, stale, nil); !kube.IsConflict(err) {
+		t.Fatalf("a stale patch gave %v", err)
 	}
-	holds(c.Update(ctx, ref, object, nil), object.Data)
 	object.Data = map[string]string{"three": "3"}
-	holds(c.Apply(ctx, ref, object, nil), map[string]string{"one": "1", "three": "3"})
+	holds(c.Apply(ctx, ref, object, nil), map[string]string{"one": "1", "two": "2", "three": "3"})
 	for selector, want := range map[string]int{"x=y": 1, "x=z": 0} {
 		if got, err := kube.List[configMap](ctx, c, ref, selector); err != nil || len(got) != want {
 			t.Errorf("listing %s: %v, %v", selector, got, err)

@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -181,18 +182,23 @@ func TestFailingCredentialPlugin(t *testing.T) {
 	}
 }
 
+func untrusted(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
+}
+
 func TestFallbackVerifiesTheName(t *testing.T) {
 	s, cluster := serve(t, echoToken)
 	user, address := map[string]any{"token": "t"}, s.Listener.Addr().String()
 	cluster["server"] = "https://" + daemon.FreeAddress(t)
-	if err := open(t, cluster, user).GetPath(t.Context(), "/", nil); !kube.IsUnreachable(err) || kube.IsUntrusted(err) {
+	if err := open(t, cluster, user).GetPath(t.Context(), "/", nil); !kube.IsUnreachable(err) || untrusted(err) {
 		t.Errorf("with no fallback: %v", err)
 	}
 	wantToken(t, open(t, cluster, user, daemon.FreeAddress(t), address), "t")
 
 	// The certificate covers the fallback address but not this name.
 	cluster["tls-server-name"] = "api.other.test"
-	if err := open(t, cluster, user, address).GetPath(t.Context(), "/", nil); !kube.IsUntrusted(err) {
+	if err := open(t, cluster, user, address).GetPath(t.Context(), "/", nil); !untrusted(err) {
 		t.Errorf("with the wrong name: %v", err)
 	}
 }

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,15 +34,9 @@ func statusError(resp *http.Response) *StatusError {
 	return &StatusError{Code: resp.StatusCode, Reason: status.Reason, Message: cmp.Or(status.Message, http.StatusText(resp.StatusCode))}
 }
 
-// IsUnreachable reports whether err means that no answer came. That includes IsUntrusted.
+// IsUnreachable reports whether err means that no answer came. That includes one under a certificate that is not trusted.
 func IsUnreachable(err error) bool {
 	_, ok := errors.AsType[*UnreachableError](err)
-	return ok
-}
-
-// IsUntrusted reports whether something answered with a certificate that the kubeconfig does not vouch for.
-func IsUntrusted(err error) bool {
-	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	return ok
 }
 
