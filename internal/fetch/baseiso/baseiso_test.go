@@ -16,10 +16,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"agentgen/internal/fetch/cache"
 	"agentgen/internal/fetch/release"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/plan"
 	"agentgen/test/isotest"
 	"agentgen/test/registry"
@@ -269,7 +271,8 @@ func TestOSImageStream(t *testing.T) {
 	images.Layers[0]["/coreos/coreos10-stream.json"] = registry.Stream("x86_64", "ten", nil)
 	request := Request{Release: r.PushRelease(t, registry.Release{Components: map[string]registry.Image{release.OSImagesTag: images}}).ByTag, Cluster: r.Cluster()}
 	wantISO(t, request, []byte("nine"))
-	request.Cluster.Overrides = `{"osImageStream":"rhel-10"}`
+	c, _ := manifest.Load(t.Context(), fstest.MapFS{"install-config.yaml": {Data: []byte("osImageStream: rhel-10")}}, "site", manifest.Flags{})
+	request.Cluster.Overrides = c.Plan().Cluster.Overrides
 	if got := wantISO(t, request, []byte("ten")); got.RootFSURL != "ten.rootfs" {
 		t.Errorf("the rootfs is at %q", got.RootFSURL)
 	}

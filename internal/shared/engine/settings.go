@@ -71,7 +71,6 @@ var Settings = []Setting{
 	{Path: "platform.baremetal.provisioningNetworkCIDR", Read: Network, NeedsBMC: true, Since: Release{4, 15}},
 	{Path: "platform.baremetal.provisioningNetworkGateway", Read: Address, NeedsBMC: true},
 	{Path: "platform.baremetal.provisioningNetworkInterface", Read: Text, NeedsBMC: true, Since: Release{4, 15}},
-	{Path: "platform.external", Since: Release{4, 14}},
 
 	{Path: "platform.nutanix.prismCentral.endpoint", Read: Mapping, Required: true},
 	{Path: "platform.nutanix.prismCentral.endpoint.address", Read: Text, Required: true},
