@@ -8,13 +8,14 @@ import (
 
 	"agentgen/internal/media/nodebin"
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
 )
 
 func main() {
-	for architecture, name := range map[string]string{"x86_64": "amd64.gz", "aarch64": "arm64.gz"} {
+	for architecture, name := range plan.ImageArchitectures {
 		node, err := nodebin.Compile(context.Background(), ".", architecture)
 		if err == nil {
-			err = atomicfile.WriteFile("internal/media/nodebin/embedded/"+name, node, 0o644)
+			err = atomicfile.WriteFile("internal/media/nodebin/embedded/"+name+".gz", node, 0o644)
 		}
 		if err != nil {
 			log.Fatal(err)

@@ -3,14 +3,12 @@ package cluster
 import (
 	"encoding/json"
 	"regexp"
-	"slices"
-	"strings"
 
 	"agentgen/internal/shared/plan"
 )
 
 // versionTag finds the version in a pull spec's tag, such as 4.21.0-rc.1 in ":4.21.0-rc.1-x86_64".
-var versionTag = regexp.MustCompile(`:v?(\d+\.\d+(?:\.\d+)?(?:-[\w.-]+?)??)(?:-(?:x86_64|aarch64|ppc64le|s390x|amd64|arm64|multi))*(?:@sha256:\w+)?$`)
+var versionTag = regexp.MustCompile(`:v?(\d+\.\d+(?:\.\d+)?(?:-[\w.-]+?)??)(?:-(?:` + plan.ArchitecturePattern + `|multi))*(?:@sha256:\w+)?$`)
 
 // ReleaseVersion is the version that the release's tag states, or "" when it states none.
 func (c *Cluster) ReleaseVersion() string {
@@ -72,13 +70,16 @@ func (c *Cluster) planCluster() plan.Cluster {
 		UserManagedNetworking:   c.Network.UserManaged.V || c.ExpectedHosts() == 1,
 		UserManagedLoadBalancer: c.Platform.UserManagedLoadBalancer.V,
 		PullSecret:              c.PullSecret.V,
-		Proxy:                   plan.Proxy{HTTP: c.Proxy.HTTP.V, HTTPS: c.Proxy.HTTPS.V, NoProxy: c.noProxy()},
+		Proxy:                   plan.Proxy{HTTP: c.Proxy.HTTP.V, HTTPS: c.Proxy.HTTPS.V, NoProxy: c.Proxy.NoProxy.V},
 		TrustBundle:             c.TrustBundle.V,
 		NTPSources:              c.NTPSources.Values(),
 		FIPS:                    c.FIPS.V,
 		SchedulableMasters:      c.SchedulableMasters.V,
 		Hyperthreading:          c.hyperthreading(),
 		DiskEncryption:          c.DiskEncryption,
+	}
+	if _, known := plan.Holding(p.MachineNetworks, c.RendezvousIP.V); known && p.Proxy.Set() {
+		p.Proxy.NoProxy = p.NoProxyFor(c.RendezvousIP.V)
 	}
 	for _, n := range c.Network.Cluster.Values() {
 		p.ClusterNetworks = append(p.ClusterNetworks, plan.ClusterNetwork{CIDR: n.CIDR, HostPrefix: n.HostPrefix.V})
@@ -97,32 +98,10 @@ func (c *Cluster) planCluster() plan.Cluster {
 	return p
 }
 
-// noProxy adds the rendezvous host's machine network, so that the hosts reach each other directly.
-func (c *Cluster) noProxy() string {
-	given := c.Proxy.NoProxy.V
-	if c.Proxy.HTTP.V == "" && c.Proxy.HTTPS.V == "" || given == "*" {
-		return given
-	}
-	entries := strings.Split(given, ",")
-	for _, network := range c.Network.Machine.Values() {
-		if network.Contains(c.RendezvousIP.V) {
-			entries = append(entries, network.String())
-		}
-	}
-	// The installer refuses an entry that is repeated.
-	seen := map[string]bool{"": true}
-	entries = slices.DeleteFunc(entries, func(entry string) bool {
-		repeated := seen[entry]
-		seen[entry] = true
-		return repeated
-	})
-	return strings.Join(entries, ",")
-}
-
 // hyperthreading is nil when it is on everywhere.
 func (c *Cluster) hyperthreading() map[plan.Role]bool {
 	byRole, anyOff := map[plan.Role]bool{}, false
-	for _, role := range []plan.Role{plan.Master, plan.Arbiter, plan.Worker} {
+	for _, role := range plan.Roles {
 		byRole[role] = c.Pool(role).Hyperthreading.Or(true).V
 		anyOff = anyOff || !byRole[role]
 	}

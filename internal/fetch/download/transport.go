@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -21,11 +20,8 @@ import (
 // proxy, or else the environment's. The environment's NO_PROXY counts too, for a workstation that cannot reach the
 // cluster's proxy.
 func NewTransport(c *plan.Cluster) (*http.Transport, error) {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if c.TrustBundle != "" && !roots.AppendCertsFromPEM([]byte(c.TrustBundle)) {
+	roots, ok := c.Roots()
+	if !ok {
 		return nil, errors.New("the trust bundle holds no certificate in PEM")
 	}
 	env := httpproxy.FromEnvironment()

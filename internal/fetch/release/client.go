@@ -16,6 +16,7 @@ import (
 
 	"agentgen/internal/fetch/download"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 	"agentgen/internal/shared/version"
 )
 
@@ -27,7 +28,7 @@ type Client struct {
 	Retrying func(error)
 
 	cluster         *plan.Cluster
-	logins          logins
+	logins          registry.Logins
 	secure, relaxed *http.Transport
 	patience        time.Duration
 	// silent holds the error of each registry that gave no answer, so that it is waited for only once.
@@ -36,9 +37,9 @@ type Client struct {
 
 // NewClient returns a client for the cluster's architecture and settings.
 func NewClient(c *plan.Cluster) (*Client, error) {
-	logins, err := parseLogins(c.PullSecret)
-	if err != nil {
-		return nil, err
+	logins, err := registry.ReadLogins(c.PullSecret)
+	if err != nil && c.PullSecret != "" {
+		return nil, errors.New(`the pull secret is not JSON of the form {"auths":{"REGISTRY":{"auth":"BASE64"}}}`)
 	}
 	secure, err := download.NewTransport(c)
 	if err != nil {
@@ -67,7 +68,8 @@ func (c *Client) Image(ctx context.Context, spec string) (*Image, error) {
 			img.Skipped = failure.Attempts
 			return img, nil
 		}
-		attempt := explain(place, err, c.logins.find(place.ref.Context()) != nil)
+		_, hasLogin := c.login(place)
+		attempt := explain(place, err, hasLogin)
 		failure.Attempts = append(failure.Attempts, attempt)
 		if attempt.Step == StepArchitecture {
 			break // Every copy is the same.
@@ -99,7 +101,8 @@ func (c *Client) connect(ctx context.Context, place location, patience time.Dura
 
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	rt, err := transport.NewWithContext(limited, repo.Registry, c.logins.authenticator(repo), base, []string{repo.Scope(transport.PullScope)})
+	login, _ := c.login(place)
+	rt, err := transport.NewWithContext(limited, repo.Registry, login, base, []string{repo.Scope(transport.PullScope)})
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w (%v)", errNoAnswer, patience.Round(100*time.Millisecond))
 		c.silent.Store(repo.RegistryStr(), err)

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -22,10 +21,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"agentgen/internal/fetch/download"
+	"agentgen/internal/shared/plan"
 )
-
-// platforms are the registries' names for architectures, where CoreOS has another.
-var platforms = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 
 // Image is one architecture of a container image. Its layers have not been fetched.
 type Image struct {
@@ -66,7 +63,7 @@ func (c *Client) fetch(ctx context.Context, place location, patience time.Durati
 }
 
 func forArchitecture(top *remote.Descriptor, architecture string) (v1.Image, error) {
-	want := cmp.Or(platforms[architecture], architecture)
+	want := plan.GoArch(architecture)
 	mismatch := &architectureError{want: want}
 	if !top.MediaType.IsIndex() {
 		img, err := top.Image()

@@ -3,11 +3,12 @@ package release
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 // location is one place where an image may be.
@@ -16,76 +17,35 @@ type location struct {
 	insecure bool
 }
 
-// locations follows containers-registries.conf: the mirrors of the longest source that matches, then the source itself.
-func locations(spec string, mirrors []plan.Mirror, asHost bool) ([]location, error) {
-	longest := ""
-	for _, m := range mirrors {
-		if _, ok := CutSource(spec, m.Source); ok && moreExact(m.Source, longest) {
-			longest = m.Source
-		}
+// locations lists where spec is sought. Unless asHost is set, mirrors that serve only digests are asked for a tag too.
+func locations(spec string, mirrors []plan.Mirror, asHost bool) (all []location, _ error) {
+	mirrors = slices.Clone(mirrors)
+	for i := range mirrors {
+		mirrors[i].ByTag = mirrors[i].ByTag || !asHost
 	}
-	var specs, insecure []string
-	blocked := false
-	for _, m := range mirrors {
-		rest, ok := CutSource(spec, m.Source)
-		if !ok || m.Source != longest {
-			continue
+	for _, place := range registry.Places(mirrors, spec) {
+		options := []name.Option{name.WithDefaultRegistry("")}
+		if place.Insecure {
+			options = append(options, name.Insecure)
 		}
-		blocked = blocked || m.NeverContactSource
-		if asHost && !m.ByTag && !strings.Contains(spec, "@") {
-			continue
+		ref, err := name.ParseReference(place.Spec, options...)
+		if err != nil && place.Mirror {
+			return nil, fmt.Errorf("a mirror turns %s into %q, which is not a pull spec: check both, and that the mirror's source has the registry's port", spec, place.Spec)
+		} else if err != nil || ref.Context().RegistryStr() == "" {
+			return nil, fmt.Errorf("%q is not a pull spec: write REGISTRY/REPOSITORY:TAG or REGISTRY/REPOSITORY@sha256:DIGEST", place.Spec)
 		}
-		for _, mirror := range m.Mirrors {
-			specs = append(specs, mirror+rest)
-			if slices.Contains(m.Insecure, mirror) {
-				insecure = append(insecure, mirror+rest)
-			}
-		}
+		all = append(all, location{ref, place.Insecure})
 	}
-	if !blocked {
-		specs = append(specs, spec)
-	}
-	var places []location
-	for i, s := range specs {
-		if slices.Index(specs, s) < i {
-			continue
-		}
-		place, err := parseLocation(s, slices.Contains(insecure, s))
-		if err != nil {
-			return nil, err
-		}
-		places = append(places, place)
-	}
-	return places, nil
+	return all, nil
 }
 
-func parseLocation(spec string, insecure bool) (location, error) {
-	options := []name.Option{name.WithDefaultRegistry("")}
-	if insecure {
-		options = append(options, name.Insecure)
+// login returns the pull secret's entry for a place, and whether there is one.
+func (c *Client) login(place location) (authn.Authenticator, bool) {
+	repository, _ := registry.Split(place.ref.String())
+	login, found := c.logins.For(repository)
+	user, password, _ := login.Basic()
+	if user == "" && login.IdentityToken == "" {
+		return authn.Anonymous, found
 	}
-	ref, err := name.ParseReference(spec, options...)
-	if err != nil || ref.Context().RegistryStr() == "" {
-		return location{}, fmt.Errorf("%q is not a pull spec: write REGISTRY/REPOSITORY:TAG or REGISTRY/REPOSITORY@sha256:DIGEST", spec)
-	}
-	return location{ref, insecure}, nil
-}
-
-// CutSource returns what follows a mirror's source in spec. A source is a registry, a repository, or *.DOMAIN.
-func CutSource(spec, source string) (rest string, ok bool) {
-	if domain, wild := strings.CutPrefix(source, "*"); wild {
-		host, _, _ := strings.Cut(spec, "/")
-		return spec[len(host):], strings.HasSuffix(host, domain)
-	}
-	rest, ok = strings.CutPrefix(spec, source)
-	// After a bare host, a colon starts a port and so names another registry.
-	boundary := rest == "" || rest[0] == '/' || rest[0] == '@' || rest[0] == ':' && strings.Contains(source, "/")
-	return rest, ok && boundary
-}
-
-func moreExact(source, than string) bool {
-	if wild := strings.HasPrefix(source, "*"); than != "" && wild != strings.HasPrefix(than, "*") {
-		return !wild
-	}
-	return len(source) > len(than)
+	return authn.FromConfig(authn.AuthConfig{Username: user, Password: string(password), IdentityToken: string(login.IdentityToken)}), true
 }

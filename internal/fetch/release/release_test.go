@@ -35,31 +35,15 @@ func newClient(t *testing.T, c *plan.Cluster) *Client {
 }
 
 func TestLocations(t *testing.T) {
-	digest := "@sha256:" + strings.Repeat("a", 64)
-	mirrors := []plan.Mirror{
-		{Source: "*.example.com", Mirrors: []string{"wild.example/all"}},
-		{Source: "a.example.com", Mirrors: []string{"host.example/a"}},
-		{Source: "a.example.com/ocp/release", Mirrors: []string{"one.example/r", "two.example/r"}},
-		{Source: "a.example.com/ocp/release", Mirrors: []string{"two.example/r", "tags.example/r"}, ByTag: true},
-		{Source: "b.example.com/shut", Mirrors: []string{"one.example/shut"}, NeverContactSource: true},
+	mirrors := []plan.Mirror{{Source: "a.example.com/ocp", Mirrors: []string{"one.example/r"}}}
+	for asHost, want := range map[bool]string{true: "a.example.com/ocp:4", false: "one.example/r:4"} {
+		if places, err := locations("a.example.com/ocp:4", mirrors, asHost); err != nil || places[0].ref.String() != want || mirrors[0].ByTag {
+			t.Errorf("as a host, %t: got %v, %v", asHost, places, err)
+		}
 	}
-	for spec, want := range map[string]string{
-		"a.example.com/ocp/release" + digest:     "one.example/r@ two.example/r@ tags.example/r@ a.example.com/ocp/release@",
-		"a.example.com/ocp/release:4":            "two.example/r:4 tags.example/r:4 a.example.com/ocp/release:4",
-		"a.example.com/ocp/release-dev" + digest: "host.example/a/ocp/release-dev@ a.example.com/ocp/release-dev@",
-		"a.example.com:5000/ocp" + digest:        "a.example.com:5000/ocp@",
-		"c.example.com/ocp" + digest:             "wild.example/all/ocp@ c.example.com/ocp@",
-		"b.example.com/shut" + digest:            "one.example/shut@",
-		"b.example.com/shut:4":                   "",
-	} {
-		places, err := locations(spec, mirrors, true)
-		var got []string
-		for _, p := range places {
-			got = append(got, strings.Replace(p.ref.String(), digest, "@", 1))
-		}
-		if err != nil || strings.Join(got, " ") != want {
-			t.Errorf("%s: got %q, %v", spec, got, err)
-		}
+	portless := []plan.Mirror{{Source: "a.example.com", Mirrors: []string{"one.example/r"}}}
+	if _, err := locations("a.example.com:5000/ocp:4", portless, false); err == nil || !strings.Contains(err.Error(), "the registry's port") {
+		t.Errorf("podman cannot pull this either, but got %v", err)
 	}
 	for _, spec := range []string{"", "release:4", "a.example.com/Upper Case"} {
 		if _, err := locations(spec, nil, false); err == nil {
@@ -68,22 +52,8 @@ func TestLocations(t *testing.T) {
 	}
 }
 
-func TestLogins(t *testing.T) {
-	all, err := parseLogins(`{"auths":{"a.example.com":{"auth":"aG9zdDpw"},"a.example.com/team":{"username":"team","password":"p"},
-		"https://b.example.com/v1/":{"username":"url","password":"p"},"docker.io":{"username":"hub","password":"p"}}}`)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for repo, want := range map[string]string{
-		"a.example.com/other": "host", "a.example.com/team/app": "team", "a.example.com/teams": "host",
-		"b.example.com/app": "url", "docker.io/library/app": "hub", "a.example.com:5000/app": "",
-	} {
-		parsed, _ := name.NewRepository(repo)
-		if got, err := all.authenticator(parsed).Authorization(); err != nil || got.Username != want {
-			t.Errorf("%s: logs in as %q, %v", repo, got.Username, err)
-		}
-	}
-	if _, err := parseLogins(`{"auths":{"a":{"auth":"hush!"}}}`); err == nil || strings.Contains(err.Error(), "hush") {
+func TestUnreadablePullSecretIsNotQuoted(t *testing.T) {
+	if _, err := NewClient(&plan.Cluster{PullSecret: `{"auths":{"a":{"auth":!hush}}}`}); err == nil || strings.Contains(err.Error(), "!") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -5,13 +5,13 @@
 package check
 
 import (
-	"fmt"
 	"net/netip"
-	"regexp"
 	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
 )
 
@@ -56,8 +56,10 @@ type checker struct {
 	machine []cluster.Value[netip.Prefix]
 	// holders gives the first host with each static address.
 	holders map[netip.Addr]holder
-	// logins are the registries and repositories in the pull secret. They are nil when it could not be read.
-	logins []string
+	// logins are the pull secret's entries. There are none when it could not be read.
+	logins registry.Logins
+	// planned is the plan without its hosts, for the rules about the release.
+	planned *plan.Plan
 	// sharedMACs gives the index of the finding about each MAC that is used twice.
 	sharedMACs map[string]int
 	// outside marks, by index, the hosts reported as outside the machine network.
@@ -86,11 +88,9 @@ func (k *checker) releaseBefore(minor int) bool {
 	return known && r.Before(engine.Release{Major: 4, Minor: minor})
 }
 
-var dnsName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
-
 // isDomain reports whether name is a DNS name in any case, with or without a final dot.
 func isDomain(name string) bool {
-	return len(name) <= 254 && dnsName.MatchString(strings.ToLower(strings.TrimSuffix(name, ".")))
+	return len(name) <= 254 && plan.DNSName.MatchString(strings.ToLower(strings.TrimSuffix(name, ".")))
 }
 
 func family(a netip.Addr) string {
@@ -98,17 +98,4 @@ func family(a netip.Addr) string {
 		return "IPv4"
 	}
 	return "IPv6"
-}
-
-// join lists values for a message, up to a handful.
-func join[T any](values []T) string {
-	const most = 6
-	var words []string
-	for _, v := range values[:min(len(values), most)] {
-		words = append(words, fmt.Sprint(v))
-	}
-	if len(values) > most {
-		words = append(words, fmt.Sprintf("and %d more", len(values)-most))
-	}
-	return strings.Join(words, ", ")
 }

@@ -1,14 +1,11 @@
 package check
 
 import (
-	"bytes"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,15 +16,11 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
 )
 
 // No finding in this file quotes its input: any of it may be a secret, pasted in the right place or the wrong one.
-
-type registryAuth struct {
-	Auth       *string `json:"auth"`
-	CredsStore *string `json:"credsStore"`
-}
 
 var registryName = regexp.MustCompile(`^(https?://)?[a-z0-9*\[][a-z0-9.:\]-]{0,100}(/[a-z0-9._/-]*)?$`)
 
@@ -44,10 +37,8 @@ func (k *checker) pullSecret() {
 		k.Errorf(secret.Pos, codes.PullSecret, "%s %s", k.pullSecretField(), problem).Fix("%s", fix)
 	}
 	const pasteAgain = "paste the whole pull secret again, between single quotes"
-	var parsed struct {
-		Auths map[string]registryAuth `json:"auths"`
-	}
-	err := json.Unmarshal([]byte(secret.V), &parsed)
+	var err error
+	k.logins, err = registry.ReadLogins(secret.V)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		problem := fmt.Sprintf("is not valid JSON: it goes wrong at character %d", syntax.Offset)
 		if strings.Contains(syntax.Error(), "unexpected end") {
@@ -56,28 +47,22 @@ func (k *checker) pullSecret() {
 		refuse(problem, pasteAgain)
 		return
 	}
-	if err != nil || len(parsed.Auths) == 0 {
+	if len(k.logins) == 0 {
 		refuse(`has no "auths" object with an entry for each registry`, pasteAgain)
 		return
 	}
-	for _, registry := range slices.Sorted(maps.Keys(parsed.Auths)) {
-		entry, name := parsed.Auths[registry], "one registry"
-		if registryName.MatchString(registry) {
-			name = registry
+	for _, key := range k.logins.Names() {
+		entry, name := k.logins[key], "one registry"
+		if registryName.MatchString(key) {
+			name = key
 		}
-		switch {
+		switch _, _, ok := entry.Basic(); {
 		case entry.Auth == nil && entry.CredsStore == nil:
 			refuse(`has no "auth" for `+name, "add it: the base64 of user:password")
-		case entry.Auth != nil && *entry.Auth != "" && !isUserAndPassword(*entry.Auth):
+		case !ok:
 			refuse(`has an "auth" for `+name+" that is not the base64 of user:password", "make it with: printf %s 'USER:PASSWORD' | base64 -w0")
 		}
-		k.logins = append(k.logins, strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(registry, "https://"), "http://"), "/"))
 	}
-}
-
-func isUserAndPassword(auth string) bool {
-	decoded, err := base64.StdEncoding.DecodeString(auth)
-	return err == nil && bytes.IndexByte(decoded, ':') > 0
 }
 
 var privateKey = regexp.MustCompile(`PRIVATE KEY-|^PuTTY-User-Key-File`)

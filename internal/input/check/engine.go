@@ -7,15 +7,8 @@ import (
 
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
-	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
-
-func (k *checker) planWithoutHosts() *plan.Plan {
-	c := *k.Cluster
-	c.Hosts = nil
-	return c.Plan()
-}
 
 // engineGaps reports what the release's engine cannot do.
 func (k *checker) engineGaps() {
@@ -32,7 +25,7 @@ func (k *checker) engineGaps() {
 		"platform." + k.Platform.Type.V + ".loadBalancer": k.Platform.UserManagedLoadBalancer.Pos,
 		"": k.Release.Pos,
 	}
-	for _, gap := range release.Gaps(k.planWithoutHosts()) {
+	for _, gap := range release.Gaps(k.planned) {
 		if gap.Code == codes.ReleaseTooOld && k.badTopology {
 			continue
 		}
@@ -45,7 +38,7 @@ func (k *checker) engineGaps() {
 // engineRefusals reports the values with which the engine would not register the cluster. When it is not known which
 // engine that is, as with a digest, it goes by the newest, and is sure only of what the oldest refuses too.
 func (k *checker) engineRefusals() {
-	c := &k.planWithoutHosts().Cluster
+	c := &k.planned.Cluster
 	release, known := engine.ParseRelease(k.ReleaseVersion())
 	if !known || release.Before(engine.Oldest) || k.Settings.Engine.Images[engine.ServiceTag] != "" {
 		release, known = engine.Newest, false

@@ -10,6 +10,8 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/nmstate"
 	"agentgen/pkg/yamltree"
 )
@@ -76,7 +78,7 @@ func (n hostNet) inMACMap(i nmstate.Interface) {
 		return
 	}
 	n.reportf(sure, i.Pos, codes.UnmappedInterface, "interface %q of %s is not in the host's MAC map, so no NIC gets that name", i.Name, n.host.Label()).
-		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", join(slices.Sorted(maps.Keys(n.mapped)))).
+		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", prose.Some(slices.Sorted(maps.Keys(n.mapped)))).
 		Fix("add %s with its macAddress to the host's interfaces, or use a name from that list", i.Name)
 }
 
@@ -125,7 +127,7 @@ func (n hostNet) undefinedParent(i nmstate.Interface) {
 	known := slices.Concat(slices.Collect(maps.Keys(n.defined)), slices.Collect(maps.Keys(n.mapped)))
 	slices.Sort(known)
 	known = slices.DeleteFunc(slices.Compact(known), func(name string) bool { return name == i.Name })
-	fix := "name one of: " + join(known)
+	fix := "name one of: " + prose.Some(known)
 	if near := yamltree.Suggest(i.Parent.Text, known); near != "" {
 		fix = "did you mean " + strconv.Quote(near) + "?"
 	}
@@ -149,7 +151,7 @@ func (n hostNet) gateways() bool {
 	seen := map[hop]bool{}
 	for _, r := range n.host.Network.Routes {
 		key := hop{r.NextHop, r.Interface.Text}
-		if _, direct := holding(onLink[key.via], r.NextHop); r.NextHop.IsValid() && !r.NextHop.IsUnspecified() && !direct && !seen[key] {
+		if _, direct := plan.Holding(onLink[key.via], r.NextHop); r.NextHop.IsValid() && !r.NextHop.IsUnspecified() && !direct && !seen[key] {
 			seen[key] = true
 			n.gateway(r)
 		}
@@ -178,10 +180,10 @@ func (n hostNet) gateway(r nmstate.Route) {
 		subnets = append(subnets, a.Prefix.Masked())
 	}
 	// When the host is outside the machine network and its gateway inside, it is the host's address that is wrong.
-	if _, inside := holding(n.machineNetworksFor(gateway), gateway); inside && n.outside[n.host.Index] {
+	if _, inside := plan.Holding(n.machineNetworksFor(gateway), gateway); inside && n.outside[n.host.Index] {
 		return
 	}
-	n.Errorf(r.NextHopPos, codes.Gateway, "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), join(subnets)).
+	n.Errorf(r.NextHopPos, codes.Gateway, "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), prose.Some(subnets)).
 		WithValue(gateway.String()).Also(ip.Addresses[0].Pos, "the interface's address").Fix("write the router's address on that subnet, or correct the prefix length")
 }
 
@@ -198,7 +200,7 @@ func (n hostNet) gatewayIsAHost(r nmstate.Route) {
 func (n hostNet) subnets() {
 	for _, a := range n.host.Network.Addresses() {
 		addr := a.Prefix.Addr()
-		if machine, inside := holding(n.machineNetworksFor(addr), addr); inside {
+		if machine, inside := plan.Holding(n.machineNetworksFor(addr), addr); inside {
 			if a.Prefix.Bits() != machine.Bits() && !a.Prefix.IsSingleIP() && n.clusterManagedVIPs() && !n.machineIsDerived() {
 				n.Warnf(a.Pos, codes.PrefixLength, "%s has %s, but machineNetwork is %s", n.host.Label(), a.Prefix, machine).WithValue(a.Prefix.String()).
 					Also(n.Network.Machine.Pos, "the machine network").Fix("use the subnet's true prefix length in both")
@@ -206,7 +208,7 @@ func (n hostNet) subnets() {
 			continue
 		}
 		for _, list := range n.networkLists()[1:] {
-			if internal, inside := holding(list.Values(), addr); inside && len(n.machineNetworksFor(addr)) > 0 {
+			if internal, inside := plan.Holding(list.Values(), addr); inside && len(n.machineNetworksFor(addr)) > 0 {
 				n.Warnf(a.Pos, codes.NetworkOverlap, "the address %s of %s lies in %s %s, so pods cannot reach that subnet", addr, n.host.Label(), list.name, internal).
 					WithValue(addr.String()).Also(list.Pos, "%s", list.name).Fix("move %s to a range that the site does not use", list.name)
 			}

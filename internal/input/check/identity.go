@@ -8,11 +8,11 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
 )
 
 const (
 	maxClusterName = 54
-	maxHostname    = 63
 	maxDomain      = 253
 )
 
@@ -21,7 +21,7 @@ var notInName = regexp.MustCompile(`[^a-z0-9.-]+`)
 // nameFix proposes the nearest valid DNS name. It does not respell JSON or a URL, which may be a secret in the wrong place.
 func nameFix(name string, longest int) string {
 	near := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), ".-")
-	if near != name && !strings.ContainsAny(name, "{:=") && len(near) <= longest && dnsName.MatchString(near) {
+	if near != name && !strings.ContainsAny(name, "{:=") && len(near) <= longest && plan.DNSName.MatchString(near) {
 		return "write " + near
 	}
 	return "use lower-case letters, digits and hyphens, with a letter or digit at each end"
@@ -36,7 +36,7 @@ func (k *checker) identity() {
 	case !name.OK():
 	case len(name.V) > maxClusterName:
 		refuse("is longer than 54 characters", "shorten it")
-	case !dnsName.MatchString(name.V):
+	case !plan.DNSName.MatchString(name.V):
 		refuse("is not a lower-case DNS name", nameFix(name.V, maxClusterName))
 	case strings.Contains(name.V, ".") && k.platformHasVIPs():
 		refuse("has a dot, which the platform "+k.Platform.Type.V+" does not allow", "move what follows the first dot to baseDomain")
@@ -44,14 +44,12 @@ func (k *checker) identity() {
 	bare := strings.TrimSuffix(domain.V, ".")
 	switch {
 	case !domain.OK():
-	case !dnsName.MatchString(bare):
+	case !plan.DNSName.MatchString(bare):
 		k.Errorf(domain.Pos, codes.BaseDomain, "baseDomain %q is not a lower-case DNS name", domain.V).WithValue(domain.V).Fix("%s", nameFix(bare, maxDomain))
 	case len("api-int."+name.V+"."+bare) > maxDomain:
 		k.Errorf(domain.Pos, codes.BaseDomain, "baseDomain %q makes the API's name longer than 253 characters", domain.V).WithValue(domain.V).Fix("shorten it")
 	}
 }
-
-var localhost = regexp.MustCompile(`^localhost[46]?(\.localdomain[46]?)?$`)
 
 func (k *checker) hostNames() {
 	seen := map[string]cluster.Value[string]{}
@@ -60,16 +58,10 @@ func (k *checker) hostNames() {
 		if !name.OK() || name.V == "" {
 			continue
 		}
-		refuse := func(problem, fix string) {
-			k.Errorf(name.Pos, codes.Hostname, "hostname %q %s", name.V, problem).WithValue(name.V).Fix("%s", fix)
-		}
-		switch first, taken := seen[name.V]; {
-		case len(name.V) > maxHostname:
-			refuse("is longer than 63 characters", "shorten it, or leave out the domain")
-		case !dnsName.MatchString(name.V):
-			refuse("is not a lower-case DNS name, so it cannot name a node", nameFix(name.V, maxHostname))
-		case localhost.MatchString(name.V):
-			refuse("is what every host calls itself", "give the host a name of its own")
+		first, taken := seen[name.V]
+		switch fault := plan.HostnameFault(name.V); {
+		case fault != "":
+			k.Errorf(name.Pos, codes.Hostname, "hostname %q %s", name.V, fault).WithValue(name.V).Fix("%s", hostnameFix(name.V))
 		case taken:
 			k.Errorf(name.Pos, codes.DuplicateHostname, "two hosts have the hostname %q", name.V).WithValue(name.V).
 				Also(first.Pos, "first used here").Fix("give each host its own name")
@@ -77,6 +69,16 @@ func (k *checker) hostNames() {
 			seen[name.V] = name
 		}
 	}
+}
+
+func hostnameFix(name string) string {
+	switch {
+	case len(name) > plan.MaxHostname:
+		return "shorten it, or leave out the domain"
+	case plan.DNSName.MatchString(name):
+		return "give the host a name of its own"
+	}
+	return nameFix(name, plan.MaxHostname)
 }
 
 // numeric matches a name that can only be a mistyped IPv4 address.

@@ -9,6 +9,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -219,7 +220,7 @@ func familiesOf(networks []cluster.Value[netip.Prefix]) []string {
 func (k *checker) families() {
 	if services := k.Network.Service.Items; len(services) > len(familiesOf(services)) {
 		last := services[len(services)-1]
-		k.Errorf(last.Pos, codes.AddressFamilies, "serviceNetwork has more than one range of an address family: %s", join(k.Network.Service.Values())).
+		k.Errorf(last.Pos, codes.AddressFamilies, "serviceNetwork has more than one range of an address family: %s", prose.Some(k.Network.Service.Values())).
 			WithValue(last.V.String()).Fix("keep one for IPv4 and one for IPv6 at most")
 	}
 	lists := slices.DeleteFunc(k.networkLists(), func(l networkList) bool {

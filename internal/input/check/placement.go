@@ -7,6 +7,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/nmstate"
 )
 
@@ -55,15 +56,6 @@ func (k *checker) machineNetworksFor(a netip.Addr) []netip.Prefix {
 	return networks
 }
 
-func holding(networks []netip.Prefix, a netip.Addr) (netip.Prefix, bool) {
-	for _, n := range networks {
-		if n.Contains(a) {
-			return n, true
-		}
-	}
-	return netip.Prefix{}, false
-}
-
 // unusedMachineNetwork reports a machine network when everything lies outside it: that is one mistake, not many.
 func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
 	placed := k.placedAddresses(n.V.Addr().Is6())
@@ -73,7 +65,7 @@ func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
 	}
 	if !k.badFamilies {
 		addrs := cluster.List[netip.Addr]{Items: placed}.Values()
-		k.Errorf(n.Pos, codes.OutsideMachineNetwork, "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, join(addrs)).
+		k.Errorf(n.Pos, codes.OutsideMachineNetwork, "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, prose.Some(addrs)).
 			WithValue(n.V.String()).Also(placed[0].Pos, "%s is outside it", placed[0].V).Fix("set networking.machineNetwork to the subnet that the hosts are on")
 	}
 	return true
@@ -133,7 +125,7 @@ func (k *checker) rendezvous() {
 		k.rendezvousRole(owner)
 	} else if candidates, certainty := k.controlPlaneAddresses(ip.V); certainty != unknown {
 		k.reportf(certainty == sure, ip.Pos, codes.RendezvousNoHost, "rendezvousIP %s is no host's address, so no host would start the service", ip.V).
-			WithValue(ip.V.String()).Fix("write the address of a control-plane host: %s", join(candidates))
+			WithValue(ip.V.String()).Fix("write the address of a control-plane host: %s", prose.Some(candidates))
 		return
 	}
 	k.rendezvousNetwork()
@@ -184,7 +176,7 @@ func (k *checker) controlPlaneAddresses(ip netip.Addr) ([]netip.Addr, certainty)
 func (k *checker) rendezvousNetwork() {
 	ip := k.RendezvousIP
 	networks := k.machineNetworksFor(ip.V)
-	network, inside := holding(networks, ip.V)
+	network, inside := plan.Holding(networks, ip.V)
 	owner, held := k.holders[ip.V]
 	switch {
 	case inside && !held:
@@ -192,7 +184,7 @@ func (k *checker) rendezvousNetwork() {
 	case inside || k.machineIsDerived() || !k.measurable(ip.V) || held && k.outside[owner.host.Index]:
 	default:
 		// On a host that is in the machine network too, the address is only unusual.
-		k.reportf(!held, ip.Pos, codes.OutsideMachineNetwork, "rendezvousIP %s is outside machineNetwork %s", ip.V, join(k.Network.Machine.Values())).
+		k.reportf(!held, ip.Pos, codes.OutsideMachineNetwork, "rendezvousIP %s is outside machineNetwork %s", ip.V, prose.Some(k.Network.Machine.Values())).
 			WithValue(ip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("use a control-plane host's address in the machine network")
 	}
 }
@@ -213,7 +205,7 @@ func (k *checker) hostInMachineNetworks(h *cluster.Host) {
 		if !everyNetwork {
 			wanted = k.machineNetworksFor(n.V.Addr())
 		}
-		inside := slices.ContainsFunc(addresses, func(a nmstate.Address) bool { _, ok := holding(wanted, a.Prefix.Addr()); return ok })
+		inside := slices.ContainsFunc(addresses, func(a nmstate.Address) bool { _, ok := plan.Holding(wanted, a.Prefix.Addr()); return ok })
 		certain := allStatic(h, n.V.Addr().Is6())
 		if !inside && certain != unknown && !k.badFamilies {
 			k.reportOutside(h, addresses, n, certain == sure)
@@ -235,7 +227,7 @@ func (k *checker) reportOutside(h *cluster.Host, addresses []nmstate.Address, n 
 		}
 	}
 	if len(own) > 0 {
-		has = join(own)
+		has = prose.Some(own)
 	}
 	k.reportf(sure, at, codes.OutsideMachineNetwork, "%s has no address in machineNetwork %s: it has %s", h.Label(), n.V, has).WithValue(value).
 		Also(n.Pos, "the machine network").Fix("give the host an address in %s; further NICs may be on any network", n.V)

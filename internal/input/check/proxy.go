@@ -53,7 +53,7 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 	}
 	addr, _ := netip.ParseAddr(u.Hostname())
 	for _, list := range k.networkLists()[1:] {
-		if network, inside := holding(list.Values(), addr); inside {
+		if network, inside := plan.Holding(list.Values(), addr); inside {
 			return refuse("lies in "+list.name+" "+network.String()+", where pods cannot reach it", "move "+list.name+" to a range that the site does not use")
 		}
 	}

@@ -1,13 +1,13 @@
 package check
 
 import (
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 const (
@@ -16,15 +16,13 @@ const (
 	publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
 )
 
-var (
-	tagOrDigest = regexp.MustCompile(`(:[\w.-]+)?(@.*)?$`)
-	tagArch     = regexp.MustCompile(`:[\w.-]+-(x86_64|aarch64|ppc64le|s390x|amd64|arm64)$`)
-)
+var tagArch = regexp.MustCompile(`:[\w.-]+-(` + plan.ArchitecturePattern + `)$`)
 
 func (k *checker) releaseRules() {
 	if !k.Settings.Mode.UsesEngine() {
 		return
 	}
+	k.planned = k.PlanWith(nil, k.Manifests)
 	k.mirrors()
 	k.engineRefusals()
 	if !k.Release.OK() {
@@ -35,34 +33,25 @@ func (k *checker) releaseRules() {
 	k.engineGaps()
 }
 
-// covers reports whether a registry, repository or wildcard applies to repo.
-func covers(scope, repo string) bool {
-	host, _, _ := strings.Cut(repo, "/")
-	wild, _ := path.Match(scope, host)
-	return wild || strings.HasPrefix(repo+"/", scope+"/")
-}
-
-// mirrorOf returns the most specific entry that covers repo, or nil.
-func (k *checker) mirrorOf(repo string) *cluster.Mirror {
-	var best *cluster.Mirror
-	for i, m := range k.Mirrors {
-		if len(m.Mirrors) > 0 && covers(m.Source, repo) && (best == nil || len(m.Source) > len(best.Source)) {
-			best = &k.Mirrors[i]
-		}
+// mirrorOf returns the entry that counts for an image, or nil.
+func (k *checker) mirrorOf(image string) *cluster.Mirror {
+	if i := registry.MirrorIndex(k.planned.Cluster.Mirrors, image); i >= 0 {
+		return &k.Mirrors[i]
 	}
-	return best
+	return nil
 }
 
 // lacksLogin reports whether the pull secret is known to have no entry for repo.
 func (k *checker) lacksLogin(repo string) bool {
-	return k.logins != nil && !slices.ContainsFunc(k.logins, func(scope string) bool { return covers(scope, repo) })
+	_, found := k.logins.For(repo)
+	return len(k.logins) > 0 && !found
 }
 
 func (k *checker) mirrors() {
 	warned := map[string]bool{}
 	for _, m := range k.Mirrors {
 		for _, repo := range m.Mirrors {
-			if host, _, _ := strings.Cut(repo, "/"); k.lacksLogin(repo) && !warned[host] {
+			if host := registry.Host(repo); k.lacksLogin(repo) && !warned[host] {
 				warned[host] = true
 				k.Warnf(m.Pos, codes.RegistryLogin, "the pull secret has no entry for the mirror %s", host).WithValue(host).
 					Also(k.PullSecret.Pos, "the pull secret").Fix("add one under exactly that name and port, unless the mirror needs no login")
@@ -77,7 +66,7 @@ func (k *checker) mirrors() {
 
 func (k *checker) releaseArchitecture() {
 	want := k.ControlPlane.Architecture
-	if m := tagArch.FindStringSubmatch(k.Release.V); m != nil && want.OK() && m[1] != want.V && m[1] != goArch[want.V] {
+	if m := tagArch.FindStringSubmatch(k.Release.V); m != nil && want.OK() && plan.Architecture(m[1]) != want.V {
 		k.Errorf(k.Release.Pos, codes.ReleaseArchitecture, "the release %s is for %s, but the cluster's architecture is %s", k.Release.V, m[1], spelling(want.V)).
 			WithValue(k.Release.V).Also(want.Pos, "the cluster's architecture").Fix("use the tag that ends in -%s or -multi", want.V)
 	}
@@ -85,9 +74,9 @@ func (k *checker) releaseArchitecture() {
 
 func (k *checker) releaseAccess() {
 	release := k.Release
-	repo := tagOrDigest.ReplaceAllString(release.V, "")
-	switch m := k.mirrorOf(repo); {
-	case m != nil && !m.ByTag && !strings.Contains(release.V, "@"):
+	repo, _ := registry.Split(release.V)
+	switch m := k.mirrorOf(release.V); {
+	case registry.NeedsDigest(k.planned.Cluster.Mirrors, release.V):
 		k.Warnf(release.Pos, codes.ReleaseByTag, "the release %s is named by tag, and its mirror is used only for digests: the hosts would ask %s", release.V, m.Source).
 			WithValue(release.V).Also(m.Pos, "the mirror").Fix("name the release by digest (%s@sha256:...), or by its pull spec on the mirror", repo)
 	case m == nil && repo == publicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):

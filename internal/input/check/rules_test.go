@@ -99,7 +99,8 @@ func clusterRules() []rule {
 		{"platform", singleNode, "platform", "baremetal", "none"},
 		{"platform", arbiter, "platform", "vsphere", "baremetal"},
 		{"platform", fenced, "platform", "vsphere", "baremetal"},
-		{"platform", sound, "arch", "s390x", "arm64"},
+		{"?architecture", none, "arch", "s390x", "arm64"},
+		{"?architecture", none, "arch", "ppc64le", "amd64"},
 		{"platform", none.with("platform", "external", "manifest", "yes"), "external", "platformName: oci", "platformName: oci, cloudControllerManager: External"},
 		{"?missing-manifests", none.with("platform", "external", "external", "platformName: oci, cloudControllerManager: External"), "manifest", "", "yes"},
 		{"fencing", fenced, "overrides", "", `"featureSet": "CustomNoUpgrade", "featureGates": ["DualReplica=true"]`},
@@ -181,6 +182,8 @@ func clusterRules() []rule {
 		{"?release-by-tag", mirrored, "release", release("4.21.0"), "mirror.example.com:8443/ocp:4.21.0"},
 		{"?mirror-incomplete", mirrored, "source", publicRelease, publicRelease + " " + publicPayload},
 		{"?registry-login", mirrored, "pullSecret", strings.Replace(mirrored["pullSecret"], ":8443", "", 1), mirrored["pullSecret"]},
+		{"?registry-login", mirrored, "pullSecret", strings.Replace(mirrored["pullSecret"], ":8443", ":8443/", 1),
+			strings.Replace(mirrored["pullSecret"], "mirror.example.com:8443", "https://mirror.example.com:8443/v1/", 1)},
 		{"?registry-login", sound, "pullSecret", mirrored["pullSecret"], sound["pullSecret"]},
 	}
 }
@@ -192,6 +195,8 @@ func hostRules() []rule {
 		{"hostname", sound, "2.hostname", "node_2", "2node"},
 		{"hostname", sound, "2.hostname", strings.Repeat("a.", 31) + "aa", strings.Repeat("a", 63)},
 		{"hostname", sound, "2.hostname", "localhost", "localhost1"},
+		{"hostname", sound, "2.hostname", "localhost.example.com", "node.localhost"},
+		{"hostname", sound, "2.hostname", "10.0.1.12", "10-0-1-12"},
 		{"duplicate-hostname", sound, "2.hostname", "node1", "node11"},
 		{"duplicate-mac", sound.with("1.map", "{name: eth0, macAddress: '52:54:00:00:00:ab'}"), "2.map", "{name: eth0, macAddress: '52:54:00:00:00:AB'}", "{name: eth0, macAddress: '52:54:00:00:00:AC'}"},
 		{"duplicate-mac", sound, "2.eth0", "mac-address: '52:54:00:00:00:01'", "mac-address: '52:54:00:00:00:02'"},
@@ -347,6 +352,13 @@ func TestPullSecretsThatOlderEnginesRefuse(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestArchitecturesThatNeedThePlatformNone(t *testing.T) {
+	c, _ := sound.with("arch", "s390x").load(t, cluster.FormInstallConfig)
+	if findings := Run(c); len(findings) != 2 || findings[1].Code != "platform" || findings[1].Severity != diag.Error {
+		t.Errorf("got:\n%s", findings)
 	}
 }
 

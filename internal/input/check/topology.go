@@ -10,6 +10,7 @@ import (
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -180,7 +181,7 @@ func (k *checker) fencedHost(f cluster.Fencing) {
 	case f.Hostname.V != "" && len(names) >= 2 && !k.HostsIncomplete &&
 		!slices.ContainsFunc(names, func(name string) bool { return short(name) == short(f.Hostname.V) }):
 		k.Errorf(f.Hostname.Pos, codes.Fencing, "the fencing credential is for %q, which is not a control plane's hostname", f.Hostname.V).
-			WithValue(f.Hostname.V).Fix("write one of: %s", join(names))
+			WithValue(f.Hostname.V).Fix("write one of: %s", prose.Some(names))
 	}
 }
 
@@ -202,8 +203,11 @@ func (k *checker) architecture() {
 	if !control.OK() {
 		return
 	}
-	if (control.V == "ppc64le" || control.V == "s390x") && !k.badTopology {
-		k.needPlatform("the architecture "+control.V, cluster.PlatformNone)
+	if err := plan.CheckImageArchitecture(control.V); err != nil {
+		k.Warnf(control.Pos, codes.Architecture, "%v", err).WithValue(control.V).Fix("make this cluster's image with openshift-install")
+		if !k.badTopology {
+			k.needPlatform("the architecture "+control.V, cluster.PlatformNone)
+		}
 	}
 	for _, role := range []plan.Role{plan.Arbiter, plan.Worker} {
 		pool := k.Pool(role)
@@ -220,11 +224,8 @@ func (k *checker) architecture() {
 	}
 }
 
-// goArch is install-config.yaml's spelling of an architecture, where it differs.
-var goArch = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
-
 func spelling(arch string) string {
-	if other, ok := goArch[arch]; ok {
+	if other := plan.GoArch(arch); other != arch {
 		return other + " (" + arch + ")"
 	}
 	return arch
@@ -242,7 +243,7 @@ func (k *checker) roles() {
 		static = static || len(h.Network.Addresses()) > 0
 	}
 	excess := false
-	for _, role := range []plan.Role{plan.Master, plan.Arbiter, plan.Worker} {
+	for _, role := range plan.Roles {
 		hosts, replicas := byRole[role], k.Pool(role).Replicas
 		if len(hosts) <= replicas.V {
 			continue
@@ -272,5 +273,5 @@ func labels(hosts []*cluster.Host) string {
 	for _, h := range hosts {
 		names = append(names, h.Label())
 	}
-	return join(names)
+	return prose.Some(names)
 }

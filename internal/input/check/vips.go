@@ -6,6 +6,8 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -60,7 +62,7 @@ func (k *checker) vipsPresent() {
 	}
 	slices.Sort(missing)
 	if len(missing) > 0 {
-		k.Errorf(at, codes.VIPMissing, "the platform %s needs %s", k.Platform.Type.V, join(missing)).
+		k.Errorf(at, codes.VIPMissing, "the platform %s needs %s", k.Platform.Type.V, prose.Some(missing)).
 			Fix("give the API and ingress a free address each in the machine network, or use %s with your own load balancer",
 				k.field("the platform none", "\"userManagedNetworking: true\""))
 	}
@@ -77,7 +79,7 @@ func (k *checker) vipFamilies(name string, list cluster.List[netip.Addr]) bool {
 	switch {
 	case len(vips) == 0 || list.State == cluster.Invalid || k.badFamilies:
 	case len(vips) > 2 || len(vips) == 2 && vips[0].V.Is4() == vips[1].V.Is4():
-		k.Errorf(vips[1].Pos, codes.AddressFamilies, "%s has more than one address of a family: %s", name, join(list.Values())).
+		k.Errorf(vips[1].Pos, codes.AddressFamilies, "%s has more than one address of a family: %s", name, prose.Some(list.Values())).
 			WithValue(vips[1].V.String()).Fix("keep one for IPv4 and one for IPv6 at most")
 	case len(families) == 2 && family(vips[0].V) != families[0]:
 		k.Errorf(vips[0].Pos, codes.AddressFamilies, "%s starts with %s, but the cluster's first address family is %s", name, vips[0].V, families[0]).
@@ -91,7 +93,7 @@ func (k *checker) vipFamilies(name string, list cluster.List[netip.Addr]) bool {
 func (k *checker) vipsPaired() {
 	api, ingress := k.Platform.APIVIPs, k.Platform.IngressVIPs
 	if len(api.Items) != len(ingress.Items) {
-		k.Errorf(ingress.Items[0].Pos, codes.AddressFamilies, "apiVIPs (%s) and ingressVIPs (%s) do not cover the same address families", join(api.Values()), join(ingress.Values())).
+		k.Errorf(ingress.Items[0].Pos, codes.AddressFamilies, "apiVIPs (%s) and ingressVIPs (%s) do not cover the same address families", prose.Some(api.Values()), prose.Some(ingress.Values())).
 			Also(api.Items[0].Pos, "the API VIPs").Fix("give both an address of each family")
 	}
 }
@@ -100,7 +102,7 @@ func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 	inUse := func(by string) *diag.Diagnostic {
 		return k.Errorf(vip.Pos, codes.VIPInUse, "%s %s is also %s", what, vip.V, by).WithValue(vip.V.String()).Fix("choose an address that nothing else has")
 	}
-	network, inside := holding(k.machineNetworksFor(vip.V), vip.V)
+	network, inside := plan.Holding(k.machineNetworksFor(vip.V), vip.V)
 	owner, held := k.holders[vip.V]
 	gateway, routed := k.gatewayAt(vip.V)
 	switch {
@@ -119,7 +121,7 @@ func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 	case inside:
 		k.usableAddress(what, vip.Pos, netip.PrefixFrom(vip.V, network.Bits()))
 	case k.measurable(vip.V):
-		k.Errorf(vip.Pos, codes.VIPOutsideMachineNetwork, "%s %s is outside machineNetwork %s", what, vip.V, join(k.Network.Machine.Values())).
+		k.Errorf(vip.Pos, codes.VIPOutsideMachineNetwork, "%s %s is outside machineNetwork %s", what, vip.V, prose.Some(k.Network.Machine.Values())).
 			WithValue(vip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("choose a free address in the hosts' subnet")
 	}
 }

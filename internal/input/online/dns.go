@@ -3,7 +3,6 @@ package online
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -13,6 +12,8 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -24,12 +25,8 @@ const (
 
 // record is a name that the site should provide.
 type record struct {
-	name string
-	// want is empty when the address is a load balancer's, which the files do not give.
-	want []netip.Addr
-	at   diag.Pos
-	// optional is a name that the cluster answers itself.
-	optional bool
+	plan.Record
+	at diag.Pos
 }
 
 type answer struct {
@@ -46,12 +43,13 @@ func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List 
 	if !c.Settings.Mode.CreatesCluster() || !c.Name.OK() || !c.BaseDomain.OK() {
 		return nil
 	}
-	domain := c.Name.V + "." + strings.TrimSuffix(c.BaseDomain.V, ".")
-	records := wantedRecords(c, domain)
+	p := &c.PlanWith(nil, nil).Cluster
+	p.BaseDomain = strings.TrimSuffix(p.BaseDomain, ".")
+	domain, records, required := p.Domain(), wantedRecords(c, p), p.SiteBalances()
 	wildcard, nowhere := "*."+domain, "*.invalid"
 	names := []string{wildcard, nowhere}
 	for _, r := range records {
-		names = append(names, r.name)
+		names = append(names, r.Name)
 	}
 	answers := lookUp(ctx, server, names)
 
@@ -59,40 +57,34 @@ func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List 
 	if server != "" {
 		asked = "the DNS server " + server
 	}
-	// The engine waits for these names only when several hosts have no VIPs.
-	required := c.Network.UserManaged.V && c.ExpectedHosts() > 1
 	var f findings
 	for _, r := range records {
-		a := answers[r.name]
+		a := answers[r.Name]
 		if a.err != nil && !a.absent() {
-			f.reportf(required, c.BaseDomain.Pos, codes.OnlineDNSFailed, "DNS: %s gave no answer for %s: %s", asked, r.name, cause(a.err)).
-				WithValue(r.name).Fix("check that server, or ask the hosts' own with --dns-server")
+			f.reportf(required, c.BaseDomain.Pos, codes.OnlineDNSFailed, "DNS: %s gave no answer for %s: %s", asked, r.Name, cause(a.err)).
+				WithValue(r.Name).Fix("check that server, or ask the hosts' own with --dns-server")
 			break
 		}
 		f.record(r, a, asked, required)
 	}
 	// A resolver that answers every name says nothing about the site's zone.
 	if a := answers[wildcard]; a.err == nil && answers[nowhere].err != nil {
-		f.Errorf(c.BaseDomain.Pos, codes.OnlineDNSWildcard, "DNS: any name under %s resolves, to %s, and the installer refuses such a wildcard", domain, join(a.addresses)).
+		f.Errorf(c.BaseDomain.Pos, codes.OnlineDNSWildcard, "DNS: any name under %s resolves, to %s, and the installer refuses such a wildcard", domain, prose.List(a.addresses)).
 			WithValue(wildcard).Fix("remove the wildcard record above the cluster's names; only *.apps.%s may be one", domain)
 	}
 	return f.List
 }
 
-func wantedRecords(c *cluster.Cluster, domain string) []record {
-	api := record{name: "api." + domain, at: c.BaseDomain.Pos}
-	internal, apps := api, api
-	internal.name, apps.name = "api-int."+domain, "*.apps."+domain
-	switch {
-	case c.ExpectedHosts() == 1:
-		api.want = singleNodeAddresses(c)
-		internal.want, apps.want = api.want, api.want
-	case len(c.Platform.APIVIPs.Items) > 0:
-		api.want, api.at = c.Platform.APIVIPs.Values(), c.Platform.APIVIPs.Pos
-		apps.want, apps.at = c.Platform.IngressVIPs.Values(), c.Platform.IngressVIPs.Pos
-		internal.want, internal.at, internal.optional = api.want, api.at, true
+func wantedRecords(c *cluster.Cluster, p *plan.Cluster) []record {
+	api, apiInt, apps := p.Records()
+	apiAt, appsAt := c.BaseDomain.Pos, c.BaseDomain.Pos
+	if p.SingleNode() {
+		own := singleNodeAddresses(c)
+		api.VIPs, apiInt.VIPs, apps.VIPs = own, own, own
+	} else if len(api.VIPs) > 0 {
+		apiAt, appsAt = c.Platform.APIVIPs.Pos, c.Platform.IngressVIPs.Pos
 	}
-	return []record{api, internal, apps}
+	return []record{{api, apiAt}, {apiInt, apiAt}, {apps, appsAt}}
 }
 
 func singleNodeAddresses(c *cluster.Cluster) (all []netip.Addr) {
@@ -114,26 +106,26 @@ func singleNodeAddresses(c *cluster.Cluster) (all []netip.Addr) {
 
 func (f *findings) record(r record, a answer, asked string, required bool) {
 	target := "the load balancer"
-	if len(r.want) > 0 {
-		target = join(r.want)
+	if len(r.VIPs) > 0 {
+		target = prose.List(r.VIPs)
 	}
 	// An address of a family that the files do not give may come from DHCP.
 	stray := slices.ContainsFunc(a.addresses, func(got netip.Addr) bool {
-		return !slices.Contains(r.want, got) && slices.ContainsFunc(r.want, func(want netip.Addr) bool { return want.Is4() == got.Is4() })
+		return !slices.Contains(r.VIPs, got) && slices.ContainsFunc(r.VIPs, func(want netip.Addr) bool { return want.Is4() == got.Is4() })
 	})
-	hit := slices.ContainsFunc(a.addresses, func(got netip.Addr) bool { return slices.Contains(r.want, got) })
+	hit := slices.ContainsFunc(a.addresses, func(got netip.Addr) bool { return slices.Contains(r.VIPs, got) })
 	switch {
-	case a.absent() && r.optional:
+	case a.absent() && r.Optional:
 	case a.absent():
 		effect := "nobody outside the cluster can reach it by that name"
 		if required {
 			effect = "the install does not start without it"
 		}
-		f.reportf(required, r.at, codes.OnlineDNSMissing, "DNS: %s does not know %s, and %s", asked, r.name, effect).
-			WithValue(r.name).Fix("add a record for %s that points at %s", r.name, target)
-	case len(r.want) > 0 && (stray || !hit):
-		f.Warnf(r.at, codes.OnlineDNSMismatch, "DNS: %s resolves to %s, not to %s", r.name, join(a.addresses), target).
-			WithValue(r.name).Fix("correct the record, unless a load balancer or NAT at that address leads to the cluster")
+		f.reportf(required, r.at, codes.OnlineDNSMissing, "DNS: %s does not know %s, and %s", asked, r.Name, effect).
+			WithValue(r.Name).Fix("add a record for %s that points at %s", r.Name, target)
+	case len(r.VIPs) > 0 && (stray || !hit):
+		f.Warnf(r.at, codes.OnlineDNSMismatch, "DNS: %s resolves to %s, not to %s", r.Name, prose.List(a.addresses), target).
+			WithValue(r.Name).Fix("correct the record, unless a load balancer or NAT at that address leads to the cluster")
 	}
 }
 
@@ -176,9 +168,4 @@ func cause(err error) string {
 		return lookup.Err
 	}
 	return err.Error()
-}
-
-// join lists items that hold no spaces.
-func join[T any](items []T) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(items), "[]"), " ", ", ")
 }

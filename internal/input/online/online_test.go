@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/miekg/dns"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/fetch/release"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
@@ -101,6 +103,14 @@ func TestDNS(t *testing.T) {
 			wantFindings(t, checkDNS(t.Context(), tc.cluster, dnsServer(t, tc.zone)), tc.want...)
 		})
 	}
+}
+
+func TestUserManagedLoadBalancerNeedsAPIInt(t *testing.T) {
+	c, _ := manifest.Load(t.Context(), fstest.MapFS{"install-config.yaml": {Data: []byte(`
+{apiVersion: v1, metadata: {name: rack7}, baseDomain: example.com,
+ platform: {baremetal: {apiVIPs: [192.0.2.5], ingressVIPs: [192.0.2.6], loadBalancer: {type: UserManaged}}}}`)}}, ".", manifest.Flags{})
+	server := dnsServer(t, map[string]string{"api": "192.0.2.5", "*.apps": "192.0.2.6"})
+	wantFindings(t, checkDNS(t.Context(), c, server), "error online-dns-missing api-int.rack7.example.com that points at 192.0.2.5")
 }
 
 func TestRunDoesBothChecks(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,6 +14,9 @@ import (
 	"agentgen/internal/fetch/release"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
 )
 
@@ -47,9 +49,7 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 		k.Warnf(c.Pos, codes.OnlineSkipped, "no release is named, so no registry was asked").Fix("give --release, or set release in agentgen.yaml")
 		return k.List
 	}
-	withoutHosts := *c
-	withoutHosts.Hosts = nil
-	p := withoutHosts.Plan()
+	p := c.PlanWith(nil, c.Manifests)
 	var err error
 	if k.client, err = release.NewClient(&p.Cluster); err != nil {
 		k.Warnf(c.Pos, codes.OnlineSkipped, "no registry was asked, because %v", err).Fix("mend that, and run the check again")
@@ -59,7 +59,7 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 	rel, err := k.client.Release(ctx, c.Release.V)
 	if err != nil {
 		k.failed(true, "the release", err)
-		k.suggestDigest(ctx)
+		k.suggestDigest(ctx, p.Cluster.Mirrors)
 		return k.List
 	}
 	k.skipped("the release", c.Release.V, rel.Image)
@@ -76,17 +76,15 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 func (k *releaseCheck) releasePos() diag.Pos { return cmp.Or(k.cluster.Release.Pos, k.cluster.Pos) }
 
 // suggestDigest looks for a release that is named by tag on the mirrors that hosts ask only for digests.
-func (k *releaseCheck) suggestDigest(ctx context.Context) {
+func (k *releaseCheck) suggestDigest(ctx context.Context, mirrors []plan.Mirror) {
 	spec := k.cluster.Release.V
-	if len(k.cluster.Mirrors) == 0 || strings.Contains(spec, "@") {
+	if !registry.NeedsDigest(mirrors, spec) {
 		return
 	}
 	k.client.AsHost = false
 	if img, err := k.client.Image(ctx, spec); err == nil {
-		if tag := strings.LastIndexByte(spec, ':'); tag > strings.LastIndexByte(spec, '/') {
-			spec = spec[:tag]
-		}
-		k.List[len(k.List)-1].Fix("the mirror has it, but hosts ask mirrors only for digests: name the release %s@%s", spec, img.Digest)
+		repository, _ := registry.Split(spec)
+		k.List[len(k.List)-1].Fix("the mirror has it, but hosts ask mirrors only for digests: name the release %s@%s", repository, img.Digest)
 	}
 }
 
@@ -128,7 +126,7 @@ func (k *releaseCheck) settingFor(a release.Attempt) diag.Pos {
 		return k.releasePos()
 	}
 	for _, m := range c.Mirrors {
-		if slices.ContainsFunc(m.Mirrors, func(repo string) bool { _, ok := release.CutSource(a.Location, repo); return ok }) {
+		if slices.ContainsFunc(m.Mirrors, func(repo string) bool { _, ok := registry.CutSource(a.Location, repo); return ok }) {
 			return m.Pos
 		}
 	}
@@ -174,10 +172,8 @@ func (k *releaseCheck) components(ctx context.Context, rel *release.Release) {
 				tags, first = append(tags, c.tag), cmp.Or(first, c.err)
 			}
 		}
-		if shown := 4; len(tags) > shown {
-			k.failed(needed, fmt.Sprintf("the release's %s and %d more", join(tags[:shown]), len(tags)-shown), first)
-		} else if first != nil {
-			k.failed(needed, "the release's "+join(tags), first)
+		if first != nil {
+			k.failed(needed, "the release's "+prose.Some(tags), first)
 		}
 	}
 }
@@ -192,7 +188,7 @@ func (k *releaseCheck) listComponents(rel *release.Release) (all []*component) {
 		needed = engine.Tags()
 	}
 	if absent := slices.DeleteFunc(slices.Clone(needed), func(tag string) bool { return specs[tag] != "" }); len(absent) > 0 {
-		k.Errorf(k.releasePos(), codes.OnlineMissingImage, "the release %s does not hold %s, which the install runs", rel.Version, join(absent)).
+		k.Errorf(k.releasePos(), codes.OnlineMissingImage, "the release %s does not hold %s, which the install runs", rel.Version, prose.List(absent)).
 			WithValue(k.cluster.Release.V).Fix("use an OpenShift release from %s on", engine.Oldest)
 	}
 	wantsISO := settings.BaseISO == ""

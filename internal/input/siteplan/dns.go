@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // Record is one DNS record.
@@ -32,24 +33,24 @@ type Pool struct {
 }
 
 func (b *builder) addRecords() {
-	api, ingress, whose := b.Cluster.APIVIPs, b.Cluster.IngressVIPs, "the load balancer's address"
-	if b.singleNode() {
-		api, whose = []netip.Addr{b.Cluster.RendezvousIP}, "the host's address"
+	api, apiInt, apps := b.planned.Records()
+	whose := "the load balancer's address"
+	if b.planned.SingleNode() {
+		own := []netip.Addr{b.Cluster.RendezvousIP}
 		if len(b.Hosts) == 1 && len(b.nodeAddresses(b.Hosts[0])) > 0 {
-			api = b.nodeAddresses(b.Hosts[0])
+			own = b.nodeAddresses(b.Hosts[0])
 		}
-		ingress = api
+		api.VIPs, apiInt.VIPs, apps.VIPs, whose = own, own, own, "the host's address"
 	}
-	domain := b.Cluster.Domain
-	b.addAddressRecords("api."+domain, api, true, "the Kubernetes API", whose)
-	// Hosts that hold the VIPs answer for api-int themselves, but Windows workers ask the site.
-	b.addAddressRecords("api-int."+domain, api, !b.hostsHoldVIPs() || b.windows != nil, "the API, for the nodes", whose)
-	b.addAddressRecords("*.apps."+domain, ingress, true, "the console and applications", whose)
+	b.addAddressRecords(api.Name, api.VIPs, true, "the Kubernetes API", whose)
+	// Windows workers always ask the site.
+	b.addAddressRecords(apiInt.Name, apiInt.VIPs, !apiInt.Optional || b.windows != nil, "the API, for the nodes", whose)
+	b.addAddressRecords(apps.Name, apps.VIPs, true, "the console and applications", whose)
 
 	for _, h := range b.Hosts {
 		addrs := b.nodeAddresses(h)
 		if h.Hostname != "" {
-			b.addHostRecords(b.qualified(h.Hostname), addrs, b.siteBalances(), "host "+h.Name)
+			b.addHostRecords(b.qualified(h.Hostname), addrs, b.planned.SiteBalances(), "host "+h.Name)
 			continue
 		}
 		for _, a := range addrs {
@@ -93,7 +94,7 @@ func (b *builder) addHostRecords(name string, addrs []netip.Addr, required bool,
 }
 
 func (b *builder) addPools() {
-	if !b.siteBalances() {
+	if !b.planned.SiteBalances() {
 		return
 	}
 	// With fewer than two workers the control planes run the routers too.
@@ -131,7 +132,7 @@ func (b *builder) pool(addrs []netip.Addr, roles ...plan.Role) Pool {
 			continue
 		}
 		p.UnlistedMembers--
-		own := texts(b.nodeAddresses(h))
+		own := prose.Texts(b.nodeAddresses(h))
 		if len(own) == 0 {
 			own = []string{h.Name}
 		}

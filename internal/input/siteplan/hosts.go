@@ -76,7 +76,7 @@ func (b *builder) assumeRoles() {
 	for _, h := range b.Hosts {
 		free[h.Role]--
 	}
-	roles := slices.DeleteFunc([]plan.Role{plan.Master, plan.Arbiter, plan.Worker}, func(r plan.Role) bool { return free[r] <= 0 })
+	roles := slices.DeleteFunc(slices.Clone(plan.Roles), func(r plan.Role) bool { return free[r] <= 0 })
 	for _, rendezvous := range []bool{true, false} {
 		for i := range b.Hosts {
 			h := &b.Hosts[i]
@@ -175,7 +175,7 @@ func describeDisk(h plan.DiskHints) Disk {
 func (b *builder) nodeAddresses(h Host) []netip.Addr {
 	var addrs []netip.Addr
 	for _, a := range h.Addresses {
-		inMachine := slices.ContainsFunc(b.Cluster.MachineNetworks, func(n netip.Prefix) bool { return n.Contains(a.Addr()) })
+		_, inMachine := plan.Holding(b.Cluster.MachineNetworks, a.Addr())
 		if inMachine && !slices.ContainsFunc(addrs, func(other netip.Addr) bool { return other.Is4() == a.Addr().Is4() }) {
 			addrs = append(addrs, a.Addr())
 		}

@@ -10,6 +10,8 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/registry"
 )
 
 // Port is one opening in a firewall.
@@ -65,7 +67,7 @@ func (b *builder) addClusterPorts(rendezvous string) {
 		Port{"TCP", "443", "users and " + allHosts, ingress, "the console and applications"},
 		Port{"TCP", "80", "users", ingress, "applications"},
 	)
-	if b.singleNode() {
+	if b.planned.SingleNode() {
 		return
 	}
 	b.Ports = append(b.Ports,
@@ -101,7 +103,6 @@ func (b *builder) outboundURL(text, purpose string) {
 }
 
 func (b *builder) addRegistries() {
-	registry := func(repo string) string { return strings.Split(repo, "/")[0] }
 	b.outboundURL(string(b.c.Proxy.HTTP.V), "the proxy")
 	b.outboundURL(string(b.c.Proxy.HTTPS.V), "the proxy")
 	via := ""
@@ -110,11 +111,12 @@ func (b *builder) addRegistries() {
 	}
 	for _, m := range b.c.Mirrors {
 		for _, repo := range m.Mirrors {
-			b.outbound(registry(repo), "443", "mirror registry"+via)
+			b.outbound(registry.Host(repo), "443", "mirror registry"+via)
 		}
 	}
-	source := registry(cmp.Or(b.Cluster.Release, "quay.io"))
-	if slices.ContainsFunc(b.c.Mirrors, func(m cluster.Mirror) bool { return registry(m.Source) == source }) {
+	release := cmp.Or(b.Cluster.Release, "quay.io/openshift-release-dev/ocp-release")
+	source := registry.Host(release)
+	if registry.MirrorIndex(b.planned.Mirrors, release) >= 0 {
 		return
 	}
 	b.outbound(source, "443", "the release"+via)
@@ -127,7 +129,7 @@ func (b *builder) addRegistries() {
 func (b *builder) addSiteServices() {
 	var servers []string
 	for _, h := range b.Hosts {
-		servers = append(servers, texts(h.DNSServers)...)
+		servers = append(servers, prose.Texts(h.DNSServers)...)
 	}
 	slices.Sort(servers)
 	b.Ports = append(b.Ports,

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"agentgen/internal/shared/prose"
 )
 
 // Text returns the plan as aligned columns, for a terminal.
@@ -20,14 +21,14 @@ func (p *Plan) Text() string {
 			w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(w, "  "+strings.ToUpper(strings.Join(t.header, "\t")))
 			for _, row := range t.rows {
-				fmt.Fprintln(w, "  "+joinCells(row, oneLine, "\t"))
+				fmt.Fprintln(w, "  "+joinCells(row, prose.Printable, "\t"))
 			}
 			_ = w.Flush() // a strings.Builder takes every write
 		}
 		b.WriteString("\n")
 	}
 	for _, warning := range p.Warnings {
-		b.WriteString("warning: " + oneLine(warning) + "\n")
+		b.WriteString("warning: " + prose.Printable(warning) + "\n")
 	}
 	return strings.TrimRight(b.String(), "\n") + "\n"
 }
@@ -65,20 +66,10 @@ func joinCells(row []string, escape func(string) string, separator string) strin
 	return strings.Join(cells, separator)
 }
 
-// oneLine keeps line breaks, tabs and a terminal's control codes out of a cell.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
 // markdownEscaper disarms whatever starts markup, HTML, a link or a mention in the middle of a line.
 var markdownEscaper = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`, "#", `\#`,
 	"&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "&#64;", "://", `\://`, "www.", `www\.`,
 )
 
-func markdownText(text string) string { return markdownEscaper.Replace(oneLine(text)) }
+func markdownText(text string) string { return markdownEscaper.Replace(prose.Printable(text)) }

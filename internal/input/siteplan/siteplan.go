@@ -57,15 +57,17 @@ type WindowsHost struct {
 type builder struct {
 	*Plan
 	c       *cluster.Cluster
+	planned *plan.Cluster
 	windows *windows.Site
 }
 
 // New makes the plan of a cluster that has no errors.
 func New(c *cluster.Cluster) *Plan {
-	b := &builder{c: c, windows: windows.SiteOf(c), Plan: &Plan{
+	planned := &c.PlanWith(nil, nil).Cluster
+	b := &builder{c: c, planned: planned, windows: windows.SiteOf(c), Plan: &Plan{
 		Version: Version, Hosts: []Host{}, DNS: []Record{}, LoadBalancer: []Pool{}, Warnings: []string{},
 		Cluster: Cluster{
-			Name: c.Name.V, Domain: c.Name.V + "." + c.BaseDomain.V, Release: c.Release.V,
+			Name: c.Name.V, Domain: planned.Domain(), Release: c.Release.V,
 			Architecture: c.Architecture(), Platform: c.Platform.Type.V,
 			InstallMode: c.Settings.Mode, AutoInstall: c.Settings.AutoInstall,
 			ControlPlanes: c.ControlPlane.Replicas.V, Arbiters: c.Arbiter.Replicas.V, Workers: c.Workers.Replicas.V,
@@ -84,15 +86,8 @@ func New(c *cluster.Cluster) *Plan {
 
 func (b *builder) openShift() bool { return b.c.Settings.Mode.CreatesCluster() }
 
-func (b *builder) singleNode() bool { return b.c.ExpectedHosts() == 1 }
-
-// siteBalances reports whether the site must provide a load balancer.
-func (b *builder) siteBalances() bool {
-	return !b.singleNode() && (len(b.Cluster.APIVIPs) == 0 || b.c.Platform.UserManagedLoadBalancer.V)
-}
-
 // hostsHoldVIPs reports whether the cluster balances itself, and answers for its own internal names.
-func (b *builder) hostsHoldVIPs() bool { return !b.singleNode() && !b.siteBalances() }
+func (b *builder) hostsHoldVIPs() bool { return !b.planned.SingleNode() && !b.planned.SiteBalances() }
 
 func (b *builder) addNetworks() {
 	c := &b.Cluster

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // table is one section of the text and Markdown forms. Its cells are plain text.
@@ -18,16 +19,6 @@ type table struct {
 	header []string
 	rows   [][]string
 }
-
-func texts[T fmt.Stringer](values []T) []string {
-	var all []string
-	for _, v := range values {
-		all = append(all, v.String())
-	}
-	return all
-}
-
-func list[T fmt.Stringer](values []T) string { return strings.Join(texts(values), ", ") }
 
 func (p *Plan) tables() []table {
 	tables := []table{p.summary(), p.hostTable(), p.linkTable(), p.windowsTable(), p.dnsTable(), p.portTable(), p.poolTable(), p.diskTable()}
@@ -42,11 +33,11 @@ func (p *Plan) summary() table {
 		{"Install mode", string(c.InstallMode)},
 		{"Platform", c.Platform + ", " + c.Architecture},
 		{"Hosts", fmt.Sprintf("%d control plane, %d arbiter, %d worker", c.ControlPlanes, c.Arbiters, c.Workers)},
-		{"Machine network", list(c.MachineNetworks)},
+		{"Machine network", prose.List(c.MachineNetworks)},
 		{"Rendezvous address", c.RendezvousIP.String()},
-		{"API VIP", list(c.APIVIPs)},
-		{"Ingress VIP", list(c.IngressVIPs)},
-		{"Kept for pods and services", list(c.InternalNetworks)},
+		{"API VIP", prose.List(c.APIVIPs)},
+		{"Ingress VIP", prose.List(c.IngressVIPs)},
+		{"Kept for pods and services", prose.List(c.InternalNetworks)},
 	}
 	return table{title: "Cluster", header: []string{"Setting", "Value"}, rows: slices.DeleteFunc(rows, func(r []string) bool { return r[1] == "" })}
 }
@@ -57,7 +48,7 @@ func (p *Plan) hostTable() table {
 		t.note = fmt.Sprintf("Not listed, and expected to use DHCP: %d.", p.UnlistedHosts)
 	}
 	for _, h := range p.Hosts {
-		role, addresses := string(h.Role), texts(h.Addresses)
+		role, addresses := string(h.Role), prose.Texts(h.Addresses)
 		if h.RoleAssumed {
 			role += " (assumed)"
 		}
@@ -71,7 +62,7 @@ func (p *Plan) hostTable() table {
 		for _, nic := range h.Interfaces {
 			macs = append(macs, nic.MAC+" ("+nic.Name+")")
 		}
-		t.rows = append(t.rows, []string{h.Name, role, strings.Join(addresses, ", "), list(h.Gateways), list(h.DNSServers), strings.Join(macs, ", ")})
+		t.rows = append(t.rows, []string{h.Name, role, strings.Join(addresses, ", "), prose.List(h.Gateways), prose.List(h.DNSServers), strings.Join(macs, ", ")})
 	}
 	return t
 }
@@ -122,7 +113,7 @@ func (p *Plan) poolTable() table {
 		if pool.UnlistedMembers > 0 {
 			members = append(members, fmt.Sprintf("%d not listed", pool.UnlistedMembers))
 		}
-		t.rows = append(t.rows, []string{pool.Name, strconv.Itoa(pool.Port), cmp.Or(list(pool.Addresses), "yours"), strings.Join(members, ", "), pool.HealthCheck})
+		t.rows = append(t.rows, []string{pool.Name, strconv.Itoa(pool.Port), cmp.Or(prose.List(pool.Addresses), "yours"), strings.Join(members, ", "), pool.HealthCheck})
 	}
 	return t
 }

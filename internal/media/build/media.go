@@ -9,6 +9,7 @@ import (
 	"agentgen/internal/input"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
@@ -33,6 +34,9 @@ type Media struct {
 
 // Open finds and checks the base ISO of a site that has no errors. It writes nothing in the cluster's directory.
 func Open(ctx context.Context, site input.Site, o Options) (*Media, error) {
+	if err := plan.CheckImageArchitecture(site.Architecture()); err != nil {
+		return nil, exit.InvalidInput.Wrap(err)
+	}
 	if !site.Release.OK() && (site.Settings.Mode.UsesEngine() || site.Settings.BaseISO == "") {
 		return nil, exit.InvalidInput.Errorf("no release is named: give --release a version such as 4.21.0 or a pull spec, or set release in agentgen.yaml")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // The settings that the live system's own programs read.
@@ -44,7 +45,7 @@ func hostFiles(p *plan.Plan) ([]types.File, error) {
 		return files, nil
 	}
 	files = append(files, file(PullSecretPath, 0o600, []byte(c.PullSecret)), file(MultipathPath, 0o644, []byte(multipathConf)))
-	if c.Proxy.HTTP != "" || c.Proxy.HTTPS != "" {
+	if c.Proxy.Set() {
 		files = append(files, file(ProxyPath, 0o600, proxyConf(p)))
 	}
 	if len(c.Mirrors) > 0 {
@@ -69,20 +70,7 @@ func chronyConf(sources []string) []byte {
 // proxyConf gives every unit the proxy, except on the way to the other hosts.
 func proxyConf(p *plan.Plan) []byte {
 	proxy := p.Cluster.Proxy
-	bypass := proxy.NoProxy
-	if bypass != "*" {
-		entries := strings.FieldsFunc(bypass, func(r rune) bool { return r == ',' })
-		own := []string{"localhost", "127.0.0.1", p.RendezvousIP.String()}
-		for _, network := range p.Cluster.MachineNetworks {
-			own = append(own, network.String())
-		}
-		for _, entry := range own {
-			if !slices.Contains(entries, entry) {
-				entries = append(entries, entry)
-			}
-		}
-		bypass = strings.Join(entries, ",")
-	}
+	bypass := proxy.NoProxyWith(append([]string{"localhost", "127.0.0.1", p.RendezvousIP.String()}, prose.Texts(p.Cluster.MachineNetworks)...)...)
 	// RHEL 8's systemd, under releases up to 4.12, expands no specifiers here and so would keep both signs.
 	percent := "%%"
 	if r, known := engine.ParseRelease(p.Release.Version); known && r.Before(engine.Release{Major: 4, Minor: 13}) {

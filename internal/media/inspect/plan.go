@@ -1,18 +1,16 @@
 package inspect
 
 import (
-	"encoding/json"
 	"io"
-	"maps"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
+	"agentgen/internal/shared/registry"
 )
 
 // Plan is the part of an image's plan that may be shown.
@@ -106,10 +104,8 @@ func showCluster(p *plan.Plan) Cluster {
 		HTTPProxy: showProxy(c.Proxy.HTTP), HTTPSProxy: showProxy(c.Proxy.HTTPS), NoProxy: c.Proxy.NoProxy,
 		TrustedCAs: strings.Count(c.TrustBundle, "-----BEGIN CERTIFICATE-----"),
 	}
-	var pullSecret struct{ Auths map[string]struct{} }
-	if json.Unmarshal([]byte(c.PullSecret), &pullSecret) == nil {
-		shown.Registries = slices.Sorted(maps.Keys(pullSecret.Auths))
-	}
+	logins, _ := registry.ReadLogins(c.PullSecret) // One that cannot be read has no entries.
+	shown.Registries = logins.Names()
 	for _, line := range c.SSHKeys {
 		fingerprint := redact.Mark
 		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {

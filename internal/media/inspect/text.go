@@ -6,7 +6,8 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"agentgen/internal/shared/prose"
 )
 
 // WriteText writes the report for people.
@@ -17,7 +18,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	t.field("Architecture", r.Architecture)
 	t.field("Size", size(r.Size))
 	t.field("Kernel arguments", strings.Join(r.KernelArguments, " "))
-	t.field("Initramfs profiles", list(r.InitramfsProfiles))
+	t.field("Initramfs profiles", prose.List(r.InitramfsProfiles))
 	if c := r.Ignition; c != nil {
 		t.field("Ignition", fmt.Sprintf("spec %s, %s", c.Version, size(int64(c.Size))))
 		t.lines("Files", c.Files)
@@ -63,19 +64,19 @@ func (p *Plan) writeCluster(t table) {
 	t.field("Platform", c.Platform)
 	t.field("Replicas", fmt.Sprintf("%d control plane, %d arbiter, %d worker", c.ControlPlanes, c.Arbiters, c.Workers))
 	t.field("Rendezvous IP", p.RendezvousIP.String())
-	t.field("Machine networks", list(c.MachineNetworks))
-	t.field("API VIPs", list(c.APIVIPs))
-	t.field("Ingress VIPs", list(c.IngressVIPs))
-	t.field("NTP sources", list(c.NTPSources))
+	t.field("Machine networks", prose.List(c.MachineNetworks))
+	t.field("API VIPs", prose.List(c.APIVIPs))
+	t.field("Ingress VIPs", prose.List(c.IngressVIPs))
+	t.field("NTP sources", prose.List(c.NTPSources))
 	t.field("HTTP proxy", c.HTTPProxy)
 	t.field("HTTPS proxy", c.HTTPSProxy)
 	t.field("No proxy", c.NoProxy)
 	var mirrors []string
 	for _, m := range c.Mirrors {
-		mirrors = append(mirrors, m.Source+" -> "+list(m.Mirrors))
+		mirrors = append(mirrors, m.Source+" -> "+prose.List(m.Mirrors))
 	}
 	t.lines("Mirrors", mirrors)
-	t.field("Pull secret for", list(c.Registries))
+	t.field("Pull secret for", prose.List(c.Registries))
 	if c.TrustedCAs > 0 {
 		t.field("Trusted CAs", fmt.Sprint(c.TrustedCAs))
 	}
@@ -94,7 +95,7 @@ func (p *Plan) writeHosts(t table) {
 		for _, i := range h.Interfaces {
 			macs = append(macs, i.MAC)
 		}
-		t.row(cmp.Or(h.Hostname, "-"), cmp.Or(string(h.Role), "-"), cmp.Or(list(h.Addresses), "DHCP"), list(macs))
+		t.row(cmp.Or(h.Hostname, "-"), cmp.Or(string(h.Role), "-"), cmp.Or(prose.List(h.Addresses), "DHCP"), prose.List(macs))
 	}
 }
 
@@ -104,12 +105,7 @@ type table struct{ *tabwriter.Writer }
 // row keeps control characters, which an ISO from elsewhere may hold, from the terminal.
 func (t table) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = strings.Map(func(r rune) rune {
-			if unicode.IsPrint(r) {
-				return r
-			}
-			return unicode.ReplacementChar
-		}, cell)
+		cells[i] = prose.Printable(cell)
 	}
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
 }
@@ -126,14 +122,6 @@ func (t table) lines(label string, values []string) {
 		t.row(label, value)
 		label = ""
 	}
-}
-
-func list[T any](items []T) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = fmt.Sprint(item)
-	}
-	return strings.Join(texts, ", ")
 }
 
 func size(bytes int64) string {

@@ -14,6 +14,7 @@ import (
 
 	"agentgen/internal/fetch/cache"
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/version"
 )
 
@@ -96,7 +97,7 @@ func Compile(ctx context.Context, dir, architecture string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, goTool, append(append([]string{"build", "-o", out}, buildFlags()...), "./cmd/agentgen-node")...)
 	cmd.Dir = dir
 	// The user's own settings must not make a node that some server's processor cannot run.
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+targets[architecture].goarch,
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+plan.GoArch(architecture),
 		"GOAMD64=v1", "GOARM64=v8.0", "GOWORK=off", "GOFLAGS=-mod=readonly")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("compiling failed (%w); a release build or --node-binary needs no compiler:\n%s", err, output)

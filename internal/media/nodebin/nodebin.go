@@ -12,6 +12,8 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/gzip"
+
+	"agentgen/internal/shared/plan"
 )
 
 // Source is the part of the module that agentgen-node is compiled from, in a build that has no built-in node.
@@ -20,13 +22,7 @@ var Source fs.FS
 // builtIn holds the compressed node by GOARCH, in a build with the tag embednode.
 var builtIn map[string][]byte
 
-var targets = map[string]struct {
-	goarch  string
-	machine elf.Machine
-}{
-	"x86_64":  {"amd64", elf.EM_X86_64},
-	"aarch64": {"arm64", elf.EM_AARCH64},
-}
+var machines = map[string]elf.Machine{"x86_64": elf.EM_X86_64, "aarch64": elf.EM_AARCH64}
 
 // Request says which node is wanted.
 type Request struct {
@@ -40,14 +36,13 @@ type Request struct {
 
 // Get returns the node from r.File, else the built-in one, else one compiled once from Source into the cache.
 func Get(ctx context.Context, r Request) ([]byte, error) {
-	target, ok := targets[r.Architecture]
-	switch {
-	case !ok:
-		return nil, fmt.Errorf("agentgen makes images for x86_64 and aarch64, not %s", r.Architecture)
+	switch err := plan.CheckImageArchitecture(r.Architecture); {
+	case err != nil:
+		return nil, err
 	case r.File != "":
 		return pack(r.File, r.Architecture)
 	case builtIn != nil:
-		return builtIn[target.goarch], nil
+		return builtIn[plan.GoArch(r.Architecture)], nil
 	}
 	return fromSource(ctx, r)
 }
@@ -59,9 +54,9 @@ func pack(path, architecture string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	if err := checkELF(f, targets[architecture].machine); err != nil {
+	if err := checkELF(f, machines[architecture]); err != nil {
 		return nil, fmt.Errorf("%s %w: build it with CGO_ENABLED=0 GOOS=linux GOARCH=%s go build ./cmd/agentgen-node",
-			path, err, targets[architecture].goarch)
+			path, err, plan.GoArch(architecture))
 	}
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)

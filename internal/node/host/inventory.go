@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // Inventory reads the machine's hardware. With an error, it holds what could be read.
@@ -46,7 +47,7 @@ func fields(text, key string) []string {
 
 func cpu(cpuinfo string) api.CPU {
 	return api.CPU{
-		Architecture: cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH),
+		Architecture: plan.Architecture(runtime.GOARCH),
 		Count:        len(fields(cpuinfo, "processor")),
 		ModelName:    cmp.Or(fields(cpuinfo, "model name")...),
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 // checkDNSServers takes any reply as a sign of life: a server with no way out may well refuse a name.
@@ -28,8 +29,8 @@ func checkDNSServers(ctx context.Context, s *site) []api.Check {
 		return ""
 	})
 	return []api.Check{verdict(api.Check{
-		ID: "dns-servers", Advisory: slices.Contains(problems, ""), Message: "Every DNS server answers: " + join(servers) + ".",
-		Tried: fmt.Sprintf("Asked %s for %s on port 53.", join(servers), name),
+		ID: "dns-servers", Advisory: slices.Contains(problems, ""), Message: "Every DNS server answers: " + prose.Some(servers) + ".",
+		Tried: fmt.Sprintf("Asked %s for %s on port 53.", prose.Some(servers), name),
 		Fix:   "Start the server or open port 53 to it, or correct dns-resolver.config.server for this host.",
 	}, problems)}
 }
@@ -47,20 +48,21 @@ type clusterName struct {
 func checkNames(ctx context.Context, s *site) []api.Check {
 	c := &s.plan.Cluster
 	domain := c.Domain()
+	apiName, apiInt, apps := c.Records()
+	apiVIPs := s.currentVIPs(apiName.VIPs, apps.VIPs)
 	names := []clusterName{
-		{"dns-api", "api." + domain, "api." + domain, s.currentVIPs(c.APIVIPs, c.IngressVIPs)},
-		{"dns-apps", "*.apps." + domain, "console-openshift-console.apps." + domain, s.currentVIPs(c.IngressVIPs, c.APIVIPs)},
+		{"dns-api", apiName.Name, apiName.Name, apiVIPs},
+		{"dns-apps", apps.Name, "console-openshift-console" + apps.Name[1:], s.currentVIPs(apps.VIPs, apiName.VIPs)},
 		{id: "dns-wildcard", name: "agentgen-no-such-name." + domain},
 	}
-	// With VIPs of its own, or on one node, the cluster resolves its names itself: only its users need the records.
-	required := !c.SingleNode() && (c.UserManagedNetworking || c.UserManagedLoadBalancer)
+	required := c.SiteBalances()
 	if required {
-		names = slices.Insert(names, 1, clusterName{id: "dns-api-int", record: "api-int." + domain, name: "api-int." + domain})
+		names = slices.Insert(names, 1, clusterName{"dns-api-int", apiInt.Name, apiInt.Name, apiVIPs})
 	}
 	return each(names, func(n clusterName) api.Check {
 		answers := each(s.resolver.servers, func(server netip.Addr) answer { return s.lookup(ctx, server, n.name) })
 		answers = slices.DeleteFunc(answers, func(a answer) bool { return a.err != nil })
-		check := api.Check{ID: n.id, Tried: fmt.Sprintf("Asked %s for %s.", join(s.resolver.servers), n.name)}
+		check := api.Check{ID: n.id, Tried: fmt.Sprintf("Asked %s for %s.", prose.Some(s.resolver.servers), n.name)}
 		switch {
 		case len(answers) == 0:
 			return api.Check{ID: n.id, Status: api.Pending, Advisory: true, Message: "No DNS server can be asked for " + n.name + "."}
@@ -89,14 +91,14 @@ func judgeName(check api.Check, n clusterName, answers []answer, required bool) 
 			problems = append(problems, fmt.Sprintf("%s does not resolve: %s %s.", n.record, a.server, a.refusal()))
 			check.Advisory = !required
 		case len(n.vips) > 0 && stray:
-			problems = append(problems, fmt.Sprintf("%s resolves to %s on %s, but its VIP is %s.", n.record, join(a.addrs), a.server, join(n.vips)))
+			problems = append(problems, fmt.Sprintf("%s resolves to %s on %s, but its VIP is %s.", n.record, prose.Some(a.addrs), a.server, prose.Some(n.vips)))
 		}
 	}
 	target := "the load balancer, or the host of a single-node cluster"
 	if len(n.vips) > 0 {
-		target = join(n.vips)
+		target = prose.Some(n.vips)
 	}
-	check.Message = fmt.Sprintf("%s resolves to %s.", n.record, join(answers[0].addrs))
+	check.Message = fmt.Sprintf("%s resolves to %s.", n.record, prose.Some(answers[0].addrs))
 	check.Fix = fmt.Sprintf("Point the DNS record %s at %s.", n.record, target)
 	return verdict(check, problems)
 }
@@ -117,7 +119,7 @@ func judgeWildcard(check api.Check, domain string, answers []answer) api.Check {
 	var problems []string
 	for _, a := range answers {
 		if len(a.addrs) > 0 {
-			problems = append(problems, fmt.Sprintf("A wildcard covers *.%s: %s resolves a made-up name to %s.", domain, a.server, join(a.addrs)))
+			problems = append(problems, fmt.Sprintf("A wildcard covers *.%s: %s resolves a made-up name to %s.", domain, a.server, prose.Some(a.addrs)))
 		}
 	}
 	check.Message = "No wildcard covers *." + domain + "."

@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 func checkLinks(_ context.Context, s *site) []api.Check {
@@ -35,7 +36,7 @@ func checkCarrier(s *site) api.Check {
 		problems = []string{"No NIC has a link."}
 	}
 	return verdict(api.Check{
-		ID: "link", Advisory: len(up) > 0, Message: "There is a link on " + join(up) + ".",
+		ID: "link", Advisory: len(up) > 0, Message: "There is a link on " + prose.Some(up) + ".",
 		Tried: "Read the MAC and the carrier of each NIC.",
 		Fix:   "Check the cable and the switch port, and the MACs listed for this host.",
 	}, problems)
@@ -60,7 +61,7 @@ func checkAddresses(s *site) api.Check {
 		problems = []string{"This host has no address."}
 	}
 	return verdict(api.Check{
-		ID: "address", Advisory: len(held) > 0, Message: "This host has " + join(held) + ".",
+		ID: "address", Advisory: len(held) > 0, Message: "This host has " + prose.Some(held) + ".",
 		Tried: "Compared the host's addresses with those listed for it.", Fix: fix,
 	}, problems)
 }
@@ -97,8 +98,8 @@ func checkGateways(ctx context.Context, s *site) []api.Check {
 		return ""
 	})
 	return []api.Check{verdict(api.Check{
-		ID: "gateway", Advisory: slices.Contains(problems, ""), Message: "The gateway answers: " + join(gateways) + ".",
-		Tried: "Asked by ARP or neighbour discovery for " + join(gateways) + ".",
+		ID: "gateway", Advisory: slices.Contains(problems, ""), Message: "The gateway answers: " + prose.Some(gateways) + ".",
+		Tried: "Asked by ARP or neighbour discovery for " + prose.Some(gateways) + ".",
 		Fix:   "Check next-hop-address in this host's routes, and the VLAN of its switch port.",
 	}, problems)}
 }
@@ -150,13 +151,13 @@ func (s *site) checkUnused(ctx context.Context, noun string, addrs []netip.Addr,
 	problems := each(addrs, func(addr netip.Addr) string {
 		for _, link := range s.linksToAsk(addr) {
 			if macs, _ := s.network.Neighbours(ctx, link, netip.Addr{}, addr, own); len(macs) > 0 {
-				return fmt.Sprintf("The %s %s is already in use by the machine with MAC %s, seen on %s.", noun, addr, join(macs), link.Name)
+				return fmt.Sprintf("The %s %s is already in use by the machine with MAC %s, seen on %s.", noun, addr, prose.Some(macs), link.Name)
 			}
 		}
 		return ""
 	})
-	check.Message = "No other machine answers for " + join(addrs) + "."
-	check.Tried = "Asked by ARP or neighbour discovery who has " + join(addrs) + "."
+	check.Message = "No other machine answers for " + prose.Some(addrs) + "."
+	check.Tried = "Asked by ARP or neighbour discovery who has " + prose.Some(addrs) + "."
 	return []api.Check{verdict(check, problems)}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 const (
@@ -45,7 +46,7 @@ func checkPeers(ctx context.Context, s *site) []api.Check {
 		return ""
 	})
 	checks := []api.Check{verdict(api.Check{
-		ID: "peers-reachable", Message: "The other hosts answer.", Tried: "Pinged " + join(paths) + ".",
+		ID: "peers-reachable", Message: "The other hosts answer.", Tried: "Pinged " + prose.Some(paths) + ".",
 		Fix: "Check that both hosts are on the same VLAN or have routes to each other, and that nothing between them drops ICMP.",
 	}, silent)}
 
@@ -60,7 +61,7 @@ func checkPeers(ctx context.Context, s *site) []api.Check {
 	}
 	return append(checks, verdict(api.Check{
 		ID: "peers-mtu", Advisory: true, Message: "Packets of full size reach the other hosts.",
-		Tried: "Pinged " + join(reached) + " with unfragmented packets as large as the link's MTU.",
+		Tried: "Pinged " + prose.Some(reached) + " with unfragmented packets as large as the link's MTU.",
 		Fix:   "Give the hosts the same MTU, and the switch ports between them one at least as large.",
 	}, each(reached, func(p path) string { return s.mtuProblem(ctx, p) })))
 }

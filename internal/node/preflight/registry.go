@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 const (
@@ -30,7 +29,10 @@ const (
 
 // registryClient speaks just enough of the distribution protocol to ask whether one image can be pulled.
 type registryClient struct {
-	from      source
+	registry, repository string
+	// version is ":tag" or "@digest".
+	version   string
+	insecure  bool
 	transport *http.Transport
 	// credentials are in the form that Basic authentication takes.
 	credentials plan.Secret
@@ -45,18 +47,21 @@ type statusError struct {
 
 func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.code, http.StatusText(e.code)) }
 
-func newRegistryClient(s *site, from source) *registryClient {
+func newRegistryClient(s *site, from registry.Place) *registryClient {
 	cluster := &s.plan.Cluster
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	roots.AppendCertsFromPEM([]byte(cluster.TrustBundle))
+	roots, _ := cluster.Roots()
 	proxy := (&httpproxy.Config{HTTPProxy: string(cluster.Proxy.HTTP), HTTPSProxy: string(cluster.Proxy.HTTPS), NoProxy: cluster.Proxy.NoProxy}).ProxyFunc()
-	return &registryClient{from: from, credentials: credentialsFor(cluster.PullSecret, from), transport: &http.Transport{
+	name, version := registry.Split(from.Spec)
+	c := &registryClient{version: version, insecure: from.Insecure}
+	c.registry, c.repository, _ = strings.Cut(name, "/")
+	logins, _ := registry.ReadLogins(cluster.PullSecret) // A secret that cannot be read has no entry.
+	if login, _ := logins.For(name); login.Auth != nil {
+		c.credentials = *login.Auth
+	}
+	c.transport = &http.Transport{
 		DialContext:       s.network.DialContext,
 		DisableKeepAlives: true,
-		TLSClientConfig:   &tls.Config{RootCAs: roots, InsecureSkipVerify: from.insecure},
+		TLSClientConfig:   &tls.Config{RootCAs: roots, InsecureSkipVerify: c.insecure},
 		Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Response) error {
 			if reply.StatusCode != http.StatusOK {
@@ -64,30 +69,15 @@ func newRegistryClient(s *site, from source) *registryClient {
 			}
 			return nil
 		},
-	}}
+	}
+	return c
 }
 
-// credentialsFor returns the pull secret's most specific entry for an image.
-func credentialsFor(pullSecret plan.Secret, from source) plan.Secret {
-	var config struct {
-		Auths map[string]struct{ Auth, Username, Password string }
-	}
-	_ = json.Unmarshal([]byte(pullSecret), &config) // A secret that cannot be read has no entry.
-	longest, credentials := "", ""
-	for key, entry := range config.Auths {
-		if _, rest, isURL := strings.Cut(key, "://"); isURL {
-			key, _, _ = strings.Cut(rest, "/")
-		}
-		if len(key) > len(longest) && strings.HasPrefix(from.name()+"/", key+"/") {
-			longest, credentials = key, cmp.Or(entry.Auth, base64.StdEncoding.EncodeToString([]byte(entry.Username+":"+entry.Password)))
-		}
-	}
-	return plan.Secret(credentials)
-}
+func (c *registryClient) name() string { return c.registry + "/" + c.repository }
 
 // proxyHost names the proxy in the way, without its password. It is empty when there is none.
 func (c *registryClient) proxyHost() string {
-	proxy, _ := c.transport.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: c.from.registry}})
+	proxy, _ := c.transport.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: c.registry}})
 	if proxy == nil {
 		return ""
 	}
@@ -104,13 +94,9 @@ func (c *registryClient) route() string {
 func (c *registryClient) findManifest(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	server := c.from.registry
-	if server == "docker.io" {
-		server = "registry-1.docker.io"
-	}
-	location := server + "/v2/" + c.from.repository + "/manifests/" + c.from.version[1:]
+	location := registry.Server(c.registry) + "/v2/" + c.repository + "/manifests/" + c.version[1:]
 	err := c.getManifest(ctx, "https://"+location)
-	if c.from.insecure && errors.Is(err, http.ErrSchemeMismatch) {
+	if c.insecure && errors.Is(err, http.ErrSchemeMismatch) {
 		return c.getManifest(ctx, "http://"+location)
 	}
 	return err
@@ -151,12 +137,12 @@ func (c *registryClient) authorize(ctx context.Context, challenge string) (strin
 		parameters[strings.ToLower(match[1])] = match[2]
 	}
 	realm, err := url.Parse(parameters["realm"])
-	if err != nil || realm.Scheme != "https" && !c.from.insecure {
+	if err != nil || realm.Scheme != "https" && !c.insecure {
 		return "", fmt.Errorf("its token server, %q, is not an HTTPS address", parameters["realm"])
 	}
 	query := realm.Query()
 	query.Set("service", parameters["service"])
-	query.Set("scope", "repository:"+c.from.repository+":pull")
+	query.Set("scope", "repository:"+c.repository+":pull")
 	realm.RawQuery = query.Encode()
 	var grant struct {
 		Token       string `json:"token"`

@@ -8,99 +8,29 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"agentgen/internal/shared/api"
-	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
-
-// source is one place where an image may be found.
-type source struct {
-	registry, repository string
-	// version is ":tag" or "@digest".
-	version  string
-	insecure bool
-}
-
-func (s source) name() string   { return s.registry + "/" + s.repository }
-func (s source) String() string { return s.name() + s.version }
-
-func parseSource(image string) source {
-	name, digest, pinned := strings.Cut(image, "@")
-	s := source{version: ":latest"}
-	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-		name, s.version = name[:colon], name[colon:]
-	}
-	if pinned {
-		s.version = "@" + digest
-	}
-	s.registry, s.repository, _ = strings.Cut(name, "/")
-	return s
-}
-
-// sources lists where podman looks for an image, in its order: the mirrors of the longest matching source, then the
-// image's own registry. skipped is set when there are mirrors, but only for digests, and the image has a tag.
-func sources(image string, mirrors []plan.Mirror) (list []source, skipped bool) {
-	own := parseSource(image)
-	longest := ""
-	for _, m := range mirrors {
-		if prefix := matchedPrefix(own, m.Source); len(prefix) > len(longest) {
-			longest = prefix
-		}
-	}
-	contactSource := true
-	for _, m := range mirrors {
-		if longest == "" || matchedPrefix(own, m.Source) != longest {
-			continue
-		}
-		contactSource = contactSource && !m.NeverContactSource
-		if !m.ByTag && own.version[0] == ':' {
-			skipped = true
-			continue
-		}
-		for _, mirror := range m.Mirrors {
-			s := parseSource(mirror + own.name()[len(longest):] + own.version)
-			s.insecure = slices.Contains(m.Insecure, mirror)
-			list = append(list, s)
-		}
-	}
-	skipped = skipped && len(list) == 0
-	if contactSource {
-		list = append(list, own)
-	}
-	return list, skipped
-}
-
-// matchedPrefix returns the part of an image's name that a mirror's source stands for, or nothing.
-func matchedPrefix(s source, pattern string) string {
-	if domain, wild := strings.CutPrefix(pattern, "*"); wild && strings.HasSuffix(s.registry, domain) {
-		return s.registry
-	}
-	if strings.HasPrefix(s.name()+"/", pattern+"/") {
-		return pattern
-	}
-	return ""
-}
 
 // checkRelease asks for the release's manifest the way podman will, and stops at the first place that has it.
 func checkRelease(ctx context.Context, s *site) []api.Check {
 	image := s.plan.Release.Image
 	check := api.Check{ID: "release-image"}
-	list, skipped := sources(image, s.plan.Cluster.Mirrors)
 	var tried, problems []string
-	if skipped {
+	if registry.NeedsDigest(s.plan.Cluster.Mirrors, image) {
 		problems = []string{"The mirrors serve only digests, and the release " + image + " is named by a tag."}
 		check.Fix = "Name the release by its digest (@sha256:...) and make a new image."
 	}
-	for _, from := range list {
+	for _, from := range registry.Places(s.plan.Cluster.Mirrors, image) {
 		client := newRegistryClient(s, from)
-		tried = append(tried, from.String()+client.route())
+		tried = append(tried, client.name()+client.version+client.route())
 		check.Tried = "Asked for the manifest of " + strings.Join(tried, ", then of ") + "."
 		err := client.findManifest(ctx)
 		if err == nil {
-			check.Message = "The release can be pulled from " + from.name() + "."
+			check.Message = "The release can be pulled from " + client.name() + "."
 			return []api.Check{verdict(check, nil)}
 		}
 		problem, fix := explain(err, client)
@@ -114,7 +44,7 @@ func checkRelease(ctx context.Context, s *site) []api.Check {
 
 // explain turns the failure of a request into what happened and what to do.
 func explain(err error, c *registryClient) (problem, fix string) {
-	registry := c.from.registry
+	registry := c.registry
 	var (
 		authority x509.UnknownAuthorityError
 		hostname  x509.HostnameError
@@ -150,7 +80,7 @@ func explain(err error, c *registryClient) (problem, fix string) {
 }
 
 func explainStatus(status *statusError, c *registryClient) (problem, fix string) {
-	registry := c.from.registry
+	registry := c.registry
 	denied := status.code == http.StatusUnauthorized || status.code == http.StatusForbidden
 	switch {
 	case status.proxy && status.code == http.StatusProxyAuthRequired:
@@ -163,10 +93,10 @@ func explainStatus(status *statusError, c *registryClient) (problem, fix string)
 		return fmt.Sprintf("%s wants credentials, and the pull secret has none for it (%s).", registry, status),
 			"Add " + registry + " to the pull secret and make a new image."
 	case denied:
-		return fmt.Sprintf("%s refuses the pull secret's credentials for %s (%s).", registry, c.from.repository, status),
+		return fmt.Sprintf("%s refuses the pull secret's credentials for %s (%s).", registry, c.repository, status),
 			"Renew that entry of the pull secret, or let it read the repository, and make a new image."
 	case status.code == http.StatusNotFound:
-		return fmt.Sprintf("%s does not have %s%s (%s).", registry, c.from.repository, c.from.version, status),
+		return fmt.Sprintf("%s does not have %s%s (%s).", registry, c.repository, c.version, status),
 			"Mirror the release there, or correct the release image or the mirror's path."
 	}
 	return fmt.Sprintf("%s answers %s.", registry, status), "Look at the registry's own log."

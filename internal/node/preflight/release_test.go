@@ -11,9 +11,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/fstest"
 
-	"github.com/google/go-cmp/cmp"
-
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/plan"
 )
 
@@ -120,21 +120,18 @@ func TestReleaseThroughProxy(t *testing.T) {
 	f.expectRelease("blocks", "The proxy 192.0.2.7:3128 wants a user name and password", "407")
 }
 
-func TestSources(t *testing.T) {
-	mirrors := []plan.Mirror{
-		{Source: "a.example.com", Mirrors: []string{"m.example.com/all"}},
-		{Source: "a.example.com/ocp", Mirrors: []string{"m.example.com:5000/one", "m.example.com/two"}, NeverContactSource: true},
-		{Source: "*.example.org", Mirrors: []string{"m.example.com/org"}, ByTag: true},
+func TestReleaseIsSoughtOnTheMirrorThatPodmanTakes(t *testing.T) {
+	f := newFixture(t)
+	bundle := f.serveRegistry()
+	c, findings := manifest.Load(t.Context(), fstest.MapFS{"install-config.yaml": {Data: fmt.Appendf(nil, `
+{apiVersion: v1, metadata: {name: demo}, baseDomain: example.com, platform: {none: {}}, pullSecret: %q, additionalTrustBundle: %q,
+ imageDigestSources: [{source: "*.example.org", mirrors: [example.com/mirror]}, {source: source.example.org, mirrors: [example.com/exact]}]}`,
+		string(pullSecret("example.com", "s3cret")), bundle)}}, ".", manifest.Flags{})
+	if f.plan.Cluster = c.Plan().Cluster; len(f.plan.Cluster.Mirrors) != 2 {
+		t.Fatal(findings)
 	}
-	for image, want := range map[string]string{
-		"a.example.com/ocp/r:1" + digest: "[m.example.com:5000/one/r" + digest + " m.example.com/two/r" + digest + "]",
-		"a.example.com/ocp2" + digest:    "[m.example.com/all/ocp2" + digest + " a.example.com/ocp2" + digest + "]",
-		"a.example.com/x:1":              "[a.example.com/x:1]",
-		"b.example.org/x":                "[m.example.com/org/x:latest b.example.org/x:latest]",
-	} {
-		list, _ := sources(image, mirrors)
-		if diff := cmp.Diff(want, fmt.Sprint(list)); diff != "" {
-			t.Errorf("%s: %s", image, diff)
-		}
-	}
+	f.plan.Release.Image = "source.example.org/release" + digest
+	f.expectRelease("blocks", "example.com does not have exact/release")
+	f.plan.Release.Image = "other.example.org/release" + digest
+	f.expectRelease("ok", "The release can be pulled from example.com/mirror/release.")
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// mostNamed bounds a list in a message, which could otherwise name hundreds of peers.
+	// mostNamed bounds the problems in a message, which could otherwise have one for each of hundreds of peers.
 	mostNamed = 5
 	// mostAtOnce bounds the probes of one check that are under way.
 	mostAtOnce = 16
@@ -33,18 +33,6 @@ func verdict(check api.Check, problems []string) api.Check {
 		check.Message += fmt.Sprintf(" There are %d more like this.", more)
 	}
 	return check
-}
-
-// join lists the first few items.
-func join[T any](items []T) string {
-	var words []string
-	for _, item := range items[:min(len(items), mostNamed)] {
-		words = append(words, fmt.Sprint(item))
-	}
-	if more := len(items) - mostNamed; more > 0 {
-		words = append(words, fmt.Sprintf("%d more", more))
-	}
-	return strings.Join(words, ", ")
 }
 
 // each calls try for all items, several at once, and returns the results in order.

@@ -93,8 +93,8 @@ func (s *State) connectedCheck(p *place) api.Check {
 
 func hostnameCheck(name string) api.Check {
 	c := passed("hostname-valid", categoryHardware, "The hostname is valid.")
-	if fault := hostnameFault(name); fault != "" {
-		return fail(c, fmt.Sprintf("The hostname %q is not valid: %s.", name, fault), "Read the name that the host gives.", "Rename the host.")
+	if fault := plan.HostnameFault(name); fault != "" {
+		return fail(c, fmt.Sprintf("The hostname %q is not valid: it %s.", name, fault), "Read the name that the host gives.", "Rename the host.")
 	}
 	return c
 }

@@ -202,7 +202,7 @@ func TestBlockersAreGroupedAndOrderedByCause(t *testing.T) {
 func TestRefusedEditsChangeNothing(t *testing.T) {
 	w := newWorld(t, fleet.Plan(3, 0), 0, 1, 2)
 	revision := w.View().Revision
-	for _, name := range []string{"Upper", "a_b", "-a", "a-", "a..b", "localhost", "<b>", "a\n", strings.Repeat("a", 64)} {
+	for _, name := range []string{"Upper", "a_b", "-a", "a-", "a..b", "localhost", "192.0.2.7", "<b>", "a\n", strings.Repeat("a", 64)} {
 		w.wantRefusal(w.patch(1, api.HostPatch{Hostname: &name}), ErrInvalid, "not a valid hostname")
 	}
 	w.wantRefusal(w.patch(0, api.HostPatch{Hostname: new("fine"), Role: new(plan.Worker)}), ErrInvalid, "rendezvous host")

@@ -60,8 +60,8 @@ func checkName(name *string) error {
 	if name == nil || *name == "" {
 		return nil
 	}
-	if fault := hostnameFault(*name); fault != "" {
-		return refuse(ErrInvalid, "%.80q is not a valid hostname: %s.", *name, fault)
+	if fault := plan.HostnameFault(*name); fault != "" {
+		return refuse(ErrInvalid, "%.80q is not a valid hostname: it %s.", *name, fault)
 	}
 	return nil
 }

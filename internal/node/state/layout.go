@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -136,7 +135,7 @@ func (s *State) assignRoles(l *layout) {
 // hostname is the operator's name for a host, else the plan's, else its own, else one made from its first MAC.
 func (s *State) hostname(h *host) string {
 	own := strings.ToLower(h.Inventory.Hostname)
-	if isLocalhost(own) {
+	if plan.Localhost.MatchString(own) {
 		own = ""
 	}
 	if name := cmp.Or(h.Edit.Hostname, s.listing(h).Hostname, own); name != "" {
@@ -146,28 +145,6 @@ func (s *State) hostname(h *host) string {
 		return strings.ReplaceAll(macs[0], ":", "-")
 	}
 	return h.ID
-}
-
-const maxHostname = 63
-
-var hostnamePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
-
-// hostnameFault says what is wrong with a name, or nothing.
-func hostnameFault(name string) string {
-	switch {
-	case len(name) > maxHostname:
-		return fmt.Sprintf("it has %d characters, and the limit is %d", len(name), maxHostname)
-	case !hostnamePattern.MatchString(name):
-		return "it must be lower-case letters, digits, hyphens and dots, with a letter or digit at each end of each part"
-	case isLocalhost(name):
-		return "that name is reserved"
-	}
-	return ""
-}
-
-func isLocalhost(name string) bool {
-	first, _, _ := strings.Cut(name, ".")
-	return first == "localhost" || first == "localhost4" || first == "localhost6"
 }
 
 // containerBridge matches the bridges that podman makes, which have the same address on every host.

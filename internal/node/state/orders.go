@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // reportInterval grows with the hosts, so that the service takes about 100 reports a second at most.
@@ -21,7 +22,7 @@ func (s *State) orders(h *host) api.Orders {
 		Installing:       s.locked(),
 		Task:             s.task(p),
 	}
-	if hostnameFault(p.name) == "" {
+	if plan.HostnameFault(p.name) == "" {
 		orders.Hostname = p.name
 	}
 	if s.locked() {

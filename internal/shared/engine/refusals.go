@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 // The settings that a Refusal can be about.
@@ -78,16 +77,13 @@ func (r Release) domainProblem(name, domain string) (problem, fix string) {
 }
 
 func (r Release) pullSecretProblem(secret plan.Secret) (problem, fix string) {
-	var parsed struct {
-		Auths map[string]struct{ Auth string }
-	}
-	_ = json.Unmarshal([]byte(secret), &parsed) // One that cannot be read has no entries.
-	for _, entry := range parsed.Auths {
-		login, _ := base64.StdEncoding.DecodeString(entry.Auth)
+	logins, _ := registry.ReadLogins(secret) // One that cannot be read has no entries.
+	for _, login := range logins {
+		user, password, ok := login.Basic()
 		switch {
-		case entry.Auth == "" && !r.Has(emptyLogins):
+		case user == "" && ok && !r.Has(emptyLogins):
 			return `has an entry with an empty "auth", or none`, "remove that entry, or give it the base64 of user:password"
-		case strings.Count(string(login), ":") > 1 && !r.Has(colonInPassword):
+		case strings.Contains(string(password), ":") && !r.Has(colonInPassword):
 			problem, fix = "has a password with a colon", "use a login whose password has none"
 		}
 	}

@@ -1,6 +1,11 @@
 package plan
 
-import "net/netip"
+import (
+	"crypto/x509"
+	"net/netip"
+	"slices"
+	"strings"
+)
 
 // Cluster is what both input forms say about the cluster as a whole.
 type Cluster struct {
@@ -62,6 +67,30 @@ type Proxy struct {
 	NoProxy string `json:"noProxy,omitempty"`
 }
 
+// Set reports whether there is a proxy.
+func (p Proxy) Set() bool { return p.HTTP != "" || p.HTTPS != "" }
+
+// NoProxyWith returns NoProxy with more entries. None is repeated, which the installer and the engine refuse.
+func (p Proxy) NoProxyWith(more ...string) string {
+	var entries []string
+	for _, entry := range append(strings.Split(p.NoProxy, ","), more...) {
+		if entry == "*" {
+			return entry
+		} else if entry != "" && !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+	}
+	return strings.Join(entries, ",")
+}
+
+// NoProxyFor completes NoProxy with the machine network of the rendezvous host, which every host must reach directly.
+func (c *Cluster) NoProxyFor(rendezvous netip.Addr) string {
+	if network, ok := Holding(c.MachineNetworks, rendezvous); ok {
+		return c.Proxy.NoProxyWith(network.Masked().String())
+	}
+	return c.Proxy.NoProxyWith(rendezvous.String())
+}
+
 // Mirror redirects pulls from Source, a registry or repository.
 type Mirror struct {
 	Source  string   `json:"source"`
@@ -88,3 +117,20 @@ func (c *Cluster) ExpectedHosts() int { return c.ControlPlanes + c.Arbiters + c.
 
 // SingleNode reports whether the cluster is one host.
 func (c *Cluster) SingleNode() bool { return c.ExpectedHosts() == 1 }
+
+// Roots returns the system's CAs and those of TrustBundle. ok is false for a bundle that holds none.
+func (c *Cluster) Roots() (roots *x509.CertPool, ok bool) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	return roots, c.TrustBundle == "" || roots.AppendCertsFromPEM([]byte(c.TrustBundle))
+}
+
+// Holding returns the first of networks that holds addr.
+func Holding(networks []netip.Prefix, addr netip.Addr) (netip.Prefix, bool) {
+	if i := slices.IndexFunc(networks, func(n netip.Prefix) bool { return n.Contains(addr) }); i >= 0 {
+		return networks[i], true
+	}
+	return netip.Prefix{}, false
+}

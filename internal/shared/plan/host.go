@@ -19,6 +19,9 @@ type Host struct {
 	NetworkYAML Secret `json:"networkYAML,omitempty"`
 }
 
+// Roles lists the roles in the order in which hosts are given one.
+var Roles = []Role{Master, Arbiter, Worker}
+
 // Interface ties a logical name to a MAC, which is in lower case with colons.
 type Interface struct {
 	Name string `json:"name"`

@@ -11,6 +11,7 @@ import (
 
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 // engineURL is the engine's address as the hosts see it.
@@ -87,22 +88,21 @@ func releaseImages(p *plan.Plan, pl *payload) string {
 }
 
 func mirroredRelease(p *plan.Plan) string {
-	m, rest := mirrorOf(p.Cluster.Mirrors, p.Release.Image)
-	if m == nil || !m.ByTag && !strings.Contains(rest, "@") {
-		return ""
+	if places := registry.Places(p.Cluster.Mirrors, p.Release.Image); len(places) > 0 && places[0].Mirror {
+		return places[0].Spec
 	}
-	return m.Mirrors[0] + rest
+	return ""
 }
 
 // publicRegistries are those for which the engine demands no entry in the pull secret. They include each that
 // the release and the engine's images name: podman has pulled from these, so whatever they need is there.
 func publicRegistries(p *plan.Plan, pl *payload) string {
-	hosts := map[string]bool{registryOf(p.Release.Image): true}
+	hosts := map[string]bool{registry.Host(p.Release.Image): true}
 	for _, tag := range engine.Tags() {
-		hosts[registryOf(pl.images[tag])] = true
+		hosts[registry.Host(pl.images[tag])] = true
 	}
 	for _, m := range p.Cluster.Mirrors {
-		hosts[registryOf(m.Source)] = true
+		hosts[registry.Host(m.Source)] = true
 	}
 	if len(p.Cluster.Mirrors) == 0 {
 		hosts["quay.io"] = true

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 // pullTimeout ends a pull that has stalled. The next one keeps the layers that were finished.
@@ -111,7 +112,7 @@ var pullAdvice = []struct {
 }
 
 func (p *puller) advice(image, cause string) string {
-	if m, _ := mirrorOf(p.plan.Cluster.Mirrors, image); m != nil && !m.ByTag && !strings.Contains(image, "@") {
+	if registry.NeedsDigest(p.plan.Cluster.Mirrors, image) {
 		return "Mirrors serve digests only, and this image is named by a tag. Name the release by its digest and build the image again."
 	}
 	if m := mirrorsAnswer.FindStringSubmatch(cause); m != nil {
@@ -123,26 +124,4 @@ func (p *puller) advice(image, cause string) string {
 		}
 	}
 	return "Check the route, firewall and proxy between this host and the registry. The pull goes on by itself."
-}
-
-// mirrorOf returns the mirror with the longest source that covers image, and the rest of image after that source.
-func mirrorOf(mirrors []plan.Mirror, image string) (best *plan.Mirror, rest string) {
-	for i, m := range mirrors {
-		tail, ok := strings.CutPrefix(image, m.Source)
-		if domain, wild := strings.CutPrefix(m.Source, "*"); wild {
-			host := registryOf(image)
-			tail, ok = image[len(host):], strings.HasSuffix(host, domain)
-		}
-		// After a bare host name, a colon starts a port, and so names another registry.
-		whole := tail == "" || tail[0] == '/' || tail[0] == '@' || tail[0] == ':' && strings.Contains(m.Source, "/")
-		if ok && whole && len(m.Mirrors) > 0 && (best == nil || len(m.Source) > len(best.Source)) {
-			best, rest = &mirrors[i], tail
-		}
-	}
-	return best, rest
-}
-
-func registryOf(image string) string {
-	host, _, _ := strings.Cut(image, "/")
-	return host
 }

@@ -117,7 +117,7 @@ func hyperthreading(c *plan.Cluster, r engine.Release) string {
 	}
 	roles := []plan.Role{plan.Master, plan.Worker}
 	if c.Arbiters > 0 && r.Has(engine.RoleLists) {
-		roles = []plan.Role{plan.Master, plan.Arbiter, plan.Worker}
+		roles = plan.Roles
 	}
 	var on []string
 	for _, role := range roles {
@@ -136,29 +136,11 @@ func hyperthreading(c *plan.Cluster, r engine.Release) string {
 
 // addProxy exempts the hosts' own networks: the installer on each host uses these settings to reach the engine.
 func addProxy(body object, p *plan.Plan) {
-	proxy := p.Cluster.Proxy
-	if proxy.HTTP == "" && proxy.HTTPS == "" {
-		return
+	if proxy := p.Cluster.Proxy; proxy.Set() {
+		body.setText("http_proxy", string(proxy.HTTP))
+		body.setText("https_proxy", string(proxy.HTTPS))
+		body["no_proxy"] = p.Cluster.NoProxyFor(p.RendezvousIP)
 	}
-	body.setText("http_proxy", string(proxy.HTTP))
-	body.setText("https_proxy", string(proxy.HTTPS))
-	var exempt []string
-	for entry := range strings.FieldsFuncSeq(proxy.NoProxy, func(r rune) bool { return r == ',' || r == ' ' }) {
-		// From 4.19 an engine refuses an entry that is listed twice.
-		if !slices.Contains(exempt, entry) {
-			exempt = append(exempt, entry)
-		}
-	}
-	own := p.RendezvousIP.String()
-	for _, network := range p.Cluster.MachineNetworks {
-		if network.Contains(p.RendezvousIP) {
-			own = network.Masked().String()
-		}
-	}
-	if !slices.Contains(exempt, "*") && !slices.Contains(exempt, own) {
-		exempt = append(exempt, own)
-	}
-	body["no_proxy"] = strings.Join(exempt, ",")
 }
 
 // infraEnvRequest is the body of POST /infra-envs.

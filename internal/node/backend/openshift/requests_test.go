@@ -122,7 +122,7 @@ func TestMirroredRelease(t *testing.T) {
 		"a.example.com/ocp/release-next@sha256:1": "m.example.com/all/ocp/release-next@sha256:1",
 		"a.example.com/ocp/release:4.20":          "",
 		"a.example.com/tagged:4.20":               "m.example.com/tagged:4.20",
-		"a.example.com:5000/ocp@sha256:1":         "",
+		"a.example.com:5000/ocp@sha256:1":         "m.example.com/all:5000/ocp@sha256:1",
 		"x.wild.example.com/ocp@sha256:1":         "m.example.com/wild/ocp@sha256:1",
 	} {
 		p := &plan.Plan{Release: plan.Release{Image: image}, Cluster: plan.Cluster{Mirrors: mirrors}}
