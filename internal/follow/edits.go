@@ -9,6 +9,7 @@ import (
 
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // Edits are changes to hosts, each as HOST=VALUE, or HOST alone in Include. HOST is a hostname or a MAC.
@@ -64,7 +65,7 @@ func hostID(overview *api.Overview, host string) (string, error) {
 		if h.Missing {
 			continue
 		}
-		names = append(names, printable(h.Hostname))
+		names = append(names, prose.Printable(h.Hostname))
 		if h.Hostname == host || slices.Contains(h.MACs, strings.ToLower(host)) {
 			ids = append(ids, h.ID)
 		}

@@ -6,15 +6,15 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 // Obstacles lists what stands between s and a finished install, a line each.
 func (s Status) Obstacles() []string {
 	var lines []string
-	add := func(format string, args ...any) { lines = append(lines, printable(fmt.Sprintf(format, args...))) }
+	add := func(format string, args ...any) { lines = append(lines, prose.Printable(fmt.Sprintf(format, args...))) }
 	if s.Stage == Unreachable {
 		for _, cause := range []string{s.ServiceError, s.ClusterError} {
 			if cause != "" {
@@ -56,7 +56,7 @@ func (s Status) Obstacles() []string {
 // WriteText prints s in full.
 func (s Status) WriteText(w io.Writer) error {
 	var b strings.Builder
-	b.WriteString(printable(s.Summary) + "\n")
+	b.WriteString(prose.Printable(s.Summary) + "\n")
 	if s.Service != nil {
 		b.WriteString("\n" + HostTable(s.Service.Hosts))
 	}
@@ -64,7 +64,7 @@ func (s Status) WriteText(w io.Writer) error {
 		fmt.Fprintf(&b, "\nNodes ready: %d of %d\nOperators ready: %d of %d\n",
 			ready(c.Nodes), len(c.Nodes)+len(s.AbsentNodes), ready(c.Operators), len(c.Operators))
 		if c.ConsoleURL != "" {
-			fmt.Fprintf(&b, "Console: %s\n", printable(c.ConsoleURL))
+			fmt.Fprintf(&b, "Console: %s\n", prose.Printable(c.ConsoleURL))
 		}
 	}
 	if obstacles := s.Obstacles(); len(obstacles) > 0 {
@@ -85,7 +85,7 @@ func HostTable(hosts []api.HostSummary) string {
 			cells[4] = h.Disk.String()
 		}
 		for i, cell := range cells {
-			cells[i] = cmp.Or(printable(cell), "-")
+			cells[i] = cmp.Or(prose.Printable(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -108,18 +108,18 @@ type News struct{ before map[string]bool }
 
 // Lines returns what is new in s.
 func (n *News) Lines(s Status) []string {
-	all := []string{printable(s.Summary)}
+	all := []string{prose.Printable(s.Summary)}
 	if s.Service != nil {
 		for _, h := range s.Service.Hosts {
 			if h.Stage == "" || h.Stage == "Done" {
-				all = append(all, printable(h.Hostname+": "+hostState(h)))
+				all = append(all, prose.Printable(h.Hostname+": "+hostState(h)))
 			}
 		}
 	}
 	if s.Cluster != nil {
 		for _, node := range s.Cluster.Nodes {
 			if node.Ready {
-				all = append(all, "node "+printable(node.Name)+" is ready")
+				all = append(all, "node "+prose.Printable(node.Name)+" is ready")
 			}
 		}
 	}
@@ -140,14 +140,4 @@ func prefixed(prefix, text string) string {
 		return ""
 	}
 	return prefix + text
-}
-
-// printable keeps text from a host or an operator from driving the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

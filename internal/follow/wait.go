@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 )
 
 // The ways in which a wait ends badly.
@@ -71,5 +72,5 @@ func failure(err error, s Status) error {
 
 // explain adds to err all that is in the way.
 func explain(err error, s Status) error {
-	return fmt.Errorf("%w\n  %s", err, strings.Join(append([]string{printable(s.Summary)}, s.Obstacles()...), "\n  "))
+	return fmt.Errorf("%w\n  %s", err, strings.Join(append([]string{prose.Printable(s.Summary)}, s.Obstacles()...), "\n  "))
 }

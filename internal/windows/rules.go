@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 
@@ -15,7 +16,6 @@ import (
 const netBIOSLength = 15
 
 var (
-	label = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	// numeric matches what can be neither a computer's name nor the last label of a DNS name.
 	numeric = regexp.MustCompile(`^[0-9]+$`)
 	// gravitonType matches the instance families that have Arm processors.
@@ -62,7 +62,7 @@ func checkUnique(findings *diag.List, seen map[string]diag.Pos, v cluster.Value[
 }
 
 func checkName(findings *diag.List, name cluster.Value[string]) bool {
-	if label.MatchString(name.V) && !numeric.MatchString(name.V) {
+	if isDNSName(name.V) && !strings.Contains(name.V, ".") {
 		if len(name.V) > netBIOSLength {
 			findings.Warnf(name.Pos, codes.WindowsHostnameLong, "Windows cuts the NetBIOS form of %q to %q", name.V, name.V[:netBIOSLength]).
 				WithValue(name.V).Fix("use at most %d characters", netBIOSLength)
@@ -72,7 +72,7 @@ func checkName(findings *diag.List, name cluster.Value[string]) bool {
 	d := findings.Errorf(name.Pos, codes.WindowsHostname, "%q cannot be the name of a Windows node", name.V).WithValue(name.V)
 	short, _, dotted := strings.Cut(strings.ToLower(name.V), ".")
 	switch {
-	case !label.MatchString(short) || numeric.MatchString(short):
+	case !isDNSName(short):
 		d.Fix("use up to 63 lower-case letters, digits and '-', with at least one letter and no '-' at either end")
 	case dotted:
 		d.Fix("write %q; the full DNS name can be the address", short)
@@ -98,13 +98,7 @@ func checkAddress(findings *diag.List, address cluster.Value[string]) bool {
 }
 
 func isDNSName(name string) bool {
-	labels := strings.Split(name, ".")
-	for _, l := range labels {
-		if !label.MatchString(l) {
-			return false
-		}
-	}
-	return len(name) <= 253 && !numeric.MatchString(labels[len(labels)-1])
+	return len(name) <= 253 && plan.DNSName.MatchString(name) && !numeric.MatchString(name[strings.LastIndexByte(name, '.')+1:])
 }
 
 func checkUser(findings *diag.List, user cluster.Value[string]) {

@@ -9,6 +9,8 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -236,19 +238,14 @@ func (r *rules) checkMachineNetwork(h Host) {
 	if !h.Address.OK() || !isIP || machine.State == cluster.Invalid || len(machine.Items) == 0 || r.ipv6Only() {
 		return
 	}
-	var ranges []string
-	for _, network := range machine.Values() {
-		if network.Contains(ip) {
-			if edge := network.Bits() < 31 && (ip == network.Masked().Addr() || !network.Contains(ip.Next())); edge {
-				r.Errorf(h.Address.Pos, codes.WindowsAddress, "%s is the network or broadcast address of %s", ip, network).
-					WithValue(h.Address.V).Fix("give the host an address inside the range")
-			}
-			return
-		}
-		ranges = append(ranges, network.String())
+	network, inside := plan.Holding(machine.Values(), ip)
+	if !inside {
+		r.Errorf(h.Address.Pos, codes.WindowsMachineNetwork, "%s is outside the machine network %s", ip, prose.List(machine.Values())).
+			WithValue(h.Address.V).Also(machine.Items[0].Pos, "the machine network").Fix("put the host on the same network as the Linux nodes")
+	} else if network.Bits() < 31 && (ip == network.Masked().Addr() || !network.Contains(ip.Next())) {
+		r.Errorf(h.Address.Pos, codes.WindowsAddress, "%s is the network or broadcast address of %s", ip, network).
+			WithValue(h.Address.V).Fix("give the host an address inside the range")
 	}
-	r.Errorf(h.Address.Pos, codes.WindowsMachineNetwork, "%s is outside the machine network %s", ip, strings.Join(ranges, ", ")).
-		WithValue(h.Address.V).Also(machine.Items[0].Pos, "the machine network").Fix("put the host on the same network as the Linux nodes")
 }
 
 // checkClashes compares a host's name and address with those of the Linux hosts and with the VIPs.

@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/stmcginnis/gofish/common"
+
+	"agentgen/internal/shared/prose"
 )
 
 const maxMessage = 500
@@ -80,7 +81,7 @@ func (t Target) clean(text string) string {
 	if t.Password != "" {
 		text = strings.ReplaceAll(text, string(t.Password), "[redacted]")
 	}
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
+	runes := []rune(prose.Line(text))
 	if len(runes) > maxMessage {
 		return string(runes[:maxMessage]) + "..."
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentgen/internal/follow/kube"
+	"agentgen/internal/shared/prose"
 	"agentgen/internal/windows"
 )
 
@@ -96,7 +97,7 @@ func stateOf(n node, exists bool) (state string, ready bool) {
 	case !exists:
 		return "is not a node yet", false
 	case condition.Status != "True":
-		return strings.TrimSuffix("is not Ready: "+windows.Printable(condition.Message), ": "), false
+		return strings.TrimSuffix("is not Ready: "+prose.Line(condition.Message), ": "), false
 	case n.Spec.Unschedulable && n.Metadata.Annotations[versionAnnotation] == "":
 		// The operator cordons a node while it works on it. A cordon after that is someone's choice.
 		return "is still being configured", false
@@ -129,7 +130,7 @@ func (w *waiter) showEvents(ctx context.Context) {
 		return cmp.Compare(cmp.Or(a.LastTimestamp, a.EventTime), cmp.Or(b.LastTimestamp, b.EventTime))
 	})
 	for _, e := range events {
-		line := windows.Printable(fmt.Sprintf("%s %s: %s: %s", e.InvolvedObject.Kind, e.InvolvedObject.Name, e.Reason, e.Message))
+		line := prose.Line(fmt.Sprintf("%s %s: %s: %s", e.InvolvedObject.Kind, e.InvolvedObject.Name, e.Reason, e.Message))
 		switch {
 		case !w.isNew(line):
 		case e.Type == "Warning":
@@ -151,7 +152,7 @@ func (w *waiter) showSubscription(ctx context.Context) {
 	}
 	for _, s := range found {
 		for _, c := range s.Status.Conditions {
-			line := windows.Printable(fmt.Sprintf("the operator's Subscription reports %s: %s %s", c.Type, c.Reason, c.Message))
+			line := prose.Line(fmt.Sprintf("the operator's Subscription reports %s: %s %s", c.Type, c.Reason, c.Message))
 			if stuck := c.Reason == "RequiresApproval" || strings.HasSuffix(c.Type, "Failed") || c.Type == "CatalogSourcesUnhealthy"; stuck && c.Status == "True" && w.isNew(line) {
 				w.warn(line)
 			}

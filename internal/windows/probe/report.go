@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentgen/internal/windows"
+	"agentgen/internal/shared/prose"
 )
 
 // Status is the outcome of one check.
@@ -40,7 +40,7 @@ type Result struct {
 }
 
 func (r *Result) fix(format string, args ...any) {
-	r.Fix = windows.Printable(fmt.Sprintf(format, args...))
+	r.Fix = prose.Line(fmt.Sprintf(format, args...))
 }
 
 // Report is every check of one host.
@@ -54,7 +54,7 @@ type Report struct {
 // add records a result, which stays valid until the next one.
 func (r *Report) add(check string, status Status, format string, args ...any) *Result {
 	r.OK = r.OK && status != Fail
-	r.Checks = append(r.Checks, Result{Check: check, Status: status, Detail: windows.Printable(fmt.Sprintf(format, args...))})
+	r.Checks = append(r.Checks, Result{Check: check, Status: status, Detail: prose.Line(fmt.Sprintf(format, args...))})
 	return &r.Checks[len(r.Checks)-1]
 }
 
