@@ -1,10 +1,7 @@
 package windows
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
@@ -45,60 +42,37 @@ func readPort(f located.Field) cluster.Value[int] { return f.Between(1, 65535) }
 
 func decode(n *yamltree.Node) (*Config, diag.List) {
 	return located.Read(hints, func(r *located.Reader) *Config {
-		f, w := r.Field("windows", withoutPrivateKeys(n, &r.Findings), n.Pos), &Config{Pos: n.Pos}
+		f, w := r.Field("windows", n, n.Pos), &Config{Pos: n.Pos}
 		hosts, _ := f.Get("hosts").Items()
 		for _, host := range hosts {
-			w.Hosts = append(w.Hosts, decodeHost(host))
+			w.Hosts = append(w.Hosts, decodeHost(r, host))
 		}
 		w.Overlay = decodeOverlay(f.Get("overlay"))
-		if w.Key = f.Get("key").Text(); w.Key.OK() {
-			w.Key.V = resolve(w.Key.V, filepath.Dir(n.Pos.File))
-		}
+		w.Key = keyless(r, f.Get("key")).File()
 		w.Operator = decodeOperator(f.Get("operator"))
-		w.OpenCenter = decodeOpenCenter(f.Get("opencenter"))
+		w.OpenCenter = decodeOpenCenter(r, f.Get("opencenter"))
 		w.EKS = decodeEKS(f.Get("eks"))
 		return w
 	})
 }
 
-// withoutPrivateKeys reports each private key that was pasted under n, and returns a copy with nothing in its place.
-func withoutPrivateKeys(n *yamltree.Node, findings *diag.List) *yamltree.Node {
-	if strings.Contains(n.Text, "PRIVATE KEY") {
+// keyless reports a private key that was pasted where free text is taken, and keeps it from being read.
+func keyless(r *located.Reader, f located.Field) located.Field {
+	if f.Given() && strings.Contains(f.Node.Text, "PRIVATE KEY") {
 		// The finding has no line, so that no excerpt can show the key.
-		findings.Errorf(diag.Pos{File: n.Pos.File}, codes.WindowsKey, "the value on line %d, under windows, is a private key", n.Pos.Line).
+		r.Findings.Errorf(diag.Pos{File: f.Pos.File}, codes.WindowsKey, "%s, on line %d, holds a private key", f.Path, f.Pos.Line).
 			Fix("keep the key in a file of its own, and give that file's path as windows.key")
-		return &yamltree.Node{Pos: n.Pos}
+		f.Node, f.Broken = nil, true
 	}
-	out := *n
-	out.Items, out.Pairs = slices.Clone(n.Items), slices.Clone(n.Pairs)
-	for i, item := range n.Items {
-		out.Items[i] = withoutPrivateKeys(item, findings)
-	}
-	for i, p := range n.Pairs {
-		out.Pairs[i].Value = withoutPrivateKeys(p.Value, findings)
-	}
-	return &out
+	return f
 }
 
-// resolve reads a path as relative to dir, and ~/ as the home directory.
-func resolve(path, dir string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
-func decodeHost(f located.Field) Host {
+func decodeHost(r *located.Reader, f located.Field) Host {
 	return Host{
 		Pos:     f.Pos,
-		Name:    f.Get("name").Text(),
-		Address: f.Get("address").NameOrAddress(),
-		User:    f.Get("user").Verbatim().Or("Administrator"),
+		Name:    keyless(r, f.Get("name")).Text(),
+		Address: keyless(r, f.Get("address")).NameOrAddress(),
+		User:    keyless(r, f.Get("user")).Verbatim().Or("Administrator"),
 		Version: readVersion(f.Get("version")),
 	}
 }
@@ -123,10 +97,10 @@ func decodeOperator(f located.Field) Operator {
 	}
 }
 
-func decodeOpenCenter(f located.Field) OpenCenterSettings {
+func decodeOpenCenter(r *located.Reader, f located.Field) OpenCenterSettings {
 	return OpenCenterSettings{
-		ImageID:           f.Get("imageID").Text(),
-		Flavor:            f.Get("flavor").Text(),
+		ImageID:           keyless(r, f.Get("imageID")).Text(),
+		Flavor:            keyless(r, f.Get("flavor")).Text(),
 		VolumeSize:        f.Get("volumeSize").Between(0, 65536).Or(100),
 		VolumeType:        f.Get("volumeType").OneOf("local", "volume").Or("local"),
 		CollectionVersion: word(f.Get("collectionVersion")).Or("main"),

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/pem"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -179,9 +180,12 @@ func TestKeyRules(t *testing.T) {
 			key(text(ec)).and("+install-config.yaml", "sshKey: "+public(ed))},
 	})
 
-	_, findings := apply(t, section("key: "+strings.ReplaceAll(text(ec), "\n", " ")))
-	if got := findings.String(); !strings.Contains(got, bad) || strings.Contains(got, strings.Fields(text(ec))[5]) {
-		t.Errorf("a pasted key gave:\n%s", got)
+	pasted := text(ec)
+	for place, want := range map[string]string{"key: %s": bad, "opencenter: {flavor: %s}": bad, "eks: {subnets: [%s]}": "error[invalid-value]"} {
+		_, findings := apply(t, section(fmt.Sprintf(place, strings.ReplaceAll(pasted, "\n", " "))))
+		if got := findings.String(); !strings.Contains(got, want) || strings.Contains(got, strings.Fields(pasted)[4][:20]) {
+			t.Errorf("a key pasted as %q gave:\n%s", place, got)
+		}
 	}
 }
 

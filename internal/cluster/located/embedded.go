@@ -21,21 +21,18 @@ func (f Field) Embedded() Field {
 		f.Broken = true
 		return f
 	}
-	relocate(docs[0], f.Pos, map[*yamltree.Node]bool{})
 	f.Node = docs[0]
+	relocate(f.Node, f.Pos)
 	return f
 }
 
-func relocate(n *yamltree.Node, to diag.Pos, done map[*yamltree.Node]bool) {
-	if done[n] {
-		return
-	}
-	n.Pos, done[n] = to, true
+func relocate(n *yamltree.Node, to diag.Pos) {
+	n.Pos = to
 	for _, item := range n.Items {
-		relocate(item, to, done)
+		relocate(item, to)
 	}
 	for i := range n.Pairs {
 		n.Pairs[i].KeyPos = to
-		relocate(n.Pairs[i].Value, to, done)
+		relocate(n.Pairs[i].Value, to)
 	}
 }

@@ -121,8 +121,8 @@ func (f Field) Entries() map[string]Field {
 type mapping struct {
 	Field
 	pairs []yamltree.Pair
-	// keys are those that were asked for, in that order.
-	keys []string
+	// keys are those that were asked for, in that order, and unused those of them that it lacks.
+	keys, unused []string
 	// misshapen is set when the field is something else, and open when it may have other keys too.
 	misshapen, open bool
 }
@@ -166,6 +166,9 @@ func (f Field) Get(key string) Field {
 	}
 	if found != nil {
 		return f.child(path, found.Value, found.KeyPos)
+	}
+	if isNew {
+		m.unused = append(m.unused, key)
 	}
 	f.Broken = f.Broken || m.misshapen || f.r.doubts.misplaced[key] || slices.Contains(f.r.doubts.mappings[f.place()], key)
 	return f.child(path, nil, f.Pos)

@@ -3,6 +3,8 @@ package located
 import (
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -104,6 +106,20 @@ func (f Field) HostName() cluster.Value[string] {
 func (f Field) NameOrAddress() cluster.Value[string] {
 	v := f.HostName()
 	v.V = strings.ToLower(v.V)
+	return v
+}
+
+// File reads a path, ready to open: ~/ is the home directory, and a relative one starts beside the document. A URL stays as it is.
+func (f Field) File() cluster.Value[string] {
+	v := f.Text()
+	if rest, ok := strings.CutPrefix(v.V, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			v.V = filepath.Join(home, rest)
+		}
+	}
+	if v.OK() && !filepath.IsAbs(v.V) && !strings.Contains(v.V, "://") {
+		v.V = filepath.Join(filepath.Dir(f.Pos.File), v.V)
+	}
 	return v
 }
 

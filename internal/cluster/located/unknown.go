@@ -12,8 +12,8 @@ import (
 
 // Hints say what an unknown key may stand for, beyond a known one that is spelt like it.
 type Hints struct {
-	// Homes says where keys belong that are often indented wrongly or put in the wrong file.
-	Homes map[string]string
+	// Homes lists, under the place where they belong, keys that are often put elsewhere.
+	Homes map[string][]string
 	// Aliases are words that people bring from other tools, and what they are called here.
 	Aliases map[string]string
 }
@@ -38,39 +38,30 @@ func (f Field) place() place { return place{f.Pos, f.Path, f.Given()} }
 // ReportUnknown reports the keys that nobody asked for, in the mappings that have been read so far. Read does it last.
 func (r *Reader) ReportUnknown() {
 	for _, m := range r.opened {
-		unknown, unused := m.unmatched()
-		for _, p := range unknown {
-			m.unknown(p, unused)
+		for _, p := range m.pairs {
+			if !m.open && !slices.ContainsFunc(m.keys, func(key string) bool { return strings.EqualFold(key, p.Key) }) {
+				m.unknown(p)
+			}
 		}
 	}
 	r.opened = nil
 }
 
-// unmatched returns the entries that nobody asked for, and the keys that were asked for and have no entry.
-func (m *mapping) unmatched() (unknown []yamltree.Pair, unused []string) {
-	if m.open {
-		return nil, nil
-	}
-	unused = slices.Clone(m.keys)
-	for _, p := range m.pairs {
-		matches := func(key string) bool { return strings.EqualFold(key, p.Key) }
-		if unused = slices.DeleteFunc(unused, matches); !slices.ContainsFunc(m.keys, matches) {
-			unknown = append(unknown, p)
-		}
-	}
-	return unknown, unused
-}
-
-// unknown reports a key that the mapping does not have, and notes which of the unused ones it may stand for.
-func (m *mapping) unknown(p yamltree.Pair, unused []string) {
+// unknown reports a key that the mapping does not have, and notes which known key it may stand for.
+func (m *mapping) unknown(p yamltree.Pair) {
 	findings, hints, found, key := &m.r.Findings, m.r.hints, m.r.found, m.showKey(p)
 	message := "unknown key " + key
 	if m.Path != "" {
 		message += " in " + m.Path
 	}
 	word, _, joined := strings.Cut(p.Key, ":")
-	meant, home := yamltree.Suggest(word, unused), hints.Homes[p.Key]
-	if alias := hints.Aliases[word]; slices.Contains(unused, alias) {
+	meant, home := yamltree.Suggest(word, m.unused), ""
+	for where, keys := range hints.Homes {
+		if slices.Contains(keys, p.Key) {
+			home = where
+		}
+	}
+	if alias := hints.Aliases[word]; slices.Contains(m.unused, alias) {
 		meant = alias
 	}
 	// A key with a home of its own is misplaced, unless it is within a letter or two of one that belongs here.

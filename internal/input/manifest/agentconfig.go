@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"net/netip"
 	"net/url"
 	"strings"
 
@@ -12,17 +11,8 @@ import (
 	"agentgen/pkg/yamltree"
 )
 
-// agentConfig is what agent-config.yaml says.
-type agentConfig struct {
-	rendezvousIP         cluster.Value[netip.Addr]
-	ntpSources           cluster.List[string]
-	minimal              cluster.Value[bool]
-	bootArtifactsBaseURL cluster.Value[string]
-	hosts                []cluster.Host
-}
-
 // readAgentConfig reads agent-config.yaml, or else the AgentConfig that was found among the ZTP manifests.
-func (l *loader) readAgentConfig(among *yamltree.Node) agentConfig {
+func (l *loader) readAgentConfig(among *yamltree.Node) {
 	doc := l.Field("", nil, diag.Pos{})
 	if path := l.find("agent-config"); path != "" {
 		var whole bool
@@ -35,23 +25,26 @@ func (l *loader) readAgentConfig(among *yamltree.Node) agentConfig {
 	} else if among != nil {
 		doc = l.Root(among)
 	}
-	return l.decodeAgentConfig(doc)
+	l.decodeAgentConfig(doc)
 }
 
-func (l *loader) decodeAgentConfig(o field) agentConfig {
+// decodeAgentConfig puts what an AgentConfig gives in place of what the cluster has so far.
+func (l *loader) decodeAgentConfig(o field) {
+	c := l.c
 	if o.Given() {
 		o.Get("apiVersion").Required(`"apiVersion: v1beta1"`).OneOf("v1beta1", "v1alpha1")
 	}
-	o.Allow("kind metadata status")
-	agent := agentConfig{
-		rendezvousIP:         o.Get("rendezvousIP").Addr(),
-		ntpSources:           located.ListOf(o.Get("additionalNTPSources"), field.NameOrAddress),
-		minimal:              o.Get("minimalISO").Bool(),
-		bootArtifactsBaseURL: readBaseURL(o.Get("bootArtifactsBaseURL")),
-		hosts:                l.readHosts(o.Get("hosts"), l.agentHost),
+	c.RendezvousIP = cluster.First(o.Get("rendezvousIP").Addr(), c.RendezvousIP)
+	if ntp := located.ListOf(o.Get("additionalNTPSources"), field.NameOrAddress); ntp.State != cluster.Absent {
+		c.NTPSources = ntp
 	}
-	l.c.HostsIncomplete = l.c.HostsIncomplete || o.Doubtful()
-	return agent
+	c.Settings.Minimal = cluster.First(l.minimal, o.Get("minimalISO").Bool()).Or(c.Settings.Minimal).V
+	c.BootArtifactsBaseURL = cluster.First(readBaseURL(o.Get("bootArtifactsBaseURL")), c.BootArtifactsBaseURL)
+	if hosts := l.readHosts(o.Get("hosts"), l.agentHost); len(hosts) > 0 {
+		c.Hosts = hosts
+	}
+	o.Allow("kind metadata status")
+	c.HostsIncomplete = c.HostsIncomplete || o.Doubtful()
 }
 
 func readBaseURL(f field) cluster.Value[string] {

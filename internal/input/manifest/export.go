@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/media/ignition"
+	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
@@ -24,6 +24,12 @@ const selectorLabel = "infraenvs.agent-install.openshift.io"
 var builtInNetworkTypes = []string{defaultNetworkType, "OpenShiftSDN"}
 
 type mapping = map[string]any
+
+// pruned removes the empty values of m, and returns it.
+func pruned(m mapping) mapping {
+	maps.DeleteFunc(m, func(_ string, v any) bool { return engine.IsEmpty(v) })
+	return m
+}
 
 // exporter turns a cluster into the objects of the ZTP form.
 type exporter struct {
@@ -145,10 +151,10 @@ func (e exporter) proxy() mapping {
 // overrides adds the settings that the model has a field for and an AgentClusterInstall has not.
 func (e exporter) overrides() mapping {
 	all := maps.Clone(e.c.Overrides)
-	setPath(all, "fips", e.p.FIPS)
-	setPath(all, "platform.external", e.external())
+	engine.Set(all, "fips", e.p.FIPS)
+	engine.Set(all, "platform.external", e.external())
 	if !slices.Contains(builtInNetworkTypes, e.p.NetworkType) {
-		setPath(all, "networking.networkType", e.p.NetworkType)
+		engine.Set(all, "networking.networkType", e.p.NetworkType)
 	}
 	return all
 }
@@ -176,7 +182,7 @@ func (e exporter) infraEnv() mapping {
 		"pullSecretRef":              mapping{"name": e.secretName()},
 		"sshAuthorizedKey":           strings.Join(e.p.SSHKeys, "\n"),
 		"cpuArchitecture":            e.p.Architecture,
-		"additionalNTPSources":       e.p.NTPSources,
+		"additionalNTPSources":       texts(e.p.NTPSources),
 		"additionalTrustBundle":      e.p.TrustBundle,
 		"proxy":                      e.proxy(),
 		"nmStateConfigLabelSelector": mapping{"matchLabels": mapping{selectorLabel: e.p.Name}},
@@ -227,8 +233,7 @@ func (e exporter) secret() mapping {
 	}
 }
 
-func texts[T netip.Addr | netip.Prefix](values []T) []string {
-	var out []string
+func texts[T any](values []T) (out []any) {
 	for _, v := range values {
 		out = append(out, fmt.Sprint(v))
 	}
@@ -246,17 +251,13 @@ func jsonText(m mapping) string {
 
 // toNode builds a tree with sorted keys, leaving out empty values. It returns nil when nothing is left.
 func toNode(value any) *yamltree.Node {
-	if isEmpty(value) {
+	if engine.IsEmpty(value) {
 		return nil
 	}
 	n := &yamltree.Node{Kind: yamltree.Sequence}
 	switch v := value.(type) {
 	case *yamltree.Node:
 		return v
-	case []string:
-		for _, item := range v {
-			n.Items = append(n.Items, toNode(item))
-		}
 	case []any:
 		for _, item := range v {
 			n.Items = append(n.Items, toNode(item))

@@ -8,6 +8,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/engine"
 )
 
 // olderVSphereKeys describe one vCenter and one failure domain, as releases before 4.13 did.
@@ -51,10 +52,10 @@ func (l *loader) readOlderVSphere(o field) {
 		}
 		return fmt.Sprintf("/%s/%s/%s", datacenter, folder, name.V)
 	}
-	setPath(l.c.Overrides, "platform.vsphere.vcenters", []any{mapping{
+	engine.Set(l.c.Overrides, "platform.vsphere.vcenters", []any{mapping{
 		"server": server, "user": need("username").Text().V, "password": string(need("password").Secret().V), "datacenters": []any{datacenter},
 	}})
-	setPath(l.c.Overrides, "platform.vsphere.failureDomains", []any{mapping{
+	engine.Set(l.c.Overrides, "platform.vsphere.failureDomains", []any{mapping{
 		"name": "default", "region": "default", "zone": "default", "server": server,
 		"topology": pruned(mapping{
 			"datacenter":     datacenter,

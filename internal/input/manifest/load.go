@@ -85,26 +85,24 @@ func (l *loader) load(flags Flags) {
 	if !flags.InstallConfigOnly {
 		set = l.chooseManifests(installConfig)
 	}
-	var agent agentConfig
 	switch {
 	case set != nil:
-		agent = l.readZTP(set)
+		l.readZTP(set)
 	case installConfig != "":
 		l.readInstallConfig(installConfig)
-		agent = l.readAgentConfig(nil)
-		l.c.Hosts = agent.hosts
-		if len(agent.hosts) > 0 {
+		l.readAgentConfig(nil)
+		if len(l.c.Hosts) > 0 {
 			l.platformHosts.Ignore("agent-config.yaml lists the hosts")
 		} else if l.platformHosts.Given() {
 			l.c.Hosts = l.readHosts(l.platformHosts, l.platformHost)
 		}
 	default:
 		l.noInput(flags)
-		l.c.Hosts = l.readAgentConfig(nil).hosts
+		l.readAgentConfig(nil)
 	}
 	l.mirrorFolder()
 	l.extraManifests()
-	l.finish(agent)
+	l.finish()
 }
 
 func (l *loader) noInput(flags Flags) {
@@ -127,17 +125,12 @@ func (l *loader) noInput(flags Flags) {
 }
 
 // finish derives what depends on several files.
-func (l *loader) finish(agent agentConfig) {
+func (l *loader) finish() {
 	c := l.c
 	for i := range c.Hosts {
 		c.Hosts[i].Index = i
 	}
-	c.BootArtifactsBaseURL = agent.bootArtifactsBaseURL
-	if agent.ntpSources.State != cluster.Absent {
-		c.NTPSources = agent.ntpSources
-	}
-	c.Settings.Minimal = cluster.First(l.minimal, agent.minimal).V || c.Platform.Type.V == cluster.PlatformExternal
-	c.RendezvousIP = agent.rendezvousIP
+	c.Settings.Minimal = c.Settings.Minimal || c.Platform.Type.V == cluster.PlatformExternal
 	l.release()
 	if c.Unreadable {
 		return

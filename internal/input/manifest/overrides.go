@@ -19,7 +19,8 @@ type setting struct {
 	field field
 	row   engine.Setting
 	// json is what the engine is sent.
-	json  any
+	json any
+	// keys has all that is under a mapping, by the rest of its path. It does not go into lists.
 	keys  map[string]setting
 	items []setting
 }
@@ -27,20 +28,15 @@ type setting struct {
 // passOn reads what engine.Settings lists under path, which is where f stands, into the cluster's overrides.
 func (l *loader) passOn(f field, path string, except ...string) setting {
 	s := readKeys(f, path, except...)
-	l.keep(s)
-	return s
-}
-
-// keep puts each single value and each list under s into the overrides. recordBMCs sees to those that need a BMC.
-func (l *loader) keep(s setting) {
 	for _, inner := range s.keys {
 		l.c.OverridesAt[inner.row.Path] = inner.field.Pos
-		if inner.keys != nil {
-			l.keep(inner)
-		} else if !inner.row.NeedsBMC {
-			setPath(l.c.Overrides, inner.row.Path, inner.json)
+		if inner.row.NeedsBMC {
+			l.provisioning = append(l.provisioning, inner)
+		} else if inner.keys == nil {
+			engine.Set(l.c.Overrides, inner.row.Path, inner.json)
 		}
 	}
+	return s
 }
 
 func readKeys(f field, path string, except ...string) setting {
@@ -56,6 +52,9 @@ func readKeys(f field, path string, except ...string) setting {
 		}
 		s.keys[key] = readSetting(inner, row)
 		values[key] = s.keys[key].json
+		for rest, deeper := range s.keys[key].keys {
+			s.keys[key+"."+rest] = deeper
+		}
 	}
 	s.json = pruned(values)
 	return s
@@ -118,12 +117,11 @@ func (l *loader) readPassedOn(doc field) {
 	c, top := l.c, l.passOn(doc, "", "platform").keys
 	c.FIPS = doc.Get("fips").Bool()
 	c.FeatureSet, c.FeatureGates = top["featureSet"].Value, top["featureGates"].list
-	capabilities := top["capabilities"].keys
-	c.BaselineCapabilities, c.Capabilities = capabilities["baselineCapabilitySet"].Value, capabilities["additionalEnabledCapabilities"].list
-	join := top["networking"].keys["ovnKubernetesConfig"].keys["ipv4"].keys["internalJoinSubnet"]
+	c.BaselineCapabilities, c.Capabilities = top["capabilities.baselineCapabilitySet"].Value, top["capabilities.additionalEnabledCapabilities"].list
+	join := top["networking.ovnKubernetesConfig.ipv4.internalJoinSubnet"]
 	subnet, _ := netip.ParsePrefix(join.V) // join's state says whether there is one.
 	c.Network.JoinSubnet = cluster.Retype(join.Value, subnet)
-	l.takeFencing(top["controlPlane"].keys["fencing"])
+	l.takeFencing(top["controlPlane.fencing"])
 }
 
 func (l *loader) takeFencing(fencing setting) {
@@ -154,11 +152,11 @@ func (l *loader) recordBMCs() {
 			}),
 		}))
 	}
-	setPath(l.c.Overrides, "platform.baremetal.hosts", hosts)
+	engine.Set(l.c.Overrides, "platform.baremetal.hosts", hosts)
 	for _, s := range l.provisioning {
 		if len(hosts) > 0 {
-			setPath(l.c.Overrides, s.row.Path, s.json)
-		} else {
+			engine.Set(l.c.Overrides, s.row.Path, s.json)
+		} else if s.OK() {
 			s.field.Ignore("no host has a bmc", "Disabled")
 		}
 	}

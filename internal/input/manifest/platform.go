@@ -90,11 +90,7 @@ func (l *loader) readBareMetal(o field) {
 	o.IgnoreAll(ipiOnly, notForAgent)
 	l.c.NTPSources = located.ListOf(o.Get("additionalNTPServers"), field.NameOrAddress)
 	l.platformHosts = o.Get("hosts")
-	for _, s := range l.passOn(o, "platform.baremetal").keys {
-		if s.row.NeedsBMC && s.OK() {
-			l.provisioning = append(l.provisioning, s)
-		}
-	}
+	l.passOn(o, "platform.baremetal")
 }
 
 func (l *loader) readExternal(o field) {

@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -48,7 +47,6 @@ func (l *loader) settings(flags Flags) {
 	if flags.Minimal != nil {
 		l.minimal = cluster.At(*flags.Minimal, diag.Pos{File: "--minimal"})
 	}
-	s.Minimal = l.minimal.V
 	if s.Mode.UsesEngine() && s.RoleIgnition != nil {
 		l.ignitionField.Ignore("only the install mode os uses it")
 		s.RoleIgnition = nil
@@ -64,33 +62,21 @@ func (l *loader) readSettings(o field) {
 	}
 	s := &l.c.Settings
 	s.Release = o.Get("release").Text()
-	s.BaseISO = l.resolve(o.Get("baseISO").Text().V)
-	s.Output = l.resolve(o.Get("output").Text().V)
-	s.NodeBinary = l.resolve(o.Get("nodeBinary").Text().V)
+	s.BaseISO = o.Get("baseISO").File().V
+	s.Output = o.Get("output").File().V
+	s.NodeBinary = o.Get("nodeBinary").File().V
 	l.minimal = o.Get("minimal").Bool()
 	s.AutoInstall = o.Get("autoInstall").Bool().Or(s.AutoInstall).V
 	s.Mode = plan.Mode(o.Get("installMode").OneOf(plan.Modes...).V)
 	s.KernelArguments = located.ListOf(o.Get("kernelArguments"), readKernelArgument).Values()
-	s.Minimums = readMinimums(o.Get("minimums"))
+	s.Minimums = readEach(o.Get("minimums"), []string{"master", "worker", "arbiter", "sno"}, readMinimum)
 	l.ignitionField = o.Get("ignition")
-	s.RoleIgnition = l.readRoleIgnition(l.ignitionField)
-	s.Engine = readEngine(o.Get("engine"))
+	s.RoleIgnition = readEach(l.ignitionField, []plan.Role{plan.Master, plan.Worker, plan.Arbiter}, l.ignitionFile)
+	s.Engine.DataCollection = o.Get("engine").Get("dataCollection").Bool().V
+	s.Engine.Images = readEach(o.Get("engine").Get("images"), engine.Tags(), func(_ string, f field) string { return readPullSpec(f).V })
 	if windows := o.Get("windows"); windows.Given() {
 		s.Windows = windows.Node
 	}
-}
-
-// resolve makes a path from agentgen.yaml relative to the directory. URLs and absolute paths stay as they are.
-func (l *loader) resolve(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if path == "" || filepath.IsAbs(path) || strings.Contains(path, "://") {
-		return path
-	}
-	return l.path(path)
 }
 
 // readKernelArgument refuses what a boot loader would read as syntax of its own.
@@ -102,44 +88,40 @@ func readKernelArgument(f field) cluster.Value[string] {
 	}, f.MustBe("one kernel argument", "give each argument an item of its own, with no spaces, quotes or any of # ; & | $ \\ < > { }"))
 }
 
-// readMinimums completes each role that is given from the defaults.
-func readMinimums(f field) map[string]plan.Minimum {
-	var minimums map[string]plan.Minimum
-	for _, role := range []string{"master", "worker", "arbiter", "sno"} {
-		if m := f.Get(role); m.Given() {
-			usual := plan.DefaultMinimums()[role]
-			if minimums == nil {
-				minimums = map[string]plan.Minimum{}
+// readEach reads those of keys that a mapping gives. With none, the result is nil.
+func readEach[K ~string, V any](f field, keys []K, read func(K, field) V) (values map[K]V) {
+	for _, key := range keys {
+		if value := f.Get(string(key)); value.Given() {
+			if values == nil {
+				values = map[K]V{}
 			}
-			minimums[role] = plan.Minimum{
-				CPUs:      m.Get("cpus").Count().Or(usual.CPUs).V,
-				MemoryMiB: m.Get("memoryMiB").Count().Or(usual.MemoryMiB).V,
-				DiskGB:    m.Get("diskGB").Count().Or(usual.DiskGB).V,
-			}
+			values[key] = read(key, value)
 		}
 	}
-	return minimums
+	return values
 }
 
-func (l *loader) readRoleIgnition(f field) map[plan.Role]plan.Secret {
-	var configs map[plan.Role]plan.Secret
-	for _, role := range []plan.Role{plan.Master, plan.Worker, plan.Arbiter} {
-		if name := f.Get(string(role)).Text(); name.OK() {
-			if configs == nil {
-				configs = map[plan.Role]plan.Secret{}
-			}
-			configs[role] = l.ignitionFile(name)
-		}
+// readMinimum completes a role's minimum from the defaults.
+func readMinimum(role string, f field) plan.Minimum {
+	usual := plan.DefaultMinimums()[role]
+	return plan.Minimum{
+		CPUs:      f.Get("cpus").Count().Or(usual.CPUs).V,
+		MemoryMiB: f.Get("memoryMiB").Count().Or(usual.MemoryMiB).V,
+		DiskGB:    f.Get("diskGB").Count().Or(usual.DiskGB).V,
 	}
-	return configs
 }
 
 // ignitionFile reads and validates an Ignition config. Findings stand at its name, since its text is all secret.
-func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
-	data, err := l.readFile(l.resolve(name.V))
+func (l *loader) ignitionFile(_ plan.Role, f field) plan.Secret {
+	path := f.File()
+	if !path.OK() {
+		return ""
+	}
+	name := located.Clip(f.Text().V)
+	data, err := l.readFile(path.V)
 	if err != nil {
-		l.Findings.Errorf(name.Pos, codes.UnreadableFile, "cannot read %s: %v", located.Clip(name.V), err).
-			WithValue(located.Clip(name.V)).Fix("give the path of an Ignition file, relative to agentgen.yaml")
+		f.Errorf(codes.UnreadableFile, "cannot read %s: %v", name, err).
+			WithValue(name).Fix("give the path of an Ignition file, relative to agentgen.yaml")
 		return ""
 	}
 	text := yamltree.DecodeText(data)
@@ -150,21 +132,8 @@ func (l *loader) ignitionFile(name cluster.Value[string]) plan.Secret {
 				why += "; see " + e.Context.String()
 			}
 		}
-		l.Findings.Errorf(name.Pos, codes.InvalidIgnition, "%s is not a valid Ignition config: %s", name.V, why).
-			WithValue(name.V).Fix("give Ignition JSON of spec 3; convert a Butane file with butane first")
+		f.Errorf(codes.InvalidIgnition, "%s is not a valid Ignition config: %s", name, why).
+			WithValue(name).Fix("give Ignition JSON of spec 3; convert a Butane file with butane first")
 	}
 	return plan.Secret(text)
-}
-
-func readEngine(f field) plan.Engine {
-	e := plan.Engine{DataCollection: f.Get("dataCollection").Bool().V}
-	for _, tag := range engine.Tags() {
-		if spec := readPullSpec(f.Get("images").Get(tag)); spec.OK() {
-			if e.Images == nil {
-				e.Images = map[string]string{}
-			}
-			e.Images[tag] = spec.V
-		}
-	}
-	return e
 }

@@ -18,24 +18,16 @@ const onlyOnHub = "only a hub cluster uses it"
 // pullSecretKey is the key of a Secret that holds a pull secret.
 const pullSecretKey = ".dockerconfigjson"
 
-// ztp is the objects of the ZTP form, and the references between them.
+// ztp is the objects of the ZTP form.
 type ztp struct {
 	*loader
 	set                                             *manifestSet
 	install, deployment, imageSet, infraEnv, secret *resource
-	references                                      []reference
 	// selector is the InfraEnv's matchLabels.
 	selector field
 }
 
-// reference is a name in one object that should be another's.
-type reference struct {
-	path string
-	name cluster.Value[string]
-	to   *resource
-}
-
-func (l *loader) readZTP(set *manifestSet) agentConfig {
+func (l *loader) readZTP(set *manifestSet) {
 	c := l.c
 	z := &ztp{loader: l, set: set}
 	c.Form, c.HostsIncomplete = cluster.FormZTP, set.broken
@@ -55,27 +47,19 @@ func (l *loader) readZTP(set *manifestSet) agentConfig {
 	if z.imageSet.found {
 		c.Release = z.imageSet.top.Get("spec").Get("releaseImage").Required("the release's pull spec").Text()
 	}
-	agent := z.readZTPHosts()
-	z.checkReferences()
-	return agent
-}
-
-func (z *ztp) refer(f field, to *resource) {
-	z.references = append(z.references, reference{f.Path, f.Get("name").Text(), to})
-	f.Allow("namespace group version kind")
-}
-
-// checkReferences only warns: there is one object of each kind, so nothing needs the names.
-func (z *ztp) checkReferences() {
-	for _, r := range z.references {
-		if r.name.OK() && r.to.name.OK() && r.name.V != r.to.name.V {
-			z.Findings.Warnf(r.name.Pos, codes.DanglingReference, "%s names %q, but the %s is named %q; it is used all the same", r.path, located.Clip(r.name.V), r.to.kind, located.Clip(r.to.name.V)).
-				WithValue(located.Clip(r.name.V)).Also(r.to.name.Pos, "the %s", r.to.kind).Fix("make the names agree")
-		}
-	}
 	for _, r := range []*resource{z.install, z.infraEnv, z.secret} {
 		z.checkNamespace(r)
 	}
+	z.readZTPHosts()
+}
+
+// refer reads a reference to another object. It only warns: there is one object of each kind, so nothing needs the names.
+func refer(f field, to *resource) {
+	if name := f.Get("name").Text(); name.OK() && to.name.OK() && name.V != to.name.V {
+		f.Get("name").Warnf(codes.DanglingReference, "%s names %q, but the %s is named %q; it is used all the same", f.Path, located.Clip(name.V), to.kind, located.Clip(to.name.V)).
+			WithValue(located.Clip(name.V)).Also(to.name.Pos, "the %s", to.kind).Fix("make the names agree")
+	}
+	f.Allow("namespace group version kind")
 }
 
 func (z *ztp) checkNamespace(r *resource) {
@@ -87,18 +71,14 @@ func (z *ztp) checkNamespace(r *resource) {
 
 func (z *ztp) readDeployment() {
 	c := z.c
-	if !z.deployment.found {
-		z.missingManifest(z.set, kindDeployment, "the cluster's name and base domain")
-		c.Name, c.BaseDomain = cluster.InvalidAt[string](c.Pos), cluster.InvalidAt[string](c.Pos)
-		return
-	}
+	z.require(z.deployment, "the cluster's name and base domain")
 	const unused = "boundServiceAccountSigningKeySecretRef certificateBundles clusterPoolRef hibernateAfter ingress installAttemptsLimit provisioning"
 	spec := z.deployment.top.Get("spec")
 	c.Name = spec.Get("clusterName").Required("the cluster's name").Text()
 	c.BaseDomain = spec.Get("baseDomain").Required(`the DNS domain, as in "baseDomain: example.com"`).HostName()
 	c.Namespace = z.deployment.namespace
-	z.refer(spec.Get("clusterInstallRef"), z.install)
-	z.refer(spec.Get("pullSecretRef"), z.secret)
+	refer(spec.Get("clusterInstallRef"), z.install)
+	refer(spec.Get("pullSecretRef"), z.secret)
 	spec.IgnoreAll(unused, onlyOnHub)
 	spec.Get("manageDNS").Ignore(onlyOnHub, "false")
 	spec.Get("preserveOnDelete").Ignore(onlyOnHub, "false")
@@ -113,8 +93,8 @@ func (z *ztp) readInfraEnv() {
 	c := z.c
 	const unused = "agentApproval agentLabels ignitionConfigOverride ipxeScriptType mirrorRegistryRef networkDiscoveryDelaySeconds osImageVersion"
 	spec := z.infraEnv.top.Get("spec")
-	z.refer(spec.Get("clusterRef"), z.deployment)
-	z.refer(spec.Get("pullSecretRef"), z.secret)
+	refer(spec.Get("clusterRef"), z.deployment)
+	refer(spec.Get("pullSecretRef"), z.secret)
 	spec.IgnoreAll(unused, onlyOnHub)
 	spec.Get("imageType").Ignore("use minimalISO in agent-config.yaml, or --minimal", "full-iso")
 
@@ -182,11 +162,7 @@ func (z *ztp) findPullSecret() *yamltree.Node {
 
 func (z *ztp) readSecret() {
 	c := z.c
-	if !z.secret.found {
-		z.missingManifest(z.set, kindSecret, "the pull secret")
-		c.PullSecret = cluster.InvalidAt[plan.Secret](c.Pos)
-		return
-	}
+	z.require(z.secret, "the pull secret")
 	plain, encoded := z.secret.top.Get("stringData").Get(pullSecretKey), z.secret.top.Get("data").Get(pullSecretKey)
 	z.secret.top.Allow("type immutable")
 	plain.Path, encoded.Path = "the pull secret (stringData)", "the pull secret (data)"

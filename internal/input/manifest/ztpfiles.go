@@ -218,10 +218,10 @@ const serverMetadata = `uid resourceVersion generation creationTimestamp managed
 
 func (r *resource) annotation(key string) field { return r.annotations.Open().Get(key) }
 
-// missingManifest reports a kind that the cluster cannot do without.
-func (l *loader) missingManifest(set *manifestSet, kind, purpose string) {
-	if !set.broken {
-		l.Findings.Errorf(diag.Pos{File: l.path(set.folder)}, codes.MissingManifest, "there is no %s, which gives %s", kind, purpose).
-			Fix("add one, usually as %s.yaml", usualFiles[kind])
+// require reports an object that the cluster cannot do without, if the folder lacks it. Its fields are then broken.
+func (z *ztp) require(r *resource, purpose string) {
+	if r.top.Broken = !r.found; !r.found && !z.set.broken {
+		z.Findings.Errorf(diag.Pos{File: z.path(z.set.folder)}, codes.MissingManifest, "there is no %s, which gives %s", r.kind, purpose).
+			Fix("add one, usually as %s.yaml", usualFiles[r.kind])
 	}
 }

@@ -18,12 +18,12 @@ import (
 const agentAnnotation = "agentgen/agent-config"
 
 // readZTPHosts sets the cluster's hosts: agent-config's, each joined with its NMStateConfig, then the other NMStateConfigs.
-func (z *ztp) readZTPHosts() agentConfig {
-	agent := z.readAgentConfig(z.one(z.set, kindAgent))
+func (z *ztp) readZTPHosts() {
 	if saved := z.infraEnv.annotation(agentAnnotation); saved.Given() {
-		agent = z.completed(agent, saved)
+		z.decodeAgentConfig(saved.Embedded())
 	}
-	hosts := agent.hosts
+	z.readAgentConfig(z.one(z.set, kindAgent))
+	hosts := z.c.Hosts
 	byMAC := map[string]int{}
 	for i, h := range hosts {
 		for _, nic := range h.Interfaces {
@@ -46,19 +46,6 @@ func (z *ztp) readZTPHosts() agentConfig {
 	}
 	z.c.Hosts = hosts
 	z.recoverBMCs()
-	return agent
-}
-
-// completed fills the gaps of agent from the annotation.
-func (z *ztp) completed(agent agentConfig, annotation field) agentConfig {
-	saved := z.decodeAgentConfig(annotation.Embedded())
-	agent.rendezvousIP = cluster.First(agent.rendezvousIP, saved.rendezvousIP)
-	agent.minimal = cluster.First(agent.minimal, saved.minimal)
-	agent.bootArtifactsBaseURL = cluster.First(agent.bootArtifactsBaseURL, saved.bootArtifactsBaseURL)
-	if len(agent.hosts) == 0 {
-		agent.hosts = saved.hosts
-	}
-	return agent
 }
 
 // recoverBMCs gives each host that has no BMC the one that the install-config overrides record for it.
@@ -68,27 +55,18 @@ func (z *ztp) recoverBMCs() {
 	for _, item := range items {
 		byMAC[readMAC(item.Open().Get("bootMACAddress")).V] = readBMC(item.Get("bmc"))
 	}
-	recovered := 0
+	recovered, own := false, false
 	for i := range z.c.Hosts {
 		h := &z.c.Hosts[i]
+		own = own || h.BMC != nil
 		for _, nic := range h.Interfaces {
 			if bmc := byMAC[nic.MAC.V]; bmc != nil && h.BMC == nil {
-				h.BMC = bmc
-				recovered++
+				h.BMC, recovered = bmc, true
 			}
 		}
 	}
 	// When the overrides are the only source they stay as written, for they may list other hosts too.
-	z.keepBMCs = recovered > 0 && recovered == countBMCs(z.c.Hosts)
-}
-
-func countBMCs(hosts []cluster.Host) (n int) {
-	for i := range hosts {
-		if hosts[i].BMC != nil {
-			n++
-		}
-	}
-	return n
+	z.keepBMCs = recovered && !own
 }
 
 // join gives an agent-config host the network of its NMStateConfig.

@@ -23,16 +23,15 @@ var platformTypes = map[string]string{
 
 func (z *ztp) readInstall() {
 	c := z.c
-	if !z.install.found {
-		z.missingManifest(z.set, kindInstall, "the cluster's size and networks")
+	if z.require(z.install, "the cluster's size and networks"); !z.install.found {
 		c.Unreadable = true
 		return
 	}
 	const unused = "ignitionEndpoint manifestsConfigMapRef manifestsConfigMapRefs mirrorRegistryRef"
 	spec := z.install.top.Get("spec")
 	spec.Allow("clusterMetadata")
-	z.refer(spec.Get("clusterDeploymentRef"), z.deployment)
-	z.refer(spec.Get("imageSetRef"), z.imageSet)
+	refer(spec.Get("clusterDeploymentRef"), z.deployment)
+	refer(spec.Get("imageSetRef"), z.imageSet)
 	spec.IgnoreAll(unused, onlyOnHub+"; extra manifests go in openshift/, and mirrors in mirror/")
 	spec.Get("holdInstallation").Ignore("the install waits for you unless autoInstall is set", "false")
 
@@ -72,7 +71,7 @@ func (z *ztp) readOverrides(annotation field) {
 	}
 	for _, row := range engine.Settings {
 		if row.Read != engine.Unread && !strings.HasPrefix(row.Path, "platform.") {
-			deletePath(c.Overrides, row.Path)
+			engine.Delete(c.Overrides, row.Path)
 		}
 	}
 	z.readPassedOn(f)
@@ -84,7 +83,7 @@ func (z *ztp) readOverrides(annotation field) {
 	z.platformHosts = platform.Get("baremetal").Open().Get("hosts")
 	// The model has fields for these.
 	for _, path := range []string{"fips", "networking.networkType", "platform.external"} {
-		deletePath(c.Overrides, path)
+		engine.Delete(c.Overrides, path)
 	}
 
 	// Reading an empty install-config tells which other keys one may have.

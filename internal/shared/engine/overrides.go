@@ -31,19 +31,12 @@ func (r Release) Overrides(c *plan.Cluster) (plan.Secret, error) {
 	}
 	settings := stored.All
 	r.prune(settings)
-	if c.FIPS {
-		settings["fips"] = true
+	Set(settings, "fips", c.FIPS)
+	if _, given := settings["additionalTrustBundle"]; !given && !r.Has(InfraEnvTrustBundle) {
+		Set(settings, "additionalTrustBundle", c.TrustBundle)
 	}
-	if _, given := settings["additionalTrustBundle"]; !given && c.TrustBundle != "" && !r.Has(InfraEnvTrustBundle) {
-		settings["additionalTrustBundle"] = c.TrustBundle
-	}
-	if c.NetworkType != "" && r.NetworkType(c) == "" {
-		networking, _ := settings["networking"].(map[string]any)
-		if networking == nil {
-			networking = map[string]any{}
-		}
-		networking["networkType"] = c.NetworkType
-		settings["networking"] = networking
+	if r.NetworkType(c) == "" {
+		Set(settings, "networking.networkType", c.NetworkType)
 	}
 	if len(settings) == 0 {
 		return "", nil
@@ -55,7 +48,7 @@ func (r Release) Overrides(c *plan.Cluster) (plan.Secret, error) {
 // Stored is the content of plan.Cluster.Overrides.
 type Stored struct {
 	// All is every setting, as decoded JSON. The other fields are those that agentgen itself acts on.
-	All           map[string]any `json:"-"`
+	All           Values `json:"-"`
 	OSImageStream string
 	ControlPlane  struct {
 		Fencing struct{ Credentials []FencingCredential }
@@ -83,27 +76,11 @@ func ReadOverrides(c *plan.Cluster) (Stored, error) {
 }
 
 // prune deletes the settings that r's engine would refuse, and returns their rows.
-func (r Release) prune(settings map[string]any) (dropped []Setting) {
+func (r Release) prune(settings Values) (dropped []Setting) {
 	for _, row := range Settings {
-		if r.Before(row.Since) && deletePath(settings, strings.Split(row.Path, ".")) {
+		if r.Before(row.Since) && Delete(settings, row.Path) {
 			dropped = append(dropped, row)
 		}
 	}
 	return dropped
-}
-
-func deletePath(value any, path []string) (found bool) {
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			found = deletePath(item, path) || found
-		}
-	case map[string]any:
-		if len(path) > 1 {
-			return deletePath(v[path[0]], path[1:])
-		}
-		_, found = v[path[0]]
-		delete(v, path[0])
-	}
-	return found
 }
