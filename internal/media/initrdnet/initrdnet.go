@@ -31,6 +31,8 @@ method=auto
 
 [ipv6]
 method=auto
+dhcp-duid=` + keyfile.DUID + `
+dhcp-iaid=` + keyfile.IAID + `
 `
 
 // idle keeps DHCP off a NIC that only carries a VLAN.

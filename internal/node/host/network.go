@@ -38,12 +38,12 @@ type applied struct {
 	Profiles map[string]string `json:"profiles"`
 }
 
-// PrepareNetwork runs before NetworkManager. It clears what the initramfs left, waits up to patience for this
-// host's listed NICs, and writes its profiles and hostname. A host that is not listed is left to DHCP.
+// PrepareNetwork runs before NetworkManager. It clears what the initramfs left, sets the DHCPv6 identity, waits up to
+// patience for this host's listed NICs, and writes its profiles and hostname. A host that is not listed is left to DHCP.
 func (m *Machine) PrepareNetwork(ctx context.Context, p *plan.Plan, patience time.Duration) error {
-	cleared := m.clearInitrdNetwork()
+	err := errors.Join(m.clearInitrdNetwork(), atomicfile.WriteFile(m.Path(keyfile.DHCPv6Path), []byte(keyfile.DHCPv6Defaults), 0o644))
 	m.awaitNICs(ctx, p, patience)
-	return errors.Join(cleared, m.configure(ctx, p, nil))
+	return errors.Join(err, m.configure(ctx, p, nil))
 }
 
 // UpdateNetwork configures the NICs that have appeared since the last call, through a running NetworkManager.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/keyfile"
 	"agentgen/internal/shared/plan"
 )
 
@@ -23,6 +24,7 @@ func ignitionFor(p *plan.Plan, order api.InstallOrder) ([]byte, error) {
 		"ignition": object{"version": ignitionVersion},
 		"storage": object{"files": []object{
 			{"path": "/etc/hostname", "mode": 0o644, "overwrite": true, "contents": inline([]byte(order.Hostname + "\n"))},
+			{"path": keyfile.DHCPv6Path, "mode": 0o644, "overwrite": true, "contents": inline([]byte(keyfile.DHCPv6Defaults))},
 		}},
 	}
 	// Ignition refuses a key that is listed twice, and only when the written disk boots.

@@ -49,7 +49,7 @@ func TestIgnition(t *testing.T) {
 	for role, want := range map[plan.Role]struct {
 		keys  []types.SSHAuthorizedKey
 		files int
-	}{plan.Master: {[]types.SSHAuthorizedKey{"ours"}, 1}, plan.Worker: {[]types.SSHAuthorizedKey{"theirs", "ours"}, 2}} {
+	}{plan.Master: {[]types.SSHAuthorizedKey{"ours"}, 2}, plan.Worker: {[]types.SSHAuthorizedKey{"theirs", "ours"}, 3}} {
 		data, err := ignitionFor(p, api.InstallOrder{Hostname: "node-1", Role: role})
 		if err != nil {
 			t.Fatal(err)
@@ -58,6 +58,10 @@ func TestIgnition(t *testing.T) {
 		hostname := config.Storage.Files[0].Contents
 		if string(decode(t, hostname.Source)) != "node-1\n" || *hostname.Compression != "" || len(config.Storage.Files) != want.files {
 			t.Errorf("%s: the files are %+v", role, config.Storage.Files)
+		}
+		if last := config.Storage.Files[want.files-1]; !strings.HasPrefix(last.Path, "/etc/NetworkManager/conf.d/") ||
+			!strings.Contains(string(decode(t, last.Contents.Source)), "ipv6.dhcp-duid=ll\n") {
+			t.Errorf("%s: the DHCPv6 identity is not set by %+v", role, last)
 		}
 		if keys := config.Passwd.Users[0].SSHAuthorizedKeys; !slices.Equal(keys, want.keys) {
 			t.Errorf("%s: the keys are %q", role, keys)
