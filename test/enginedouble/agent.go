@@ -2,6 +2,7 @@ package enginedouble
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -126,6 +127,11 @@ func (a *Agent) output(kind string, arg json.RawMessage) any {
 	switch kind {
 	case "inventory":
 		inventory := as[object](a.Inventory)
+		// The real agent gives the MAC that a NIC uses, and knows its permanent one only when it is a bond's port.
+		inventory["interfaces"] = each(a.Inventory.Interfaces, func(nic api.Interface) object {
+			nic.MACAddress, nic.ClonedMAC = cmp.Or(nic.ClonedMAC, nic.MACAddress), ""
+			return as[object](nic)
+		})
 		inventory["disks"] = each(as[[]object](a.Inventory.Disks), func(disk object) object {
 			disk["has_uuid"] = true // vSphere needs it.
 			return disk

@@ -33,7 +33,7 @@ func Listed(p *plan.Plan, links []Link) *plan.Host {
 	var macs []string
 	for _, link := range links {
 		if link.Kind == KindPhysical {
-			macs = append(macs, link.PermanentMAC)
+			macs = append(macs, link.PermanentMAC, link.ClonedMAC())
 		}
 	}
 	if i := p.HostIndex(macs); i >= 0 {

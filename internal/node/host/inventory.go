@@ -107,7 +107,8 @@ func (m *Machine) interfaces(links []Link) []api.Interface {
 			continue
 		}
 		i := api.Interface{
-			Name: link.Name, Type: link.Kind, MACAddress: cmp.Or(link.PermanentMAC, link.MAC), MTU: link.MTU, HasCarrier: link.Carrier,
+			Name: link.Name, Type: link.Kind, MACAddress: cmp.Or(link.PermanentMAC, link.MAC), ClonedMAC: link.ClonedMAC(),
+			MTU: link.MTU, HasCarrier: link.Carrier,
 			SpeedMbps:     int(max(0, m.number("/sys/class/net", link.Name, "speed"))),
 			IPv4Addresses: []string{}, IPv6Addresses: []string{},
 		}

@@ -22,7 +22,7 @@ func TestInventory(t *testing.T) {
 	h.Write("/sys/class/dmi/id/product_name", "Rack 1\n")
 	h.Write("/sys/class/dmi/id/product_serial", "S123\n")
 	h.Write("/run/udev/data/+dmi:id", "E:MEMORY_DEVICE_0_SIZE=34359738368\nE:MEMORY_DEVICE_0_VOLATILE_SIZE=34359738368\nE:MEMORY_DEVICE_1_SIZE=1073741824\n")
-	h.AddLink(host.Link{Name: "ens3", Kind: host.KindPhysical, MAC: macB, PermanentMAC: macA, MTU: 9000, Carrier: true})
+	h.AddLink(host.Link{Name: "ens3", Kind: host.KindPhysical, MAC: macB, PermanentMAC: macA, Bonded: true, MTU: 9000, Carrier: true})
 	h.Write("/sys/class/net/ens3/speed", "25000\n")
 	bond := h.AddLink(host.Link{Name: "bond0", Kind: "bond", MAC: macB, Addresses: []netip.Prefix{
 		netip.MustParsePrefix("192.0.2.5/24"), netip.MustParsePrefix("2001:db8::5/64"),

@@ -46,6 +46,7 @@ func (linux) Links() ([]Link, error) {
 		}
 		if link.Kind == "device" || link.Kind == "ipoib" && attrs.ParentIndex == 0 {
 			link.Kind, link.PermanentMAC = KindPhysical, permanentMAC(attrs).String()
+			_, link.Bonded = attrs.Slave.(*netlink.BondSlave)
 		}
 		links = append(links, link)
 	}

@@ -48,12 +48,22 @@ type Link struct {
 	Kind string
 	// MAC is the address in use, and PermanentMAC the one that a NIC came with.
 	MAC, PermanentMAC string
-	MTU               int
-	Carrier           bool
+	// Bonded is set for a port of a bond, whose MAC in use is the bond's.
+	Bonded  bool
+	MTU     int
+	Carrier bool
 	// Controller is the index of the bond or bridge that the link is a port of.
 	Controller int
 	// Addresses are those of global scope that are ready for use.
 	Addresses []netip.Prefix
+}
+
+// ClonedMAC returns the MAC that a NIC was given in place of its own, or nothing.
+func (l Link) ClonedMAC() string {
+	if l.Kind != KindPhysical || l.Bonded || l.MAC == l.PermanentMAC {
+		return ""
+	}
+	return l.MAC
 }
 
 // KindPhysical is the Kind of a NIC.

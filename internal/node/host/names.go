@@ -101,9 +101,12 @@ func follow(name string, nicName map[string]string) string {
 	return name
 }
 
-// FindNIC returns the NIC that came with a MAC.
+// FindNIC returns the NIC that came with a MAC, or else the one that was given it.
 func FindNIC(links []Link, mac string) (Link, bool) {
 	i := slices.IndexFunc(links, func(l Link) bool { return l.Kind == KindPhysical && l.PermanentMAC == mac })
+	if i < 0 && mac != "" {
+		i = slices.IndexFunc(links, func(l Link) bool { return l.ClonedMAC() == mac })
+	}
 	if i < 0 {
 		return Link{}, false
 	}

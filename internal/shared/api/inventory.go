@@ -1,6 +1,8 @@
 // Package api holds the wire types of the service on the rendezvous host, and its client.
 package api
 
+import "slices"
+
 // Inventory is a host's hardware, in the shape of assisted-service's "inventory".
 type Inventory struct {
 	Hostname     string       `json:"hostname,omitempty"`
@@ -39,11 +41,13 @@ type SystemVendor struct {
 	Virtual      bool   `json:"virtual,omitempty"`
 }
 
-// Interface is a network device. The addresses are in CIDR form. A bond port gives its permanent MAC.
+// Interface is a network device. The addresses are in CIDR form. MACAddress is a NIC's permanent one,
+// and ClonedMAC any that it uses instead, other than its bond's.
 type Interface struct {
 	Name          string   `json:"name"`
 	Type          string   `json:"type,omitempty"`
 	MACAddress    string   `json:"mac_address,omitempty"`
+	ClonedMAC     string   `json:"cloned_mac_address,omitempty"`
 	MTU           int      `json:"mtu,omitempty"`
 	SpeedMbps     int      `json:"speed_mbps,omitempty"`
 	HasCarrier    bool     `json:"has_carrier,omitempty"`
@@ -99,13 +103,11 @@ type Route struct {
 	Family      int    `json:"family,omitempty"`
 }
 
-// MACs lists the MAC of each interface that has one.
+// MACs lists the MACs of the interfaces, permanent and cloned.
 func (inv *Inventory) MACs() []string {
 	var macs []string
 	for _, i := range inv.Interfaces {
-		if i.MACAddress != "" {
-			macs = append(macs, i.MACAddress)
-		}
+		macs = append(macs, i.MACAddress, i.ClonedMAC)
 	}
-	return macs
+	return slices.DeleteFunc(macs, func(mac string) bool { return mac == "" })
 }
