@@ -9,14 +9,14 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strings"
 	"time"
 
 	"agentgen/internal/follow/kube"
+	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/redact"
 )
-
-// maxGatheredFile bounds each file taken from the service, since it is redacted in memory.
-const maxGatheredFile = 64 << 20
 
 // Gather writes a tar.gz of all that both APIs can tell, less what redactor removes. It returns what it could not
 // get, which the archive lists too. It fails when neither API answers.
@@ -32,7 +32,7 @@ func (f *Follower) Gather(ctx context.Context, w io.Writer, redactor *redact.Red
 	if status.ServiceError != "" {
 		gaps = append(gaps, "journals and engine logs: "+status.ServiceError)
 	} else if status.Service != nil {
-		if err := f.gatherService(ctx, a); err != nil {
+		if gaps, err = f.gatherService(ctx, a); err != nil {
 			gaps = append(gaps, "journals and engine logs: "+err.Error())
 		}
 	}
@@ -55,26 +55,38 @@ func (f *Follower) Gather(ctx context.Context, w io.Writer, redactor *redact.Red
 }
 
 // gatherService unpacks the service's archive into ours, and redacts it again for the secrets that only the workstation knows.
-func (f *Follower) gatherService(ctx context.Context, a *archive) error {
+func (f *Follower) gatherService(ctx context.Context, a *archive) (gaps []string, err error) {
 	r, w := io.Pipe()
 	defer r.Close()
 	go func() { w.CloseWithError(f.Service.Logs(ctx, w)) }()
+	return a.addAll(r, api.MaxLogBytes)
+}
+
+// addAll adds the files of a tar.gz, up to limit bytes of each. It returns what was cut, here or before.
+func (a *archive) addAll(r io.Reader, limit int64) (gaps []string, err error) {
 	unzipped, err := gzip.NewReader(r)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for files := tar.NewReader(unzipped); ; {
 		header, err := files.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return gaps, nil
 		} else if err != nil {
-			return err
+			return gaps, err
 		}
-		content, err := io.ReadAll(io.LimitReader(files, maxGatheredFile))
+		name := "service" + path.Clean("/"+header.Name)
+		content, gap, err := api.ReadLogEnd(files, header.Size, limit)
 		if err != nil {
-			return fmt.Errorf("%s: %w", header.Name, err)
+			return gaps, fmt.Errorf("%s: %w", header.Name, err)
 		}
-		a.add("service"+path.Clean("/"+header.Name), content)
+		a.add(name, content)
+		if log, isGap := strings.CutSuffix(name, api.GapSuffix); isGap {
+			name, gap = log, a.redactor.String(string(content))
+		}
+		if gap != "" {
+			gaps = append(gaps, prose.Printable(name+": "+strings.Join(strings.Fields(gap), " ")))
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ package node
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,11 +13,7 @@ import (
 	"agentgen/internal/shared/plan"
 )
 
-const (
-	reportTimeout = 10 * time.Second
-	// journalLimit bounds the journal in a report, in bytes.
-	journalLimit = 512 << 10
-)
+const reportTimeout = 10 * time.Second
 
 // Checker makes a host's own checks, over and over.
 type Checker interface {
@@ -42,8 +37,8 @@ type Agent struct {
 	// Tick is the pause before trying again, and between looks at the NICs and the console.
 	Tick time.Duration
 
-	// logsSent is the last request for logs that the service received an answer to.
-	logsSent string
+	// upload answers the service's current request for logs.
+	upload *upload
 
 	mu sync.Mutex
 	// contact is written by the reporting loop and read by the console.
@@ -117,7 +112,7 @@ func (a *Agent) report(ctx context.Context) (time.Duration, error) {
 	if err == nil {
 		now.orders = orders
 		if report.Logs != nil {
-			a.logsSent = report.Logs.Request
+			a.upload.delivered()
 		}
 		a.Checker.Order(orders)
 		a.Worker.Order(orders.Task)
@@ -126,7 +121,7 @@ func (a *Agent) report(ctx context.Context) (time.Duration, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.contact = now
-	if orders.SendLogs != "" && orders.SendLogs != a.logsSent {
+	if orders.SendLogs != "" && (a.upload == nil || !a.upload.done) {
 		return time.Millisecond, nil // Someone is waiting for the download.
 	}
 	return time.Duration(orders.NextReportMillis) * time.Millisecond, err
@@ -142,24 +137,7 @@ func (a *Agent) gather(ctx context.Context, logsRequest string) (report api.Repo
 	if report.InstalledOn, err = a.Machine.InstalledOn(a.Plan, report.Inventory.Disks); err != nil {
 		return report, err
 	}
-	if logsRequest != "" && logsRequest != a.logsSent {
-		report.Logs = &api.Logs{Request: logsRequest, Journal: a.journal(ctx)}
-	}
+	report.Logs = a.nextLogs(ctx, logsRequest)
 	report.BootID, report.Checks, report.Work, report.Time = a.Machine.BootID(), a.Checker.Checks(), a.Worker.Work(), time.Now()
 	return report, nil
-}
-
-// journal returns the end of this boot's journal, from the start of a line, or why it cannot be read.
-func (a *Agent) journal(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
-	defer cancel()
-	out, err := a.Machine.Run(ctx, "journalctl", "--boot", "--no-pager", "--output=short-iso", "--lines=5000")
-	text := string(out)
-	if len(text) > journalLimit {
-		_, text, _ = strings.Cut(text[len(text)-journalLimit:], "\n")
-	}
-	if err != nil {
-		text += "Cannot read the whole journal: " + err.Error() + "\n"
-	}
-	return text
 }

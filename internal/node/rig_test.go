@@ -64,6 +64,8 @@ type rigHost struct {
 	// cut loses the host's reports, and deaf only the answers.
 	cut, deaf atomic.Bool
 	answered  atomic.Int64
+	// losesAnswer, if it is set before the agent starts, chooses reports whose answers are lost.
+	losesAnswer func(api.Report) bool
 }
 
 // quietNetwork has a gateway and peers that answer, and nothing else.
@@ -195,7 +197,7 @@ func (r *rig) startAgent(i int) {
 		if err == nil {
 			h.answered.Add(1)
 		}
-		if h.deaf.Load() {
+		if h.deaf.Load() || h.losesAnswer != nil && h.losesAnswer(report) {
 			return api.Orders{}, lost
 		}
 		return orders, err

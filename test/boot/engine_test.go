@@ -94,6 +94,8 @@ const installOrders = "journalctl -u agentgen-engine-agent -o cat | grep 'instal
 
 func TestLabEngineInstallsThreeHosts(t *testing.T) {
 	s, mirror := engineSite(t, "4.20.6")
+	// The engine's agent knows the rendezvous host only by this MAC, and the files only by its permanent one.
+	s.edit("agent-config.yaml", "          state: up\n", "          state: up\n          mac-address: '02:00:00:c1:0e:20'\n")
 	s.createImage()
 	mirror.Down()
 	l := s.bootWithMirror(mirror)
@@ -110,6 +112,7 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 	if o := s.awaitPhase(first, api.PhaseReady); o.Version != "4.20.6" {
 		t.Errorf("the version is %q", o.Version)
 	}
+	s.expect(first, "cat /sys/class/net/*/address | grep ^02:", "02:00:00:c1:0e:20")
 	if status := s.ssh(first, "curl -so /dev/null -w '%{http_code}' http://127.0.0.1:8090"+api.V2Path+"/clusters"); status != "401" {
 		t.Errorf("without a token the engine answers %s", status)
 	}
@@ -166,7 +169,9 @@ func (s *site) expectBootstrapBesideTheService(g *lab.Guest) {
 	s.run("gather", "--address", g.Web, "--api-address", "127.0.0.1:1", "--output", "gathered.tar.gz")
 	defer os.Remove(s.path("gathered.tar.gz"))
 	for file, line := range map[string]string{
-		"hosts/master-0-*/journal.log": "bound the ports", "hosts/master-2-*/journal.log": "install order",
+		"hosts/master-0-*/kubelet.log": "bound the ports", "hosts/master-0-*/bootkube.log": "Stand-in for bootkube",
+		"hosts/master-1-*/installer.log": "the installer has started", "hosts/master-2-*/agent.log": "install order",
+		"hosts/master-2-*/journal.log": "stand-in: started", "backend/engine-service.log": "serving on :8090",
 	} {
 		text, err := exec.Command("tar", "-xzOf", s.path("gathered.tar.gz"), "--wildcards", "*/"+file).CombinedOutput()
 		if err != nil || !strings.Contains(string(text), line) {

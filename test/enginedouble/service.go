@@ -175,6 +175,7 @@ func (s *Service) route() {
 	s.handle("GET "+c, s.getCluster, user, watcher, agent)
 	s.handle("DELETE "+c, s.deleteCluster, user)
 	s.handle("PATCH "+c+"/install-config", s.setOverrides, user)
+	s.handle("GET "+c+"/logs", s.downloadLogs, user)
 	s.handle("GET "+c+"/manifests", s.listManifests, user)
 	s.handle("POST "+c+"/manifests", s.addManifest, user)
 	s.handle("POST "+c+"/actions/install", s.install, user)
@@ -207,9 +208,14 @@ func (s *Service) handle(pattern string, handler func(*request) answer, callers 
 		if ok {
 			a = s.dispatch(&request{Request: r, body: body}, handler)
 		}
-		text, _ := json.Marshal(a.body)
+		kind := "application/octet-stream"
+		text, raw := a.body.([]byte)
+		if !raw {
+			kind = "application/json"
+			text, _ = json.Marshal(a.body)
+		}
 		s.mu.Unlock()
-		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Content-Type", kind)
 		w.WriteHeader(a.status)
 		if a.body != nil {
 			_, _ = w.Write(text)

@@ -39,7 +39,7 @@ func (s *Server) v2Logs(w http.ResponseWriter, r *http.Request) {
 			connected = append(connected, h.ID)
 		}
 	}
-	release, err := s.journals.collect(r.Context(), connected)
+	unfinished, release, err := s.journals.collect(r.Context(), connected)
 	if err != nil {
 		return // the client has left
 	}
@@ -48,7 +48,8 @@ func (s *Server) v2Logs(w http.ResponseWriter, r *http.Request) {
 	offerDownload(w, fileName(v.Name)+"-logs.tar.gz")
 	out := newArchive(w, s.redactor)
 	for _, h := range hosts {
-		s.addHostLogs(out, h)
+		_, late := unfinished[h.ID]
+		s.addHostLogs(out, h, late)
 	}
 	if query.Get("host_id") == "" && query.Get("logs_type") != "host" {
 		s.addClusterLogs(r.Context(), out)
@@ -58,14 +59,21 @@ func (s *Server) v2Logs(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) addHostLogs(out *archive, h state.HostDetail) {
+func (s *Server) addHostLogs(out *archive, h state.HostDetail, late bool) {
 	dir := "hosts/" + fileName(h.Hostname) + "-" + h.ID[:8] + "/"
 	out.addJSON(dir+"inventory.json", h.Inventory)
 	out.addJSON(dir+"checks.json", h.Checks)
-	if journal, err := s.journals.read(h.ID); err == nil {
-		out.add(dir+"journal.log", journal)
-	} else {
-		out.add(dir+"journal.missing", []byte("The host did not send its journal.\n"))
+	files := s.journals.files(h.ID)
+	if len(files) == 0 {
+		out.add(dir+api.GapFile(api.JournalFile), []byte("The host did not send its journal.\n"))
+	} else if late {
+		out.add(dir+api.GapFile("logs"), []byte("The host did not finish sending its logs, so some are absent or lack their end.\n"))
+	}
+	for _, name := range files {
+		text, err := s.journals.read(h.ID, name)
+		if out.add(dir+name, text); err != nil {
+			out.add(dir+api.GapFile(name), fmt.Appendf(nil, "The service could not read back all of the log: %v.\n", err))
+		}
 	}
 }
 
@@ -79,7 +87,11 @@ func (s *Server) addClusterLogs(ctx context.Context, out *archive) {
 	defer cancel()
 	logs := s.backend.Logs(ctx)
 	for _, name := range slices.Sorted(maps.Keys(logs)) {
-		out.add("backend/"+fileName(name), logs[name])
+		file := "backend/" + strings.Join(mapTo(strings.Split(name, "/"), fileName), "/")
+		text, gap := api.LogEnd(logs[name], api.MaxLogBytes)
+		if out.add(file, text); gap != "" {
+			out.add(api.GapFile(file), []byte(gap))
+		}
 	}
 }
 
@@ -87,7 +99,7 @@ var unsafeInName = regexp.MustCompile(`^\.+|[^A-Za-z0-9._-]+`)
 
 // fileName makes text that others chose safe as one part of a path.
 func fileName(text string) string {
-	return cmp.Or(fmt.Sprintf("%.80s", unsafeInName.ReplaceAllString(text, "_")), "_")
+	return cmp.Or(fmt.Sprintf("%.200s", unsafeInName.ReplaceAllString(text, "_")), "_")
 }
 
 // archive streams a tar.gz in which nothing is secret. It keeps its first error for close.

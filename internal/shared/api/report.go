@@ -24,14 +24,8 @@ type Report struct {
 	Work   Work    `json:"work,omitzero"`
 	// InstalledOn is the ID of a disk that already holds a finished install made from this ISO.
 	InstalledOn string `json:"installed_on,omitempty"`
-	// Logs answers Orders.SendLogs with the end of the host's journal.
+	// Logs answers Orders.SendLogs with a part of the host's logs.
 	Logs *Logs `json:"logs,omitempty"`
-}
-
-// Logs is a host's journal, sent once for each request.
-type Logs struct {
-	Request string `json:"request"`
-	Journal string `json:"journal"`
 }
 
 // CheckStatus is the outcome of a Check, in assisted-service's words.

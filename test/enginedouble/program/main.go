@@ -108,7 +108,13 @@ func agent() error {
 		return err
 	}
 	a.HostID = uuid.NewMD5(uuid.Nil, []byte(strings.Join(a.Inventory.MACs(), ""))).String()
-	a.Ordered = func(order enginedouble.InstallOrder) { log.Printf("install order: %+v", order) }
+	a.Ordered = func(order enginedouble.InstallOrder) {
+		log.Printf("install order: %+v", order)
+		// The real installer writes to the journal by itself, under this tag.
+		if _, err := host.RunProgram(context.Background(), "sh", "-c", `printf 'MESSAGE=the installer has started\nTAG=installer\n' | logger --journald`); err != nil {
+			log.Print(err)
+		}
+	}
 	a.Stage = func(ctx context.Context, stage string) error {
 		// Only the bootstrap host has the first of these stages, and only in a cluster of several the second.
 		switch stage {

@@ -3,6 +3,7 @@
 package openshift
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -194,21 +195,10 @@ func bootstrapMAC(hosts []backend.Host, rendezvous netip.Addr) string {
 		for _, nic := range h.Inventory.Interfaces {
 			for _, cidr := range slices.Concat(nic.IPv4Addresses, nic.IPv6Addresses) {
 				if prefix, err := netip.ParsePrefix(cidr); err == nil && prefix.Addr() == rendezvous {
-					return nic.MACAddress
+					return cmp.Or(nic.ClonedMAC, nic.MACAddress) // as the engine's agent reports it
 				}
 			}
 		}
 	}
 	return ""
-}
-
-// Logs implements backend.Backend.
-func (b *reconciler) Logs(ctx context.Context) map[string][]byte {
-	logs := map[string][]byte{}
-	for name, unit := range map[string]string{"engine-service.log": serviceUnit, "engine-db.log": dbUnit, "engine-agent.log": agentUnit} {
-		if text := b.sys.journal(ctx, unit, "short-iso", 20000); text != "" {
-			logs[name] = []byte(b.board.hide.String(text))
-		}
-	}
-	return logs
 }

@@ -107,6 +107,10 @@ func (c *client) call(ctx context.Context, method, path string, body, into any) 
 	case into == nil:
 		return nil
 	}
+	if raw, ok := into.(*[]byte); ok {
+		*raw = answer
+		return nil
+	}
 	if err := json.Unmarshal(answer, into); err != nil {
 		return fmt.Errorf("reading the answer to %s %s: %w", method, path, err)
 	}

@@ -6,7 +6,7 @@ set -eu
 
 # etcd, konnectivity, the API server, the cloud-credential operator, the kubelet, the controllers, CoreDNS's health,
 # the journal's gateway and the machine-config server.
-: "${PORTS:=2041 2112 2379 2380 6060 6080 6443 8080 8091 8443 10250 10257 10259 18080 19531 22623 22624}"
+: "${PORTS:=2041 2112 2379 2380 6060 6080 6443 8080 8091 8443 10250 10257 10259 10357 18080 19531 22623 22624}"
 checkout=/var/ostree-container/checkout
 
 case $1 in
