@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -44,5 +45,12 @@ func (a *app) openMedia(cmd *cobra.Command, site input.Site, server *serve.Serve
 	if server != nil {
 		options.ServedAt = server.BaseURL
 	}
-	return build.Open(cmd.Context(), site, options)
+	media, err := build.Open(cmd.Context(), site, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := reportFindings(cmd.ErrOrStderr(), media.BaseFindings); err != nil {
+		return nil, errors.Join(err, media.Close())
+	}
+	return media, nil
 }

@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// VolumeID is the label of every ISO that this package makes.
+// VolumeID is the label of the ISOs that this package makes, unless Options name another.
 const VolumeID = "rhcos-9.6.20250101-0"
 
 // KernelArgs are their kernel arguments.
@@ -39,6 +39,8 @@ const (
 type Options struct {
 	// Arch is x86_64, aarch64, ppc64le or s390x.
 	Arch string
+	// Label replaces VolumeID in the volume descriptors.
+	Label string
 	// RootFSSize is the size of rootfs.img, which holds pseudo-random bytes.
 	RootFSSize int64
 	// NoMinimal leaves miniso.dat out.
@@ -76,7 +78,7 @@ func WriteFile(path string, o Options) error {
 		files[name] = fixed(data)
 	}
 	var minimal bytes.Buffer
-	if err := master(&minimal, files, o.Arch == "x86_64"); err != nil {
+	if err := master(&minimal, files, cmp.Or(o.Label, VolumeID), o.Arch == "x86_64"); err != nil {
 		return err
 	}
 	if _, named := o.Files[pathRootFS]; !named {
@@ -92,7 +94,7 @@ func WriteFile(path string, o Options) error {
 	if err != nil {
 		return err
 	}
-	err = master(f, files, o.Arch == "x86_64")
+	err = master(f, files, cmp.Or(o.Label, VolumeID), o.Arch == "x86_64")
 	if err == nil && twin {
 		err = EmbedMinimal(f, bytes.NewReader(minimal.Bytes()), int64(minimal.Len()))
 	}

@@ -25,6 +25,7 @@ type content struct {
 
 // layout places a primary and a Joliet tree, each with one sector for a directory, and then the files.
 type layout struct {
+	label   string
 	files   map[string]content
 	dirs    []string
 	extents map[string]int64
@@ -51,8 +52,9 @@ func newLayout(files map[string]content) *layout {
 }
 
 // master writes an ISO 9660 image, with an MBR and a GPT if it is hybrid. It has no path tables or boot catalog.
-func master(to io.Writer, files map[string]content, hybrid bool) error {
+func master(to io.Writer, files map[string]content, label string, hybrid bool) error {
 	l := newLayout(files)
+	l.label = label
 	system, tail := make([]byte, 16*sector), []byte(nil)
 	if hybrid {
 		tail = l.partition(system)
@@ -97,7 +99,7 @@ func ucs2(text string) (out []byte) {
 
 func (l *layout) descriptor(joliet bool) []byte {
 	d := padded([]byte("\x01CD001\x01"))
-	id := fmt.Sprintf("%-32s", VolumeID)
+	id := fmt.Sprintf("%-32s", l.label)
 	copy(d[40:], id)
 	if joliet {
 		d[0] = 2

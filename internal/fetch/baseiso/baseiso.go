@@ -22,8 +22,8 @@ import (
 type Request struct {
 	// Source is a path, or an http, https or file URL. If it is empty, the ISO is the release's own.
 	Source string
-	// Release is a pull spec.
-	Release string
+	// Release is a pull spec, and Version what its tag says, if anything.
+	Release, Version string
 	// Cluster gives the architecture, pull secret, mirrors, CA bundle and proxy.
 	Cluster *plan.Cluster
 	// Log and Progress may be nil. Progress gets a bar if it is a terminal, and otherwise a line now and then.
@@ -36,6 +36,14 @@ type ISO struct {
 	Path string
 	// RootFSURL is where the ISO's makers publish its root file system, or empty if that is not known.
 	RootFSURL string
+	// Release is the one that the ISO was taken from. It is zero for a file or a URL, and in an older cache.
+	Release Origin
+}
+
+// Origin is a release, as the registry gave it.
+type Origin struct {
+	Version string `json:"version"`
+	Digest  string `json:"digest"`
 }
 
 // ErrNoFile says that a base ISO was named by a path where there is none.

@@ -266,15 +266,26 @@ func TestStreamStandsIn(t *testing.T) {
 func TestOSImageStream(t *testing.T) {
 	newCache(t)
 	r := registry.InProcess(t, registry.Options{})
-	images := registry.OSImages("x86_64", []byte("nine"))
-	images.Layers[0]["/coreos/coreos10-x86_64.iso"] = []byte("ten")
-	images.Layers[0]["/coreos/coreos10-stream.json"] = registry.Stream("x86_64", "ten", nil)
-	request := Request{Release: r.PushRelease(t, registry.Release{Components: map[string]registry.Image{release.OSImagesTag: images}}).ByTag, Cluster: r.Cluster()}
-	wantISO(t, request, []byte("nine"))
-	c, _ := manifest.Load(t.Context(), fstest.MapFS{"install-config.yaml": {Data: []byte("osImageStream: rhel-10")}}, "site", manifest.Flags{})
-	request.Cluster.Overrides = c.Plan().Cluster.Overrides
-	if got := wantISO(t, request, []byte("ten")); got.RootFSURL != "ten.rootfs" {
-		t.Errorf("the rootfs is at %q", got.RootFSURL)
+	for _, tc := range []struct{ version, chosen, want string }{
+		{"4.22.0", "rhel-10", "nine"}, {"4.23.0", "", "nine"}, {"4.23.0", "rhel-10", "ten"},
+		{"5.0.0", "", "ten"}, {"5.0.0", "rhel-9", "nine"}, {"4.21.0-okd-scos.9", "", "nine"}, {"5.0.0-okd-scos.1", "", "ten"},
+	} {
+		files := registry.Files{}
+		for name, prefix := range map[string]string{"nine": "/coreos/coreos", "ten": "/coreos/coreos10"} {
+			if name == tc.want || !strings.Contains(tc.version, "okd") {
+				files[prefix+"-x86_64.iso"], files[prefix+"-stream.json"] = []byte(name), registry.Stream("x86_64", name, nil)
+			}
+		}
+		rel := registry.Release{Version: tc.version, Components: map[string]registry.Image{release.OSImagesTag: {Layers: []registry.Files{files}}}}
+		if !strings.Contains(tc.version, "okd") {
+			rel.Stream = registry.Stream("x86_64", "nine", []byte("nine")) // The cache holds this one from the first case on.
+		}
+		request := Request{Release: r.PushRelease(t, rel).ByDigest, Cluster: r.Cluster()}
+		c, _ := manifest.Load(t.Context(), fstest.MapFS{"install-config.yaml": {Data: []byte("osImageStream: " + tc.chosen)}}, "site", manifest.Flags{})
+		request.Cluster.Overrides = c.Plan().Cluster.Overrides
+		if got := wantISO(t, request, []byte(tc.want)); got.RootFSURL != tc.want+".rootfs" {
+			t.Errorf("%s with %q: the rootfs is at %q", tc.version, tc.chosen, got.RootFSURL)
+		}
 	}
 }
 

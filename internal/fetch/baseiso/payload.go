@@ -15,7 +15,12 @@ import (
 )
 
 func (r Request) fromRelease(ctx context.Context) (ISO, error) {
-	e, err := newEntry(r.Release, r.Release, r.Cluster.Architecture, r.osStream())
+	// RHEL 9 is left out of the key unless it was asked for, as in the caches of agentgens that took it for every release.
+	stream := r.chosenStream()
+	if r.osStream(r.Version) == engine.RHEL10 {
+		stream = engine.RHEL10
+	}
+	e, err := newEntry(r.Release, r.Release, r.Cluster.Architecture, stream)
 	if err != nil {
 		return ISO{}, err
 	}
@@ -34,18 +39,31 @@ func (r Request) fromRelease(ctx context.Context) (ISO, error) {
 	if err != nil {
 		return ISO{}, err
 	}
-	return e.fill(ctx, r.Log, func() (found, error) { return r.fetch(ctx, e, client, rel) })
+	return e.fill(ctx, r.Log, func() (found, error) {
+		f, err := r.fetch(ctx, e, client, rel)
+		f.release = Origin{rel.Version, rel.Digest}
+		return f, err
+	})
 }
 
-// osStream returns install-config's osImageStream, which chooses between RHEL versions.
-func (r Request) osStream() string {
+// osStream returns the RHEL version to take from the release of this version, or "" if it has only one.
+func (r Request) osStream(version string) string {
+	release, _ := engine.ParseRelease(version)
+	if engine.IsOKD(version) {
+		return ""
+	}
+	return release.OSStream(r.chosenStream())
+}
+
+// chosenStream returns install-config's osImageStream.
+func (r Request) chosenStream() string {
 	overrides, _ := engine.ReadOverrides(r.Cluster) // The loader writes only overrides that parse.
 	return overrides.OSImageStream
 }
 
 // fetch takes the ISO from the release's machine-os-images, or else from where its stream metadata points.
 func (r Request) fetch(ctx context.Context, e *entry, client *release.Client, rel *release.Release) (found, error) {
-	media, streamErr := rel.LiveMedia(r.Cluster.Architecture, r.osStream())
+	media, streamErr := rel.LiveMedia(r.Cluster.Architecture, r.osStream(rel.Version))
 	published := found{rootFSURL: media.RootFS.Location}
 	if streamErr == nil {
 		published.digest, streamErr = parseDigest(media.ISO.SHA256)
@@ -91,43 +109,57 @@ func (r Request) extract(ctx context.Context, e *entry, client *release.Client, 
 	defer func() { _, _ = f.Close(), os.Remove(f.Name()) }()
 
 	r.Log.Infof("Pulling the base ISO from %s", img.Location)
-	got, err := r.readOSImages(ctx, img, f)
+	got, err := r.readOSImages(ctx, img, r.prefixes(rel.Version), f)
 	if err != nil {
 		return found{}, fmt.Errorf("%s: %w", release.OSImagesTag, err)
 	}
 	return got, e.keep(f, got.digest)
 }
 
-// readOSImages writes the ISO to w, and checks it against the digest beside it.
-func (r Request) readOSImages(ctx context.Context, img *release.Image, w io.Writer) (found, error) {
-	prefix := "/coreos/coreos"
-	if r.osStream() == "rhel-10" {
-		prefix += "10"
+// prefixes returns how the names of the ISO's files may start in machine-os-images.
+func (r Request) prefixes(version string) []string {
+	const nine, ten = "/coreos/coreos", "/coreos/coreos10"
+	switch {
+	case engine.IsOKD(version):
+		return []string{nine, ten} // It has one system, under either name.
+	case r.osStream(version) == engine.RHEL10:
+		return []string{ten}
 	}
-	isoPath := prefix + "-" + r.Cluster.Architecture + ".iso"
-	var sum, stream []byte
-	hash := sha256.New()
-	wanted := map[string]release.Visitor{
-		isoPath: func(size int64, iso io.Reader) error {
+	return []string{nine}
+}
+
+// readOSImages writes the first ISO that it meets to w, and checks it against the digest beside it.
+func (r Request) readOSImages(ctx context.Context, img *release.Image, prefixes []string, w io.Writer) (found, error) {
+	type companions struct{ sum, stream []byte }
+	var taken *companions
+	var needed []string
+	hash, wanted := sha256.New(), map[string]release.Visitor{}
+	for _, prefix := range prefixes {
+		isoPath, beside := prefix+"-"+r.Cluster.Architecture+".iso", &companions{}
+		wanted[isoPath] = func(size int64, iso io.Reader) error {
+			if taken != nil {
+				return nil
+			}
+			taken = beside
 			return copyWithProgress(io.MultiWriter(w, hash), iso, r.Progress, 0, size)
-		},
-		isoPath + ".sha256":     release.Into(&sum),
-		prefix + "-stream.json": release.Into(&stream),
+		}
+		wanted[isoPath+".sha256"], wanted[prefix+"-stream.json"] = release.Into(&beside.sum), release.Into(&beside.stream)
+		needed = append(needed, isoPath, isoPath+".sha256")
 	}
-	if err := img.Extract(ctx, wanted, isoPath, isoPath+".sha256"); err != nil {
+	if err := img.Extract(ctx, wanted, needed...); err != nil {
 		return found{}, err
 	}
-	if wanted[isoPath] != nil {
-		return found{}, fmt.Errorf("it holds no %s", isoPath)
+	if taken == nil {
+		return found{}, fmt.Errorf("it holds no %s", needed[0])
 	}
 	got := found{digest: hex.EncodeToString(hash.Sum(nil))}
-	if media, err := release.ParseStream(stream, r.Cluster.Architecture); err == nil {
+	if media, err := release.ParseStream(taken.stream, r.Cluster.Architecture); err == nil {
 		got.rootFSURL = media.RootFS.Location
 	}
-	if sum == nil {
+	if taken.sum == nil {
 		return got, nil // The layer's digest has vouched for it.
 	}
-	want, err := parseDigest(string(sum))
+	want, err := parseDigest(string(taken.sum))
 	if err != nil {
 		return found{}, err
 	}

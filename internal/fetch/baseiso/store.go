@@ -38,10 +38,14 @@ type record struct {
 	Size      int64     `json:"size"`
 	Modified  time.Time `json:"modified"`
 	RootFSURL string    `json:"rootfsURL,omitempty"`
+	Release   Origin    `json:"release,omitzero"`
 }
 
 // found is an ISO that has been put in the store.
-type found struct{ digest, rootFSURL string }
+type found struct {
+	digest, rootFSURL string
+	release           Origin
+}
 
 // newEntry takes the source's name for people, and all that tells it from other sources.
 func newEntry(source string, key ...string) (*entry, error) {
@@ -63,7 +67,7 @@ func (e *entry) lookup() (ISO, bool) {
 	if err != nil || json.Unmarshal(data, &rec) != nil {
 		return ISO{}, false
 	}
-	iso := ISO{Path: e.isoPath(rec.SHA256), RootFSURL: rec.RootFSURL}
+	iso := ISO{Path: e.isoPath(rec.SHA256), RootFSURL: rec.RootFSURL, Release: rec.Release}
 	if info, err := os.Stat(iso.Path); err == nil && info.Size() == rec.Size && info.ModTime().Equal(rec.Modified) {
 		return iso, true
 	}
@@ -71,7 +75,7 @@ func (e *entry) lookup() (ISO, bool) {
 	if !e.holds(rec.SHA256) {
 		return ISO{}, false
 	}
-	_, _ = e.remember(found{rec.SHA256, rec.RootFSURL}) // A failure costs another hash next time.
+	_, _ = e.remember(found{rec.SHA256, rec.RootFSURL, rec.Release}) // A failure costs another hash next time.
 	return iso, true
 }
 
@@ -105,12 +109,12 @@ func (e *entry) fill(ctx context.Context, log logrus.FieldLogger, fetch func() (
 }
 
 func (e *entry) remember(f found) (ISO, error) {
-	iso := ISO{Path: e.isoPath(f.digest), RootFSURL: f.rootFSURL}
+	iso := ISO{Path: e.isoPath(f.digest), RootFSURL: f.rootFSURL, Release: f.release}
 	info, err := os.Stat(iso.Path)
 	if err != nil {
 		return ISO{}, err
 	}
-	data, err := json.MarshalIndent(record{e.source, f.digest, info.Size(), info.ModTime(), f.rootFSURL}, "", "  ")
+	data, err := json.MarshalIndent(record{e.source, f.digest, info.Size(), info.ModTime(), f.rootFSURL, f.release}, "", "  ")
 	if err != nil {
 		return ISO{}, err
 	}

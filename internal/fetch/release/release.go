@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	"sigs.k8s.io/yaml"
+
+	"agentgen/internal/shared/engine"
 )
 
 // OSImagesTag names the component that holds the live ISO.
@@ -72,7 +74,7 @@ type Artifact struct{ Location, SHA256 string }
 // LiveMedia are one architecture's live ISO and its root file system.
 type LiveMedia struct{ ISO, RootFS Artifact }
 
-// LiveMedia reads the release's stream metadata. osStream is install-config's osImageStream, or empty.
+// LiveMedia reads the release's stream metadata. osStream is empty for a release that has only one system.
 func (r *Release) LiveMedia(architecture, osStream string) (LiveMedia, error) {
 	if r.bootImages == nil {
 		return LiveMedia{}, errors.New("the release has no stream metadata")
@@ -83,7 +85,8 @@ func (r *Release) LiveMedia(architecture, osStream string) (LiveMedia, error) {
 	if err := yaml.Unmarshal(r.bootImages, &configMap); err != nil {
 		return LiveMedia{}, fmt.Errorf("reading %s: %w", pathBootImages, err)
 	}
-	if osStream == "" || configMap.Data.Streams == "" {
+	// The key "stream" is RHEL 9 even where that is not the default.
+	if osStream == "" || osStream == engine.RHEL9 && configMap.Data.Streams == "" {
 		return ParseStream([]byte(configMap.Data.Stream), architecture)
 	}
 	var streams map[string]json.RawMessage

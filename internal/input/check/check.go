@@ -36,6 +36,7 @@ func Run(c *cluster.Cluster) diag.List {
 		k.proxy()
 		k.features()
 		k.releaseRules()
+		k.ownBase()
 	}
 	k.ntpSources()
 	for i := range c.Hosts {

@@ -43,7 +43,8 @@ var baseFile = asset.New("base ISO file", func(n *asset.Needs) asset.Build[basei
 	c, o, p := asset.Need(n, input.Checked), asset.Need(n, options), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (baseiso.ISO, error) {
 		return baseiso.Get(ctx, baseiso.Request{
-			Source: c(r).Settings.BaseISO, Release: p(r).Release.Image, Cluster: &p(r).Cluster, Log: o(r).Log, Progress: o(r).Progress,
+			Source: c(r).Settings.BaseISO, Release: p(r).Release.Image, Version: p(r).Release.Version,
+			Cluster: &p(r).Cluster, Log: o(r).Log, Progress: o(r).Progress,
 		})
 	}
 })

@@ -6,11 +6,15 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"agentgen/internal/fetch/baseiso"
 	"agentgen/internal/input"
+	"agentgen/internal/input/check"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/asset"
+	"agentgen/pkg/diag"
 	"agentgen/pkg/image"
 )
 
@@ -27,9 +31,11 @@ type Options struct {
 // Media makes a cluster's outputs, each when it is first asked for. It is safe for concurrent use.
 type Media struct {
 	input.Site
-	options Options
-	base    *image.Base
-	file    string
+	// BaseFindings say how the base ISO suits the site. With an error among them, no output should be made.
+	BaseFindings diag.List
+	options      Options
+	base         *image.Base
+	file         string
 }
 
 // Open finds and checks the base ISO of a site that has no errors. It writes nothing in the cluster's directory.
@@ -46,7 +52,8 @@ func Open(ctx context.Context, site input.Site, o Options) (*Media, error) {
 		return nil, err
 	}
 	file, err := asset.Get(ctx, site.Run, baseFile)
-	return &Media{site, o, b, file.Path}, err
+	findings := check.Base(site.Cluster, b.VolumeID(), file.Release != baseiso.Origin{})
+	return &Media{site, manifest.Annotate(site.Cluster, findings), o, b, file.Path}, err
 }
 
 // Close releases the base ISO. The outputs cannot be read afterwards.

@@ -124,6 +124,8 @@ const (
 	ReleaseWithoutEngine  = "release-without-engine"
 	ReleaseTooOld         = "release-too-old"
 	ReleaseNewerThanKnown = "release-newer-than-known"
+	BaseMismatch          = "base-mismatch"
+	BaseWithoutOVS        = "base-without-ovs"
 	EngineUnauthenticated = "engine-unauthenticated"
 	FieldNotSent          = "field-not-sent"
 )

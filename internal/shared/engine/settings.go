@@ -59,7 +59,7 @@ var Settings = []Setting{
 	{Path: "featureSet", Read: Text, Since: Release{4, 14}},
 	{Path: "imageDigestSources", Since: Release{4, 16}},
 	{Path: "networking.ovnKubernetesConfig.ipv4.internalJoinSubnet", Read: Network},
-	{Path: "osImageStream", Read: Word, Words: "rhel-9 rhel-10", Since: Release{4, 23}},
+	{Path: "osImageStream", Read: Word, Words: RHEL9 + " " + RHEL10, Since: osStreams.since},
 
 	{Path: "platform.baremetal.additionalNTPServers", Since: Release{4, 18}},
 	{Path: "platform.baremetal.clusterProvisioningIP", Read: Address, NeedsBMC: true, Since: Release{4, 15}},
