@@ -28,8 +28,8 @@ type Agent struct {
 
 // Hooks let a test watch and steer an agent. Each may be nil.
 type Hooks struct {
-	// Silent makes the agent skip a poll, and PullFails fails a preparation.
-	Silent, PullFails func() bool
+	// Silent makes the agent skip a poll, Probing keeps it from finishing its inventory, and PullFails fails a preparation.
+	Silent, Probing, PullFails func() bool
 	// Ordered is told of each install order.
 	Ordered func(InstallOrder)
 	// Stage is called before a stage is reported, and may block. An error fails the install.
@@ -126,6 +126,9 @@ func each[T any](items []T, convert func(T) object) []object {
 func (a *Agent) output(kind string, arg json.RawMessage) any {
 	switch kind {
 	case "inventory":
+		if a.Probing != nil && a.Probing() {
+			return nil
+		}
 		inventory := as[object](a.Inventory)
 		// The real agent gives the MAC that a NIC uses, and knows its permanent one only when it is a bond's port.
 		inventory["interfaces"] = each(a.Inventory.Interfaces, func(nic api.Interface) object {

@@ -93,6 +93,8 @@ type Peer struct {
 type Task struct {
 	Install *InstallOrder `json:"install,omitempty"`
 	Agent   *AgentOrder   `json:"agent,omitempty"`
+	// Pull is the image of the engine's agent, given before the agent may start.
+	Pull string `json:"pull,omitempty"`
 }
 
 // InstallOrder tells a host to write its disk, in the os mode. A host carries out each Attempt at most once.

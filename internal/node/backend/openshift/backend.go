@@ -36,8 +36,8 @@ type reconciler struct {
 	refusals  map[string]heldRefusal
 	// engineIDs are the engine's host ids by ours. They outlast the inventory, which a registering agent clears.
 	engineIDs map[string]string
-	// unheard holds, by host, since when its agent has run without the engine hearing it.
-	unheard    map[string]time.Time
+	// unheard holds, by host, the agents that the engine does not hear.
+	unheard    map[string]silence
 	seenEvents map[event]bool
 	eventsRead time.Time
 	nextCall   time.Time
@@ -65,7 +65,7 @@ func newReconciler(p *plan.Plan, stateDir string, sys *system) *reconciler {
 		recordPath: filepath.Join(stateDir, "engine.json"),
 		refusals:   map[string]heldRefusal{},
 		engineIDs:  map[string]string{},
-		unheard:    map[string]time.Time{},
+		unheard:    map[string]silence{},
 	}
 	b.launcher = &launcher{sys: sys, plan: p, board: b.board, client: b.client, puller: puller{sys, p, b.board}}
 	b.record, b.unreadable = loadRecord(b.recordPath)
@@ -109,6 +109,7 @@ func (b *reconciler) Step(ctx context.Context, in backend.Intent) backend.Status
 	if launched {
 		s.drive(ctx)
 	}
+	s.pullAhead()
 	s.conclude()
 	if err := b.save(); err != nil {
 		s.add(advisory(failed(checkInstall, fmt.Sprintf("Cannot store the back end's record: %v.", err), "")))

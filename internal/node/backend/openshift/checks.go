@@ -66,6 +66,12 @@ func (b *board) set(c api.Check) {
 	slog.Info(c.Message, "check", c.ID, "status", c.Status)
 }
 
+func (b *board) remove(id string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.checks = slices.DeleteFunc(b.checks, func(c api.Check) bool { return c.ID == id })
+}
+
 func (b *board) list() []api.Check {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -78,7 +78,10 @@ type node struct {
 	engineID string
 
 	agentStarts, pullFailures atomic.Int32
-	silent                    atomic.Bool
+	// silent lasts until the agent restarts. While probing is set, the agent is heard but sends no inventory.
+	silent, probing atomic.Bool
+	// startup is how long each start of the agent takes before it registers.
+	startup time.Duration
 	// holdAt is the stage before which the installer waits, and failAt the one at which it fails.
 	holdAt, failAt atomic.Value
 	orders         chan enginedouble.InstallOrder
@@ -167,6 +170,7 @@ func (s *site) runAgent(ctx context.Context, n *node, argv []string, env map[str
 		Token: env["PULL_SECRET_TOKEN"], HostID: n.engineID, Inventory: inventory, Poll: 4 * s.engine.tick,
 		Hooks: enginedouble.Hooks{
 			Silent:    n.silent.Load,
+			Probing:   n.probing.Load,
 			PullFails: func() bool { return n.pullFailures.Add(-1) >= 0 },
 			Ordered:   func(order enginedouble.InstallOrder) { n.orders <- order },
 			Stage: func(ctx context.Context, stage string) error {
@@ -179,7 +183,9 @@ func (s *site) runAgent(ctx context.Context, n *node, argv []string, env map[str
 			},
 		},
 	}
-	agent.Run(ctx)
+	if sleep(ctx, n.startup) {
+		agent.Run(ctx)
+	}
 }
 
 // boot starts, or restarts, our agent on each of nodes.

@@ -26,7 +26,9 @@ type worker struct {
 	// leaves the engine's alone, which during an install must not register again.
 	marker string
 	order  atomic.Pointer[api.AgentOrder]
-	wake   chan struct{}
+	// ahead is the image to pull until the first order comes.
+	ahead atomic.Pointer[string]
+	wake  chan struct{}
 	// copied is the image whose agent is in place.
 	copied string
 }
@@ -46,14 +48,16 @@ func newWorker(p *plan.Plan, stateDir string, sys *system) *worker {
 	}
 }
 
-// Order implements backend.Worker. A task without an agent changes nothing: the service sends such tasks whenever
+// Order implements backend.Worker. A task without an agent leaves the agent alone: the service sends such tasks whenever
 // it cannot read the engine, and that is no reason to stop an install.
 func (w *worker) Order(task api.Task) {
-	if task.Agent == nil {
-		return
+	news := task.Pull != "" && w.ahead.Swap(&task.Pull) == nil
+	if task.Agent != nil {
+		order := *task.Agent
+		old := w.order.Swap(&order)
+		news = old == nil || *old != order
 	}
-	order := *task.Agent
-	if old := w.order.Swap(&order); old == nil || *old != order {
+	if news {
 		select {
 		case w.wake <- struct{}{}:
 		default:
@@ -67,9 +71,13 @@ func (w *worker) Work() api.Work { return api.Work{Checks: w.board.list()} }
 // Run implements backend.Worker.
 func (w *worker) Run(ctx context.Context) {
 	w.loadPolicy(ctx)
-	for {
+	for pulled := false; ; {
 		if order := w.order.Load(); order != nil {
 			w.obey(ctx, order)
+		} else if image := w.ahead.Load(); image != nil && !pulled {
+			if pulled = w.pull(ctx, *image); pulled {
+				w.board.remove(checkAgent)
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -100,9 +108,13 @@ func (w *worker) loadPolicy(ctx context.Context) {
 	}
 }
 
+func (w *worker) pull(ctx context.Context, image string) bool {
+	return w.puller.pull(ctx, checkAgent, "the engine's agent", image)
+}
+
 func (w *worker) obey(ctx context.Context, order *api.AgentOrder) {
 	if w.started() != order.Generation {
-		if !w.puller.pull(ctx, checkAgent, "the engine's agent", order.Image) {
+		if !w.pull(ctx, order.Image) {
 			return
 		}
 		if !w.board.failing(checkAgent) {
