@@ -8,7 +8,7 @@ mapfile -t packages <hack/standin/packages
 packages+=(
 	make gcc libc6-dev git shellcheck                      # lint and the race detector
 	qemu-system-x86 ovmf ipxe-qemu iproute2 openssh-client # guests
-	xorriso libarchive-tools gdisk xfsprogs                # judges of images
+	xorriso libarchive-tools gdisk xfsprogs strace         # judges of images and of writes
 	network-manager nftables chromium fonts-dejavu-core docker-registry
 	openssh-server dnsmasq-base ansible-core # Windows workers
 )

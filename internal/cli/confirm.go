@@ -22,17 +22,9 @@ func confirm(cmd *cobra.Command, yes bool, question string) error {
 		return exit.Usage.Errorf("there is no terminal to ask on, and nothing was done: give --yes to go ahead")
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s Type yes to go ahead: ", question)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case text := <-answer:
-		if strings.EqualFold(text, "yes") {
-			return nil
-		}
-	case <-cmd.Context().Done():
+	line, _ := interruptible(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if strings.EqualFold(strings.TrimSpace(line), "yes") {
+		return nil
 	}
 	return errors.New("nothing was done")
 }

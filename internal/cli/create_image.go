@@ -7,7 +7,6 @@ import (
 
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/build"
-	"agentgen/internal/media/secrets"
 )
 
 func init() {
@@ -71,9 +70,6 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 		written, err := media.Save(cmd.Context(), wanted(media)|also)
 		if err != nil {
 			return err
-		}
-		if site.Settings.Mode.CreatesCluster() {
-			written = append(written, secrets.Path(a.dir, secrets.KubeconfigFile), secrets.Path(a.dir, secrets.PasswordFile))
 		}
 		if site.Settings.AutoInstall {
 			a.log.Warn("hosts that boot this image erase their installation disks with no further question, once all are ready")

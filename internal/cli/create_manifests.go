@@ -34,7 +34,7 @@ From then on, agentgen builds from those manifests and not from install-config.y
 		if err != nil {
 			return err
 		}
-		paths, err := manifest.WriteExport(a.dir, files)
+		paths, err := manifest.WriteExport(cmd.Context(), a.dir, files)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func newAgentConfigTemplate(a *app) *cobra.Command {
 		if path := manifest.Existing(a.dir, "agent-config"); path != "" {
 			return manifest.ExistsError(path)
 		}
-		paths, err := manifest.WriteNew(a.dir, []manifest.File{{Name: "agent-config.yaml", Content: scaffold.AgentConfigTemplate}})
+		paths, err := manifest.WriteNew(cmd.Context(), a.dir, []manifest.File{{Name: "agent-config.yaml", Content: scaffold.AgentConfigTemplate}})
 		if err != nil {
 			return err
 		}

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/spf13/cobra"
+	"agentgen/internal/output"
 
-	"agentgen/internal/shared/atomicfile"
+	"github.com/spf13/cobra"
 )
 
 func init() { register("", newGather) }
@@ -20,24 +20,24 @@ func newGather(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
-	output := cmd.Flags().String("output", "", "where to write the archive (default DIR/output/gather-TIME.tar.gz)")
+	named := cmd.Flags().String("output", "", "where to write the archive (default DIR/output/gather-TIME.tar.gz)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, err := reach(a, cmd, site, site.Follower)
 		if err != nil {
 			return err
 		}
-		path := cmp.Or(*output, filepath.Join(a.dir, "output", time.Now().UTC().Format("gather-20060102-150405.tar.gz")))
-		err = atomicfile.Write(path, 0o600, func(file *os.File) error {
+		path := cmp.Or(*named, filepath.Join(a.dir, "output", time.Now().UTC().Format("gather-20060102-150405.tar.gz")))
+		written, err := site.Guard().Write(cmd.Context(), output.File{Path: path, Mode: 0o600, Fill: func(file *os.File) error {
 			gaps, err := f.Gather(cmd.Context(), file, site.Redactor())
 			for _, gap := range gaps {
 				a.log.Warnf("not gathered: %s", gap)
 			}
 			return err
-		})
+		}})
 		if err != nil {
 			return err
 		}
-		return listOutputs(cmd.OutOrStdout(), *format, []string{path})
+		return listOutputs(cmd.OutOrStdout(), *format, written)
 	}
 	return cmd
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/media/build"
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 )
 
 func init() {
@@ -14,7 +14,7 @@ func init() {
 	register("agent", newGraph)
 }
 
-func newGraph(*app) *cobra.Command {
+func newGraph(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "graph", Short: "Print the asset graph behind an image", Args: cobra.NoArgs}
 	format := formatFlag(cmd, "dot", "mermaid", "json")
 	file := cmd.Flags().String("output-file", "", "write the graph to this file")
@@ -31,7 +31,8 @@ func newGraph(*app) *cobra.Command {
 			}
 		}
 		if *file != "" {
-			return atomicfile.WriteFile(*file, out.Bytes(), 0o644)
+			_, err := a.write(cmd, nil, output.Bytes(*file, 0o644, out.Bytes()))
+			return err
 		}
 		_, err := out.WriteTo(cmd.OutOrStdout())
 		return err

@@ -153,7 +153,7 @@ func (c *initCommand) write(format string) error {
 		}
 		return fmt.Errorf("%w, so nothing was written", err)
 	}
-	paths, err := manifest.WriteNew(c.dir, draft.Files)
+	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, draft.Files)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (c *initCommand) write(format string) error {
 	case result.Form == "":
 		c.log.Info("The directory still needs an install-config.yaml. Given --name and --base-domain, init writes both files.")
 	case !c.options.HostsOnly && c.options.PullSecret == "":
-		c.log.Warnf("paste your pull secret into %s, then run: agentgen validate --dir %s", paths[0], dir)
+		c.log.Warnf("paste your pull secret into %s, then run: agentgen validate --dir %s", paths[0].Path, dir)
 	default:
 		c.log.Infof("Next: agentgen plan --dir %[1]s, then agentgen create image --dir %[1]s", dir)
 	}

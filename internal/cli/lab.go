@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/build"
 	"agentgen/internal/media/secrets"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 )
@@ -140,6 +142,9 @@ func (a *app) labConfig(cmd *cobra.Command, f *labFlags, c *cluster.Cluster) (la
 		return cfg, err
 	}
 	cfg.Dir, cfg.Accel, cfg.Bridge = lab.DirOf(a.dir), lab.Accel(*f.accel.value), f.bridge
+	if _, err := output.For(c).Check(filepath.Join(cfg.Dir, "disks")); err != nil {
+		return cfg, err
+	}
 	if err := cfg.Keep(f.hosts); err != nil {
 		return cfg, err
 	}

@@ -8,10 +8,14 @@ import (
 
 	"agentgen/internal/input"
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/output"
 )
 
 // load reads and checks --dir.
 func (a *app) load(cmd *cobra.Command, flags manifest.Flags) (input.Site, error) {
+	if err := output.Settle(cmd.Context(), a.dir); err != nil {
+		return input.Site{}, err
+	}
 	return input.Load(cmd.Context(), os.DirFS(filepath.Clean(a.dir)), a.dir, flags)
 }
 
@@ -22,4 +26,13 @@ func (a *app) loadValid(cmd *cobra.Command, flags manifest.Flags) (input.Site, e
 		return site, err
 	}
 	return site, reportFindings(cmd.ErrOrStderr(), site.Findings)
+}
+
+// write writes files for a command that has no other use for --dir. inputs are the files that it read.
+func (a *app) write(cmd *cobra.Command, inputs []string, files ...output.File) ([]output.Result, error) {
+	site, err := a.load(cmd, manifest.Flags{})
+	if err != nil {
+		return nil, err
+	}
+	return output.For(site.Cluster, inputs...).Write(cmd.Context(), files...)
 }

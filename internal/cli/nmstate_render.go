@@ -10,7 +10,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/nmstatectl"
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
@@ -18,7 +18,7 @@ import (
 
 func init() { register("nmstate", newNMStateRender) }
 
-func newNMStateRender(*app) *cobra.Command {
+func newNMStateRender(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render FILE --output-dir DIR",
 		Short: "Turn one NMState document into NetworkManager keyfiles",
@@ -33,7 +33,7 @@ func newNMStateRender(*app) *cobra.Command {
 			return exit.Usage.Errorf("--output-dir is needed: name a directory for the keyfiles")
 		}
 		file := args[0]
-		data, err := readDocument(file, cmd.InOrStdin())
+		data, err := interruptible(cmd.Context(), func() ([]byte, error) { return readDocument(file, cmd.InOrStdin()) })
 		if err != nil {
 			return exit.InvalidInput.Wrap(err)
 		}
@@ -42,13 +42,14 @@ func newNMStateRender(*app) *cobra.Command {
 		if err := reportFindings(cmd.ErrOrStderr(), manifest.Annotate(source, findings)); err != nil {
 			return err
 		}
-		var paths []string
+		var files []output.File
 		for _, k := range config.Keyfiles {
 			// NetworkManager ignores a keyfile that others can read.
-			paths = append(paths, filepath.Join(*dir, k.Name))
-			if err := atomicfile.WriteFile(paths[len(paths)-1], []byte(k.Content), 0o600); err != nil {
-				return err
-			}
+			files = append(files, output.Bytes(filepath.Join(*dir, k.Name), 0o600, []byte(k.Content)))
+		}
+		paths, err := a.write(cmd, args, files...)
+		if err != nil {
+			return err
 		}
 		return listOutputs(cmd.OutOrStdout(), *format, paths)
 	}

@@ -3,11 +3,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
@@ -52,8 +54,10 @@ var groups = map[string]string{
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	// Should anything not honour the first Ctrl-C, a later one ends the process. Some shells send the first one twice.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
-	a := &app{log: logrus.New()}
+	a := &app{log: logrus.StandardLogger()}
 	a.log.SetFormatter(plainFormatter{})
 	// Whatever fails before a command starts to run is wrong usage.
 	running := false
@@ -63,6 +67,9 @@ func Main() int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
 	}
 	class := exit.Of(err)
 	if !running {

@@ -28,7 +28,7 @@ This changes nothing on hosts or clusters: an image made earlier, and a cluster 
 			if err != nil {
 				return err
 			}
-			_, aside, err := secrets.Rotate(a.dir, c.Plan())
+			_, aside, err := secrets.Rotate(cmd.Context(), a.dir, c.Plan())
 			if aside != "" {
 				fmt.Fprintf(cmd.OutOrStdout(), "The old secrets are in %s. Earlier images, and a cluster installed from one, still need them.\n", aside)
 			}

@@ -1,14 +1,15 @@
 package cli
 
 import (
-	"os"
+	"context"
+	"errors"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/render"
@@ -65,8 +66,8 @@ func (w *windowsCommand) load(cmd *cobra.Command) error {
 	return w.compare(cmd)
 }
 
-func (w *windowsCommand) ensureKey() (*windows.Key, error) {
-	key, created, err := w.config.EnsureKey()
+func (w *windowsCommand) ensureKey(ctx context.Context) (*windows.Key, error) {
+	key, created, err := w.config.EnsureKey(ctx)
 	if created && err == nil {
 		w.log.Infof("Made the key %s. The hosts get its public half from the scripts of 'agentgen windows prepare'.", key.Path)
 	}
@@ -82,22 +83,16 @@ func (w *windowsCommand) outputFlags(cmd *cobra.Command) func(sub string, files 
 		if *dir == "" {
 			*dir = filepath.Join(w.dir, "output", "windows", sub)
 		}
-		if w.holdsManifests(*dir) {
-			return exit.Usage.Errorf("--output-dir %s holds the cluster's own manifests: choose another directory", *dir)
+		var all []output.File
+		for _, f := range files {
+			all = append(all, output.Bytes(filepath.Join(*dir, f.Name), 0o644, f.Content))
 		}
-		paths := make([]string, len(files))
-		for i, f := range files {
-			paths[i] = filepath.Join(*dir, f.Name)
-			if err := atomicfile.WriteFile(paths[i], f.Content, 0o644); err != nil {
-				return err
-			}
+		written, err := output.For(w.cluster).Write(cmd.Context(), all...)
+		if errors.Is(err, output.ErrProtected) {
+			return exit.Usage.Wrap(err)
+		} else if err != nil {
+			return err
 		}
-		return listOutputs(cmd.OutOrStdout(), *format, paths)
+		return listOutputs(cmd.OutOrStdout(), *format, written)
 	}
-}
-
-func (w *windowsCommand) holdsManifests(dir string) bool {
-	chosen, err := os.Stat(dir)
-	inputs, inputsErr := os.Stat(filepath.Join(w.dir, "openshift"))
-	return err == nil && inputsErr == nil && os.SameFile(chosen, inputs)
 }

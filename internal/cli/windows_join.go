@@ -100,7 +100,7 @@ func (j *windowsJoin) join(ctx context.Context, joiner *join.Joiner) error {
 	case windows.OpenCenter:
 		return joiner.OpenCenter(ctx)
 	}
-	key, err := j.ensureKey()
+	key, err := j.ensureKey(ctx)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func newWindowsPrepare(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		key, err := w.ensureKey()
+		key, err := w.ensureKey(cmd.Context())
 		if err != nil {
 			return err
 		}

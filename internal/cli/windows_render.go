@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,7 @@ func newWindowsRender(a *app) *cobra.Command {
 		if err := w.load(cmd); err != nil {
 			return err
 		}
-		out, err := w.render()
+		out, err := w.render(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -41,7 +42,7 @@ func newWindowsRender(a *app) *cobra.Command {
 	return cmd
 }
 
-func (w *windowsCommand) render() (render.Output, error) {
+func (w *windowsCommand) render(ctx context.Context) (render.Output, error) {
 	switch w.Target() {
 	case windows.EKS:
 		return render.EKS(w.config)
@@ -51,7 +52,7 @@ func (w *windowsCommand) render() (render.Output, error) {
 	if _, err := w.config.Pick(nil); err != nil {
 		return render.Output{}, err
 	}
-	key, err := w.ensureKey()
+	key, err := w.ensureKey(ctx)
 	if err != nil {
 		return render.Output{}, err
 	}

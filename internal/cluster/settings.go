@@ -1,6 +1,10 @@
 package cluster
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
+
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
@@ -29,6 +33,21 @@ type Settings struct {
 	Engine       plan.Engine
 	// Windows is the windows section, or nil.
 	Windows *yamltree.Node
+	// Named holds every path that agentgen.yaml may mean as an input.
+	Named []string
 	// Findings are those of agentgen.yaml alone, for the commands that leave other mistakes to validate.
 	Findings diag.List
+}
+
+// Resolve reads a path that a person wrote as relative to dir, and ~/ as the home directory. URLs stay as they are.
+func Resolve(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if path == "" || filepath.IsAbs(path) || strings.Contains(path, "://") {
+		return path
+	}
+	return filepath.Join(dir, path)
 }

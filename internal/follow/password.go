@@ -18,7 +18,7 @@ func RotatePassword(ctx context.Context, client *kube.Client, dir string) (aside
 	} else if err != nil {
 		return "", err
 	}
-	return secrets.RotatePassword(dir, func(hash plan.Secret) error {
+	return secrets.RotatePassword(ctx, dir, func(hash plan.Secret) error {
 		// A patch, because OpenShift ignores this Secret if it is created again later than the install.
 		return client.Patch(ctx, kubeadmin, map[string]any{"data": map[string][]byte{"kubeadmin": []byte(hash)}}, nil)
 	})

@@ -12,6 +12,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/follow/kube"
 	"agentgen/internal/media/secrets"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
@@ -97,6 +98,9 @@ func (s *Site) Follower() (f *Follower, err error) {
 	}
 	return f, err
 }
+
+// Guard protects the directory from what is gathered.
+func (s *Site) Guard() output.Guard { return output.For(s.cluster) }
 
 // Redactor knows the secrets in the manifests and in auth/.
 func (s *Site) Redactor() *redact.Redactor {

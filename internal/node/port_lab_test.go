@@ -119,7 +119,7 @@ func TestLabBootstrapGetsThePagesPort(t *testing.T) {
 		Version: plan.Version, Mode: plan.ModeOpenShift, RendezvousIP: netip.MustParseAddr("192.0.2.10"),
 		Cluster: plan.Cluster{Name: "demo", BaseDomain: "example.com", ControlPlanes: 1},
 	}
-	auth, err := secrets.Ensure(t.TempDir(), p)
+	auth, err := secrets.Ensure(t.Context(), t.TempDir(), p)
 	check(t, err)
 	p.Auth = auth.ForPlan(p.Mode)
 	h := fakehost.New(t)

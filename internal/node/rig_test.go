@@ -89,7 +89,7 @@ func newRig(t *testing.T, autoInstall bool) *rig {
 		Version: plan.Version, Mode: plan.ModeOS, AutoInstall: autoInstall, RendezvousIP: netip.MustParseAddr("192.0.2.10"),
 		Cluster: plan.Cluster{Name: "demo", BaseDomain: "example.com", ControlPlanes: 3},
 	}}
-	auth, err := secrets.Ensure(t.TempDir(), r.plan)
+	auth, err := secrets.Ensure(t.Context(), t.TempDir(), r.plan)
 	if err != nil {
 		t.Fatal(err)
 	}

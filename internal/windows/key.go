@@ -2,6 +2,7 @@ package windows
 
 import (
 	"bytes"
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -16,7 +17,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"agentgen/internal/media/secrets"
-	"agentgen/internal/shared/atomicfile"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -63,13 +63,13 @@ func (w *Config) ReadKey() (*Key, error) {
 }
 
 // EnsureKey is ReadKey, but makes the pair in auth/ when there is none. It never replaces one.
-func (w *Config) EnsureKey() (key *Key, created bool, err error) {
+func (w *Config) EnsureKey(ctx context.Context) (key *Key, created bool, err error) {
 	if w.Key.OK() {
 		key, err = w.ReadKey()
 		return key, false, err
 	}
 	path, public := secrets.Path(w.Dir, keyFile), secrets.Path(w.Dir, publicKeyFile)
-	data, created, err := secrets.Once(w.Dir, keyFile, func() ([]byte, error) {
+	data, created, err := secrets.Once(ctx, w.Dir, keyFile, func() ([]byte, error) {
 		if _, err := os.Stat(public); err == nil {
 			return nil, fmt.Errorf("%s has lost its private half: restore %s, or remove the .pub file to make a new pair and prepare every host again", public, path)
 		}
@@ -81,9 +81,7 @@ func (w *Config) EnsureKey() (key *Key, created bool, err error) {
 	if key, err = parseKey(path, data); err != nil {
 		return nil, false, err
 	}
-	if _, err = os.Stat(public); errors.Is(err, fs.ErrNotExist) {
-		err = atomicfile.WriteFile(public, []byte(key.Public()+"\n"), 0o600)
-	}
+	_, _, err = secrets.Once(ctx, w.Dir, publicKeyFile, func() ([]byte, error) { return []byte(key.Public() + "\n"), nil })
 	return key, created, err
 }
 

@@ -18,7 +18,7 @@ func TestKeyIsMadeOnce(t *testing.T) {
 	publics := make([]string, 8)
 	for i := range publics {
 		group.Go(func() {
-			key, created, err := w.EnsureKey()
+			key, created, err := w.EnsureKey(t.Context())
 			if err != nil {
 				t.Error(err)
 				return
@@ -42,7 +42,7 @@ func TestKeyIsMadeOnce(t *testing.T) {
 func TestKeyIsNeverReplaced(t *testing.T) {
 	for file, want := range map[string]string{"windows-key": "is not a private key", "windows-key.pub": "has lost its private half"} {
 		w := &windows.Config{Dir: writeCluster(t, edits{"+auth/" + file, "damaged"})}
-		if _, _, err := w.EnsureKey(); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := w.EnsureKey(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with only %s: %v", file, err)
 		}
 		if got := string(must(os.ReadFile(filepath.Join(w.Dir, "auth", file)))); got != "damaged\n" {

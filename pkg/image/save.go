@@ -17,7 +17,7 @@ const (
 )
 
 // WriteRange writes n bytes from off to w. Ranges of the base are handed to w as a file, so that on Linux a socket
-// gets them by sendfile and a file by copy_file_range.
+// gets them by sendfile and a file by copy_file_range. If the base changes meanwhile, the error comes after its bytes.
 func (m *Image) WriteRange(w io.Writer, off, n int64) (written int64, err error) {
 	if !m.holds(off, n) {
 		return 0, fmt.Errorf("%d bytes at offset %d are outside an image of %d", n, off, m.size)
@@ -37,7 +37,7 @@ func (m *Image) WriteRange(w io.Writer, off, n int64) (written int64, err error)
 			return written, err
 		}
 	}
-	return written, nil
+	return written, m.source.unchanged()
 }
 
 // copier writes pieces, in the kernel if it has a file.
@@ -83,7 +83,7 @@ func (m *Image) Save(ctx context.Context, dst *os.File) error {
 			return err
 		}
 	}
-	return m.source.unchanged()
+	return nil
 }
 
 // SaveFull writes the full ISO to dst, an empty file, and returns it. It starts to copy the base at once, by reflink

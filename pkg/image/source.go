@@ -35,6 +35,15 @@ func openSource(path string) (*source, error) {
 	return &source{ReaderAt: f, name: path, size: size, file: f, info: info}, nil
 }
 
+// ReadAt looks at the file after it has read, so that it never hands out bytes of a base that changed.
+func (s *source) ReadAt(p []byte, off int64) (int, error) {
+	n, err := s.ReaderAt.ReadAt(p, off)
+	if changed := s.unchanged(); changed != nil {
+		return 0, changed
+	}
+	return n, err
+}
+
 // whole returns all of the source as an image.
 func (s *source) whole() *Image {
 	m := &Image{source: s}

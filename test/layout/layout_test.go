@@ -37,13 +37,14 @@ var mayImport = map[string]string{
 	"shared":  "",
 	"node":    "data",
 	"cluster": "pkg",
-	"fetch":   "pkg",
-	"media":   "pkg data cluster fetch input windows",
-	"follow":  "pkg cluster media",
+	"output":  "cluster",
+	"fetch":   "pkg output",
+	"media":   "pkg data cluster output fetch input windows",
+	"follow":  "pkg cluster output media",
 	"windows": "pkg cluster media follow",
-	"input":   "pkg cluster fetch media boot windows",
-	"boot":    "pkg cluster media",
-	"cli":     "pkg cluster input fetch media boot follow windows agentgen",
+	"input":   "pkg cluster output fetch media boot windows",
+	"boot":    "pkg cluster output media",
+	"cli":     "pkg cluster output input fetch media boot follow windows agentgen",
 }
 
 // folder is the folder of internal/, or else of the module, that holds one of our packages.
@@ -115,6 +116,17 @@ func TestOnlyThePlanComparesModes(t *testing.T) {
 	for _, path := range list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, "./internal/...") {
 		if text, _ := os.ReadFile(path); comparison.Match(text) {
 			t.Errorf("%s has %q: ask the mode a named question", path, comparison.Find(text))
+		}
+	}
+}
+
+// The cache and the lab's scratch files are agentgen's own, and so is all that the node writes on a host.
+func TestCommandsWriteOnlyThroughOutput(t *testing.T) {
+	writes := regexp.MustCompile(`\b(atomicfile\.Write|os\.(WriteFile|Create|OpenFile|Rename|Remove|Symlink|Link|Truncate))`)
+	own := regexp.MustCompile(`/internal/(output|node|fetch|shared/atomicfile|media/nodebin|boot/lab|input/nmstatectl)/`)
+	for _, path := range list(t, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, "./internal/...") {
+		if text, _ := os.ReadFile(path); writes.Match(text) && !own.MatchString(path) {
+			t.Errorf("%s calls %s: use internal/output", path, writes.Find(text))
 		}
 	}
 }

@@ -15,6 +15,10 @@ import (
 // step is how much is sent between two updates of a client's count.
 const step = 32 << 20
 
+// checkedTail is how much at the end of each answer passes through memory, where a change of the base is seen before
+// the bytes leave. It is more than sockets hold, because what the kernel sends can change for as long as it is queued.
+const checkedTail = 16 << 20
+
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// What comes before the secret is the business of a reverse proxy.
@@ -62,7 +66,13 @@ func (r *response) ReadFrom(body io.Reader) (int64, error) {
 	if limited != nil && direct != nil {
 		if section, ok := limited.R.(*io.SectionReader); ok {
 			off, _ := section.Seek(0, io.SeekCurrent)
-			return r.sendRange(direct, off, limited.N)
+			length := max(0, limited.N-checkedTail)
+			sent, err := r.sendRange(direct, off, length)
+			if err != nil {
+				return sent, err
+			}
+			n, err := r.count(io.Copy(r.ResponseWriter, io.NewSectionReader(r.content, off+length, limited.N-length)))
+			return sent + n, err
 		}
 	}
 	return r.count(io.Copy(r.ResponseWriter, body))

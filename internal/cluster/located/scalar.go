@@ -3,7 +3,6 @@ package located
 import (
 	"fmt"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -109,17 +108,10 @@ func (f Field) NameOrAddress() cluster.Value[string] {
 	return v
 }
 
-// File reads a path, ready to open: ~/ is the home directory, and a relative one starts beside the document. A URL stays as it is.
+// File reads a path, ready to open. A relative one starts beside the document.
 func (f Field) File() cluster.Value[string] {
 	v := f.Text()
-	if rest, ok := strings.CutPrefix(v.V, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			v.V = filepath.Join(home, rest)
-		}
-	}
-	if v.OK() && !filepath.IsAbs(v.V) && !strings.Contains(v.V, "://") {
-		v.V = filepath.Join(filepath.Dir(f.Pos.File), v.V)
-	}
+	v.V = cluster.Resolve(filepath.Dir(f.Pos.File), v.V)
 	return v
 }
 

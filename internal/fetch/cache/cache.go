@@ -3,11 +3,13 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
+
+	"agentgen/internal/output"
 
 	"github.com/gofrs/flock"
 )
@@ -31,20 +33,11 @@ func Dir() (string, error) {
 // calls waiting, which may be nil, and waits. The system drops the lock of a process that is killed.
 func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
 	lock := flock.New(path + ".lock")
-	locked := false
 	if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-		locked, err = lock.TryLock()
+		err = output.Lock(ctx, lock, waiting)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the cache cannot be written (%w): set %s to a directory that can", err, EnvDir)
-	}
-	if !locked {
-		if waiting != nil {
-			waiting()
-		}
-		if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
-			return nil, err
-		}
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("the cache cannot be written (%w): set %s to a directory that can", err, EnvDir))
 	}
 	return func() { _ = lock.Unlock() }, nil
 }

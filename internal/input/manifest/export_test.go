@@ -46,7 +46,7 @@ func export(t *testing.T, dir string) []File {
 	t.Helper()
 	exported, err := Export(mustLoad(t, dir, Flags{Release: "4.21.0", InstallConfigOnly: true}))
 	if err == nil {
-		_, err = WriteExport(dir, exported)
+		_, err = WriteExport(t.Context(), dir, exported)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -166,7 +166,7 @@ func TestStaleManifests(t *testing.T) {
 func TestWriteNewIsAllOrNothing(t *testing.T) {
 	dir := write(t, files{"b": "old", "file": ""})
 	for _, second := range []File{{"b", []byte("new")}, {"file/c", nil}} {
-		if _, err := WriteNew(dir, []File{{"a", nil}, second}); err == nil {
+		if _, err := WriteNew(t.Context(), dir, []File{{"a", nil}, second}); err == nil {
 			t.Errorf("%s was written", second.Name)
 		}
 		entries, _ := os.ReadDir(dir)

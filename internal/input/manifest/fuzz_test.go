@@ -134,7 +134,7 @@ func BenchmarkLoad(b *testing.B) {
 					agent = strings.ReplaceAll(agent, "10.0.0.1\n", "10.9.0.1\n")
 				}
 				dir := b.TempDir()
-				if _, err := manifest.WriteNew(dir, []manifest.File{
+				if _, err := manifest.WriteNew(b.Context(), dir, []manifest.File{
 					{Name: "install-config.yaml", Content: fmt.Appendf(nil, largeCluster, n-3)}, {Name: "agent-config.yaml", Content: []byte(agent)},
 				}); err != nil {
 					b.Fatal(err)

@@ -33,6 +33,7 @@ func (l *loader) settings(flags Flags) {
 	if path := l.find("agentgen"); path != "" {
 		doc, _ := l.document(path)
 		l.readSettings(doc)
+		l.nameFiles(doc.Node)
 	}
 	if flags.Release != "" {
 		s.Release = cluster.At(flags.Release, diag.Pos{File: releaseFlag})
@@ -76,6 +77,22 @@ func (l *loader) readSettings(o field) {
 	s.Engine.Images = readEach(o.Get("engine").Get("images"), engine.Tags(), func(_ string, f field) string { return readPullSpec(f).V })
 	if windows := o.Get("windows"); windows.Given() {
 		s.Windows = windows.Node
+	}
+}
+
+// nameFiles takes every value under n for the name of an input, so that no key that names one can be overlooked.
+func (l *loader) nameFiles(n *yamltree.Node) {
+	if n.IsNull() {
+		return
+	}
+	l.c.Settings.Named = append(l.c.Settings.Named, cluster.Resolve(l.c.Dir, strings.TrimPrefix(n.Text, "file://")))
+	for _, item := range n.Items {
+		l.nameFiles(item)
+	}
+	for _, p := range n.Pairs {
+		if !strings.EqualFold(p.Key, "output") {
+			l.nameFiles(p.Value)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 )
 
 // File is an input file that agentgen writes for the user. Name is relative to the cluster's directory.
@@ -18,31 +19,35 @@ type File struct {
 	Content []byte
 }
 
-// WriteNew writes all of files into dir, or none of them, and returns their paths. It never replaces a file: one that
-// is already there must have the same content. Any of them may come to hold a secret, so only their owner can read them.
-func WriteNew(dir string, files []File) ([]string, error) {
-	var paths []string
-	var missing []int
-	for i, f := range files {
+// WriteNew writes all of files into dir, or none of them. It never replaces a file: one that is already there must
+// have the same content.
+func WriteNew(ctx context.Context, dir string, files []File) ([]output.Result, error) {
+	// A new directory is made as part of the set, so that it appears with its files.
+	parent, prefix := filepath.Clean(dir), ""
+	if _, err := os.Lstat(parent); errors.Is(err, fs.ErrNotExist) {
+		parent, prefix = filepath.Dir(parent), filepath.Base(parent)
+	}
+	folder, err := output.Open(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	var results []output.Result
+	var changes []output.Change
+	for _, f := range files {
 		path := filepath.Join(dir, f.Name)
-		paths = append(paths, path)
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-			missing = append(missing, i)
+		_, err := os.Lstat(path)
+		if results = append(results, output.Result{Path: path, Written: err != nil}); errors.Is(err, fs.ErrNotExist) {
+			changes = append(changes, output.Change{Action: output.Add, Name: filepath.Join(prefix, f.Name), Content: f.Content})
 		} else if err != nil {
 			return nil, err
 		} else if old, _ := ReadFile(path); !bytes.Equal(old, f.Content) {
 			return nil, ExistsError(path)
 		}
 	}
-	for done, i := range missing {
-		if err := atomicfile.WriteFile(paths[i], files[i].Content, 0o600); err != nil {
-			for _, written := range missing[:done] {
-				err = errors.Join(err, os.Remove(paths[written]))
-			}
-			return nil, fmt.Errorf("writing %s: %w", paths[i], err)
-		}
-	}
-	return paths, nil
+	// The first file is the one that makes the others count, so it comes last.
+	slices.Reverse(changes)
+	return results, folder.Commit(ctx, changes...)
 }
 
 // ExistsError is the refusal to replace path.
@@ -51,14 +56,14 @@ func ExistsError(path string) error {
 }
 
 // WriteExport is WriteNew for the result of Export. It also refuses to mix them with other manifests.
-func WriteExport(dir string, files []File) ([]string, error) {
+func WriteExport(ctx context.Context, dir string, files []File) ([]output.Result, error) {
 	for _, name := range bareLoader(os.DirFS(filepath.Clean(dir)), dir).list(manifestsFolder) {
 		ours := slices.ContainsFunc(files, func(f File) bool { return f.Name == filepath.Join(manifestsFolder, name) })
 		if !ours && isYAML(name) {
 			return nil, ExistsError(filepath.Join(dir, manifestsFolder))
 		}
 	}
-	return WriteNew(dir, files)
+	return WriteNew(ctx, dir, files)
 }
 
 // Existing returns the path of the file in dir that Load would read as stem.yaml, or "".

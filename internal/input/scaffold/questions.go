@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -220,12 +219,7 @@ func setFile(to *plan.Secret) func(string) error {
 
 // ReadFile reads a file whose path a person typed. Its error does not repeat the path.
 func ReadFile(path string) ([]byte, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			path = filepath.Join(home, rest)
-		}
-	}
-	data, err := manifest.ReadFile(path)
+	data, err := manifest.ReadFile(cluster.Resolve("", path))
 	if err != nil {
 		return nil, fmt.Errorf("give the path of a file that can be read: %w", err)
 	}

@@ -65,8 +65,8 @@ var base = asset.New("base ISO", func(n *asset.Needs) asset.Build[*image.Base] {
 
 var auth = asset.New("secrets", func(n *asset.Needs) asset.Build[*secrets.Secrets] {
 	c, p := asset.Need(n, input.Checked), asset.Need(n, clusterPlan)
-	return func(_ context.Context, r *asset.Run) (*secrets.Secrets, error) {
-		return secrets.Ensure(c(r).Dir, p(r))
+	return func(ctx context.Context, r *asset.Run) (*secrets.Secrets, error) {
+		return secrets.Ensure(ctx, c(r).Dir, p(r))
 	}
 })
 

@@ -2,42 +2,42 @@ package build
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 
-	"agentgen/internal/media/secrets"
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
 
-// Save writes a set of outputs, in openshift-install's places if the set includes Upstream. It returns their paths.
-func (m *Media) Save(ctx context.Context, set Set) (paths []string, err error) {
+// Save writes a set of outputs, in openshift-install's places if the set includes Upstream. The result also lists the
+// files in auth/ that people need.
+func (m *Media) Save(ctx context.Context, set Set) ([]output.Result, error) {
 	upstream := set&Upstream != 0
+	var files []output.File
 	if set&FullISO != 0 {
-		paths = append(paths, outputs[0].Path(m.Cluster, upstream))
-		if err := m.write(paths[0], private, func(f *os.File) error {
+		files = append(files, output.File{Path: outputs[0].Path(m.Cluster, upstream), Mode: private, Fill: func(f *os.File) error {
 			// The payload is made while the kernel copies the base.
 			_, err := m.base.SaveFull(ctx, f, func() (image.Payload, error) { return asset.Get(ctx, m.Run, payload) })
 			return err
-		}); err != nil {
-			return nil, err
-		}
+		}})
 	}
 	rest, err := m.Outputs(ctx, set&^FullISO)
-	for _, o := range rest {
-		path := o.Path(m.Cluster, upstream)
-		if err := m.write(path, o.Mode, func(f *os.File) error { return save(ctx, f, o.Content) }); err != nil {
-			return nil, err
-		}
-		paths = append(paths, path)
+	if err != nil {
+		return nil, err
 	}
-	return paths, err
+	for _, o := range rest {
+		files = append(files, output.File{Path: o.Path(m.Cluster, upstream), Mode: o.Mode, Fill: func(f *os.File) error { return save(ctx, f, o.Content) }})
+	}
+	written, err := output.For(m.Cluster, m.file).Write(ctx, files...)
+	if err != nil || !m.Settings.Mode.CreatesCluster() {
+		return written, err
+	}
+	auth, err := m.Secrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return append(written, auth.ForPeople(m.Dir)...), nil
 }
 
 func save(ctx context.Context, f *os.File, content Content) error {
@@ -46,23 +46,4 @@ func save(ctx context.Context, f *os.File, content Content) error {
 	}
 	_, err := io.Copy(f, io.NewSectionReader(content, 0, content.Size()))
 	return err
-}
-
-// write replaces path, unless that is one of the build's own inputs or lies among the secrets.
-func (m *Media) write(path string, mode fs.FileMode, fill func(*os.File) error) error {
-	// The secrets of a first build are made during the write, so their folder is refused by name.
-	folder, _ := filepath.Abs(filepath.Dir(path))
-	if auth, err := filepath.Abs(secrets.Path(m.Dir, "")); err == nil && folder == auth {
-		return fmt.Errorf("the output %s would lie among the cluster's secrets: choose another with --output", path)
-	}
-	if target, err := os.Stat(path); err == nil {
-		inputs, _ := filepath.Glob(secrets.Path(m.Dir, "*"))
-		inputs = append(inputs, m.file, m.Settings.NodeBinary)
-		for _, input := range slices.AppendSeq(inputs, maps.Keys(m.Sources)) {
-			if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-				return fmt.Errorf("the output %s would replace the input %s: choose another with --output", path, input)
-			}
-		}
-	}
-	return atomicfile.Write(path, mode, fill)
 }

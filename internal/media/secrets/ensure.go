@@ -1,28 +1,27 @@
 package secrets
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 )
 
 // Ensure returns the secrets for p, making those that auth/ lacks. It overwrites no file that it did not make.
-func Ensure(dir string, p *plan.Plan) (*Secrets, error) {
-	unlock, err := lock(dir)
+func Ensure(ctx context.Context, dir string, p *plan.Plan) (*Secrets, error) {
+	auth, err := output.OpenAuth(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
-	return ensure(dir, p)
-}
-
-func ensure(dir string, p *plan.Plan) (*Secrets, error) {
+	defer auth.Close()
 	s, err := Load(dir)
 	changed := errors.Is(err, fs.ErrNotExist)
 	if changed {
@@ -44,17 +43,22 @@ func ensure(dir string, p *plan.Plan) (*Secrets, error) {
 	if err != nil {
 		return nil, err
 	}
+	var changes []output.Change
 	if changed {
-		if err := s.save(dir); err != nil {
-			return nil, err
-		}
+		changes = append(changes, change(output.Replace, StoreFile, s.encode()))
 	}
 	for name, content := range missing {
-		if err := atomicfile.WriteFile(Path(dir, name), []byte(content), 0o600); err != nil {
-			return nil, err
-		}
+		changes, s.written = append(changes, change(output.Add, name, content)), append(s.written, name)
 	}
-	return s, nil
+	return s, auth.Commit(ctx, changes...)
+}
+
+// ForPeople lists the files in auth/ with which people sign in to the cluster, and says which of them Ensure wrote.
+func (s *Secrets) ForPeople(dir string) (files []output.Result) {
+	for _, name := range []string{KubeconfigFile, PasswordFile} {
+		files = append(files, output.Result{Path: Path(dir, name), Written: slices.Contains(s.written, name)})
+	}
+	return files
 }
 
 // Matches refuses secrets that were made for another cluster than c.
@@ -79,7 +83,7 @@ func (s *Secrets) missingCopies(dir string) (map[string]string, error) {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
 		case err != nil:
-			return nil, err
+			return nil, exit.InvalidInput.Wrap(err)
 		case !sameCredential(name, string(have), want):
 			return nil, fmt.Errorf("%s holds credentials that agentgen did not make for this image, and %w: move it away, or run 'agentgen rotate auth' to set it aside",
 				Path(dir, name), ErrForeign)

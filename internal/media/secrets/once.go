@@ -1,26 +1,27 @@
 package secrets
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 )
 
 // Once returns the file of that name in auth/, and has create make it if there is none. Of several runs at the same
 // time only one creates it.
-func Once(dir, name string, create func() ([]byte, error)) (data []byte, created bool, err error) {
-	unlock, err := lock(dir)
+func Once(ctx context.Context, dir, name string, create func() ([]byte, error)) (data []byte, created bool, err error) {
+	auth, err := output.OpenAuth(ctx, dir)
 	if err != nil {
 		return nil, false, err
 	}
-	defer unlock()
+	defer auth.Close()
 	if data, err = os.ReadFile(Path(dir, name)); !errors.Is(err, fs.ErrNotExist) || exists(Path(dir, name)) {
 		return data, false, err
 	}
 	if data, err = create(); err != nil {
 		return nil, false, err
 	}
-	return data, true, atomicfile.WriteFile(Path(dir, name), data, 0o600)
+	return data, true, auth.Commit(ctx, output.Change{Action: output.Add, Name: name, Content: data})
 }

@@ -1,7 +1,6 @@
 // Package secrets keeps a cluster's auth/ directory, which is made once and reused by every build.
 //
-// agentgen.json holds everything and is written first. The other files are copies for people and their tools, so a
-// run that is killed half way is completed by the next one.
+// agentgen.json holds everything. The other files are copies for people and their tools.
 package secrets
 
 import (
@@ -14,9 +13,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
-	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 )
@@ -26,7 +23,7 @@ const Version = 1
 
 // The files in auth/.
 const (
-	StoreFile       = "agentgen.json"
+	StoreFile       = output.StoreFile
 	TokenFile       = "token"
 	CertificateFile = "service.crt"
 	KubeconfigFile  = "kubeconfig"
@@ -54,6 +51,9 @@ type Secrets struct {
 
 	// OpenShift is made by the first build in the openshift mode.
 	OpenShift *OpenShift `json:"openshift,omitempty"`
+
+	// written names the copies that Ensure wrote.
+	written []string
 }
 
 // OpenShift holds the credentials of the engine and of the cluster that it installs.
@@ -68,7 +68,7 @@ type OpenShift struct {
 }
 
 // Path returns the place of name in the auth/ of the cluster directory dir.
-func Path(dir, name string) string { return filepath.Join(dir, "auth", name) }
+func Path(dir, name string) string { return filepath.Join(dir, output.AuthFolder, name) }
 
 // Load reads the auth/ of the cluster directory dir. The error is fs.ErrNotExist when agentgen has not made one.
 func Load(dir string) (*Secrets, error) {
@@ -77,25 +77,22 @@ func Load(dir string) (*Secrets, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w: give --dir the directory that the image was made from", path, fs.ErrNotExist)
 	} else if err != nil {
-		return nil, err
+		return nil, exit.InvalidInput.Wrap(err)
 	}
 	// The decoder's error is dropped, because it can quote the file.
 	var s Secrets
 	err = json.Unmarshal(data, &s)
 	if s.Version > Version {
-		return nil, fmt.Errorf("%s has format version %d and this agentgen reads up to %d: use a newer agentgen", path, s.Version, Version)
+		return nil, exit.InvalidInput.Errorf("%s has format version %d and this agentgen reads up to %d: use a newer agentgen", path, s.Version, Version)
 	}
-	if err != nil || !s.whole() {
-		return nil, fmt.Errorf("%s is damaged: restore it from a backup, or run 'agentgen rotate auth' and make the image again", path)
+	part := "JSON"
+	if err == nil {
+		part = s.damaged()
+	}
+	if part != "" {
+		return nil, exit.InvalidInput.Errorf("%s is damaged in its %s: restore it from a backup, or run 'agentgen rotate auth' and make the image again", path, part)
 	}
 	return &s, nil
-}
-
-func (s *Secrets) whole() bool {
-	if o := s.OpenShift; o != nil && (len(o.Signers) == 0 || o.Kubeconfig == "" || o.PasswordHash == "" || o.EngineUserToken == "") {
-		return false
-	}
-	return s.Version > 0 && s.ClusterID != "" && s.InfraEnvID != "" && s.Token != "" && s.HostToken != "" && s.TLSCert != "" && s.TLSKey != ""
 }
 
 // ForPlan returns what the hosts need in that mode. The operator's token and the password are there only as hashes.
@@ -121,12 +118,10 @@ func (s *Secrets) SignInLink(address string) string {
 	return "http://" + address + "/#token=" + string(s.Token)
 }
 
-func (s *Secrets) save(dir string) error {
-	data, err := json.MarshalIndent(s, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteFile(Path(dir, StoreFile), append(data, '\n'), 0o600)
+// encode returns the content of agentgen.json.
+func (s *Secrets) encode() string {
+	data, _ := json.MarshalIndent(s, "", "  ") // Text always encodes.
+	return string(data) + "\n"
 }
 
 // copies returns the content of the files for people, by name.
@@ -138,16 +133,8 @@ func (s *Secrets) copies() map[string]string {
 	return files
 }
 
-// lock makes auth/ and keeps other runs out of it until unlock is called.
-func lock(dir string) (unlock func(), err error) {
-	if err := os.MkdirAll(Path(dir, ""), 0o700); err != nil {
-		return nil, err
-	}
-	l := flock.New(Path(dir, ".lock"))
-	if err := l.Lock(); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", Path(dir, ""), err)
-	}
-	return func() { _ = l.Close() }, nil
+func change(action output.Action, name, content string) output.Change {
+	return output.Change{Action: action, Name: name, Content: []byte(content)}
 }
 
 func exists(path string) bool {

@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"runtime"
 	"strings"
@@ -29,7 +28,7 @@ func testPlan(mode plan.Mode) *plan.Plan {
 
 func mustEnsure(t *testing.T, dir string, mode plan.Mode) *Secrets {
 	t.Helper()
-	s, err := Ensure(dir, testPlan(mode))
+	s, err := Ensure(t.Context(), dir, testPlan(mode))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -104,11 +103,11 @@ func TestMadeOnceEvenInParallel(t *testing.T) {
 	var got [4]*Secrets
 	var wg sync.WaitGroup
 	for i := range got {
-		wg.Go(func() { got[i], _ = Ensure(dir, testPlan(plan.ModeOS)) })
+		wg.Go(func() { got[i], _ = Ensure(t.Context(), dir, testPlan(plan.ModeOS)) })
 	}
 	wg.Wait()
 	for _, s := range got {
-		if s == nil || !reflect.DeepEqual(s, got[0]) {
+		if s == nil || s.encode() != got[0].encode() {
 			t.Fatal("the runs disagree")
 		}
 	}
@@ -122,7 +121,7 @@ func TestMadeOnceEvenInParallel(t *testing.T) {
 	if err := os.Remove(Path(dir, PasswordFile)); err != nil {
 		t.Fatal(err)
 	}
-	if again := mustEnsure(t, dir, plan.ModeOpenShift); first.Token != got[0].Token || !reflect.DeepEqual(first, again) {
+	if again := mustEnsure(t, dir, plan.ModeOpenShift); first.Token != got[0].Token || first.encode() != again.encode() {
 		t.Error("the secrets changed")
 	}
 	if read(t, Path(dir, KubeconfigFile)) != edited || read(t, Path(dir, PasswordFile)) != string(first.OpenShift.Password) {
@@ -134,7 +133,7 @@ func TestRefusalsLeaveFilesAloneAndRotateSetsThemAside(t *testing.T) {
 	other := t.TempDir()
 	p := testPlan(plan.ModeOS)
 	p.Cluster.Name = "rack8"
-	if _, err := Ensure(other, p); err != nil {
+	if _, err := Ensure(t.Context(), other, p); err != nil {
 		t.Fatal(err)
 	}
 	for name, tc := range map[string]struct{ file, content, want string }{
@@ -146,14 +145,14 @@ func TestRefusalsLeaveFilesAloneAndRotateSetsThemAside(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			write(t, Path(dir, tc.file), tc.content)
-			_, err := Ensure(dir, testPlan(plan.ModeOpenShift))
+			_, err := Ensure(t.Context(), dir, testPlan(plan.ModeOpenShift))
 			if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("got %v", err)
 			}
 			if read(t, Path(dir, tc.file)) != tc.content || exists(Path(dir, TokenFile)) {
 				t.Error("auth/ changed")
 			}
-			s, aside, err := Rotate(dir, testPlan(plan.ModeOS))
+			s, aside, err := Rotate(t.Context(), dir, testPlan(plan.ModeOS))
 			if err != nil || s.Name != "rack7" || read(t, filepath.Join(aside, tc.file)) != tc.content {
 				t.Errorf("rotating: %v", err)
 			}
@@ -165,13 +164,13 @@ func TestRotatePasswordSurvivesALostAnswer(t *testing.T) {
 	dir := t.TempDir()
 	old := string(mustEnsure(t, dir, plan.ModeOpenShift).OpenShift.Password)
 	var taken plan.Secret
-	if _, err := RotatePassword(dir, func(hash plan.Secret) error { taken = hash; return os.ErrDeadlineExceeded }); err == nil {
+	if _, err := RotatePassword(t.Context(), dir, func(hash plan.Secret) error { taken = hash; return os.ErrDeadlineExceeded }); err == nil {
 		t.Fatal("no error")
 	}
 	if read(t, Path(dir, PasswordFile)) != old {
 		t.Error("the password changed without the cluster's word")
 	}
-	aside, err := RotatePassword(dir, func(plan.Secret) error { return nil })
+	aside, err := RotatePassword(t.Context(), dir, func(plan.Secret) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -184,16 +183,13 @@ func TestRotatePasswordSurvivesALostAnswer(t *testing.T) {
 	}
 }
 
-// Files in testdata are never edited: each has the shape that a release wrote.
+// Files in testdata are never edited: a release wrote each. Their keys open nothing.
 func TestReleasedAuthOpensWhole(t *testing.T) {
 	released, dir := filepath.Join("testdata", "v1"), t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(released)); err != nil {
 		t.Fatal(err)
 	}
-	if err := mustEnsure(t, dir, plan.ModeOpenShift).save(dir); err != nil {
-		t.Fatal(err)
-	}
-	if got := read(t, Path(dir, StoreFile)); got != read(t, Path(released, StoreFile)) {
+	if got := mustEnsure(t, dir, plan.ModeOpenShift).encode(); got != read(t, Path(released, StoreFile)) {
 		t.Errorf("it opens as\n%s", got)
 	}
 }

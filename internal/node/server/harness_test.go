@@ -40,7 +40,7 @@ type rig struct {
 // newRig gives p its secrets, and returns a rig that has not been started.
 func newRig(t testing.TB, p *plan.Plan) *rig {
 	t.Helper()
-	made, err := secrets.Ensure(t.TempDir(), &plan.Plan{Mode: plan.ModeOS, Cluster: p.Cluster, RendezvousIP: p.RendezvousIP})
+	made, err := secrets.Ensure(t.Context(), t.TempDir(), &plan.Plan{Mode: plan.ModeOS, Cluster: p.Cluster, RendezvousIP: p.RendezvousIP})
 	check(t, err)
 	p.Auth = made.ForPlan(plan.ModeOS)
 	if p.Mode == plan.ModeOpenShift {

@@ -14,14 +14,19 @@ import (
 // staleAfter is how long a temporary file must have been idle to count as left by a run that was killed.
 const staleAfter = time.Hour
 
-// WriteFile replaces path with data, making its directory if needed. The data is on disk before it has its name.
+// WriteFile replaces path with data, making its directory if needed.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return Write(path, mode, func(f *os.File) error {
+	return Write(path, mode, Bytes(data))
+}
+
+// Bytes fills a file with data, which is on disk before the file has its name.
+func Bytes(data []byte) func(*os.File) error {
+	return func(f *os.File) error {
 		if _, err := f.Write(data); err != nil {
 			return err
 		}
 		return f.Sync()
-	})
+	}
 }
 
 // Write replaces path with what fill writes, making its directory if needed. If fill fails, path stays as it was.

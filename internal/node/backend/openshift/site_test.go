@@ -34,7 +34,7 @@ var sharedAuth = sync.OnceValues(func() (plan.Auth, error) {
 		return plan.Auth{}, err
 	}
 	defer os.RemoveAll(dir)
-	s, err := secrets.Ensure(dir, compactPlan())
+	s, err := secrets.Ensure(context.Background(), dir, compactPlan())
 	if err != nil {
 		return plan.Auth{}, err
 	}
