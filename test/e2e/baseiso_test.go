@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,8 +44,16 @@ func TestBaseISOFromTheRelease(t *testing.T) {
 		t.Errorf("a sound registry gives %v", got)
 	}
 	want(agentgen(t, dir, "create", "image", "--release", pushed.ByTag), 0, "base ISO: 100%")
+	first := read(t, dir, "output", "agent.iso")
+	want(agentgen(t, dir, "inspect", filepath.Join(dir, "output", "agent.iso")), 0, pushed.ByDigest)
 
 	r.Down()
+	want(agentgen(t, dir, "create", "image", "--release", pushed.ByTag), 0, "agent.iso")
+	if !bytes.Equal(first, read(t, dir, "output", "agent.iso")) {
+		t.Error("a build from the cache gives another image")
+	}
+	want(agentgen(t, dir, "create", "image", "--release", pushed.ByTag, "--base-iso", isotest.File(t, isotest.Options{})), 0, "agent.iso")
+	want(agentgen(t, dir, "inspect", filepath.Join(dir, "output", "agent.iso")), 0, pushed.ByTag)
 	want(agentgen(t, dir, validate...), 3, "error[online-connect]")
 	want(agentgen(t, dir, "create", "image", "--release", pushed.ByTag, "--minimal"), 0, "agent.iso")
 	want(agentgen(t, dir, "inspect", filepath.Join(dir, "output", "agent.iso")), 0, "coreos.live.rootfs_url=https://"+r.Host+"/live.iso.rootfs")

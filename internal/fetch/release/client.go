@@ -22,8 +22,6 @@ import (
 
 // Client pulls images for one cluster. It is safe for concurrent use.
 type Client struct {
-	// AsHost keeps tags away from mirrors that serve only digests, as the hosts do.
-	AsHost bool
 	// Retrying, if set, is told when a layer's download is resumed.
 	Retrying func(error)
 
@@ -50,10 +48,14 @@ func NewClient(c *plan.Cluster) (*Client, error) {
 	return &Client{cluster: c, logins: logins, secure: secure, relaxed: relaxed, patience: download.Patience}, nil
 }
 
-// Image finds an image for the cluster's architecture, on its mirrors and then at its source. If it is in none of
-// those places, the error is a *PullError.
+// Image finds an image for the cluster's architecture where podman would: on its mirrors and then at its source. If it is in
+// none of those places, the error is a *PullError.
 func (c *Client) Image(ctx context.Context, spec string) (*Image, error) {
-	places, err := locations(spec, c.cluster.Mirrors, c.AsHost)
+	return c.find(ctx, spec, true)
+}
+
+func (c *Client) find(ctx context.Context, spec string, asHost bool) (*Image, error) {
+	places, err := locations(spec, c.cluster.Mirrors, asHost)
 	if err != nil {
 		return nil, err
 	}

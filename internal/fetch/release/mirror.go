@@ -2,7 +2,6 @@ package release
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -19,11 +18,11 @@ type location struct {
 
 // locations lists where spec is sought. Unless asHost is set, mirrors that serve only digests are asked for a tag too.
 func locations(spec string, mirrors []plan.Mirror, asHost bool) (all []location, _ error) {
-	mirrors = slices.Clone(mirrors)
-	for i := range mirrors {
-		mirrors[i].ByTag = mirrors[i].ByTag || !asHost
+	places := registry.PlacesToResolve
+	if asHost {
+		places = registry.Places
 	}
-	for _, place := range registry.Places(mirrors, spec) {
+	for _, place := range places(mirrors, spec) {
 		options := []name.Option{name.WithDefaultRegistry("")}
 		if place.Insecure {
 			options = append(options, name.Insecure)

@@ -35,9 +35,9 @@ type Release struct {
 	bootImages []byte
 }
 
-// Release reads the release image at spec.
+// Release reads the release image at spec. Like the rendezvous host, it asks every mirror for a tag.
 func (c *Client) Release(ctx context.Context, spec string) (*Release, error) {
-	img, err := c.Image(ctx, spec)
+	img, err := c.find(ctx, spec, false)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/registry"
 )
@@ -24,6 +25,7 @@ func (k *checker) releaseRules() {
 	}
 	k.planned = k.PlanWith(nil, k.Manifests)
 	k.mirrors()
+	k.engineImages()
 	k.engineRefusals()
 	if !k.Release.OK() {
 		return
@@ -48,8 +50,15 @@ func (k *checker) lacksLogin(repo string) bool {
 }
 
 func (k *checker) mirrors() {
-	warned := map[string]bool{}
+	warned, insecure := map[string]bool{}, map[string]bool{}
 	for _, m := range k.Mirrors {
+		for _, repo := range m.Insecure {
+			if host := registry.Host(repo); !insecure[host] {
+				insecure[host] = true
+				k.Warnf(m.Pos, codes.MirrorInsecure, "the mirror %s is marked insecure, which only podman on the live hosts heeds: the new cluster, and from 4.18 the engine, need HTTPS and check its certificate", host).
+					WithValue(host).Fix("serve it over HTTPS, put its CA in additionalTrustBundle or mirror/ca-bundle.crt, and remove insecure")
+			}
+		}
 		for _, repo := range m.Mirrors {
 			if host := registry.Host(repo); k.lacksLogin(repo) && !warned[host] {
 				warned[host] = true
@@ -73,14 +82,19 @@ func (k *checker) releaseArchitecture() {
 }
 
 func (k *checker) releaseAccess() {
-	release := k.Release
-	repo, _ := registry.Split(release.V)
-	switch m := k.mirrorOf(release.V); {
-	case registry.NeedsDigest(k.planned.Cluster.Mirrors, release.V):
-		k.Warnf(release.Pos, codes.ReleaseByTag, "the release %s is named by tag, and its mirror is used only for digests: the hosts would ask %s", release.V, m.Source).
-			WithValue(release.V).Also(m.Pos, "the mirror").Fix("name the release by digest (%s@sha256:...), or by its pull spec on the mirror", repo)
-	case m == nil && repo == publicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):
+	if repo, _ := registry.Split(k.Release.V); repo == publicRelease && k.mirrorOf(repo) == nil && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload) {
 		k.Warnf(k.PullSecret.Pos, codes.RegistryLogin, "the pull secret has no entry for quay.io, and no mirror stands in for it").
 			Fix("use the pull secret from your Red Hat account, or set the mirrors")
+	}
+}
+
+// engineImages reports the images in agentgen.yaml that podman would not seek on their mirrors.
+func (k *checker) engineImages() {
+	for _, tag := range engine.Tags() {
+		if image := k.Settings.Engine.Images[tag]; image != "" && registry.NeedsDigest(k.planned.Cluster.Mirrors, image) {
+			m := k.mirrorOf(image)
+			k.Warnf(m.Pos, codes.ReleaseByTag, "engine.images names %s by tag, and this mirror is used only for digests: the hosts would ask %s", image, m.Source).
+				WithValue(image).Fix("name it by digest, as in %s, or by its pull spec on the mirror", registry.Pin(image, "sha256:..."))
+		}
 	}
 }

@@ -14,15 +14,21 @@ import (
 	"agentgen/pkg/diag"
 )
 
-// releaseRepository is where OpenShift's releases are published.
-const releaseRepository = "quay.io/openshift-release-dev/ocp-release"
+// Where the releases are published: OpenShift's, OKD's on SCOS, and OKD's on Fedora CoreOS.
+const (
+	releaseRepository = "quay.io/openshift-release-dev/ocp-release"
+	scosRepository    = "quay.io/okd/scos-release"
+	fcosRepository    = "quay.io/openshift/okd"
+)
 
 // releaseFlag stands for the file name in the position of a release that came from the command line.
 const releaseFlag = "--release"
 
 var (
 	releaseVersion = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(?:-(?:rc|ec|fc)\.\d+)?)(?:-(x86_64|aarch64|ppc64le|s390x|multi))?$`)
-	minorVersion   = regexp.MustCompile(`^v?\d+\.\d+$`)
+	// okdVersion matches 4.19.0-okd-scos.15, 4.20.0-okd-scos.ec.3, 4.14.0-0.okd-scos-2024-01-30-032525 and 4.15.0-0.okd-2024-03-10-010116.
+	okdVersion   = regexp.MustCompile(`^v?(\d+\.\d+\.\d+-(?:okd-scos\.(?:(?:ec|rc)\.)?\d+|0\.okd(?:-scos)?-\d{4}-\d\d-\d\d-\d{6}))$`)
+	minorVersion = regexp.MustCompile(`^v?\d+\.\d+$`)
 )
 
 // release settles Cluster.Release, which so far holds the ClusterImageSet's. The flag outranks agentgen.yaml, then
@@ -57,10 +63,16 @@ func (l *loader) releaseSpec(v cluster.Value[string]) cluster.Value[string] {
 		v.V = releaseRepository + ":" + m[1] + "-" + cmp.Or(m[2], arch)
 		return v
 	}
+	if m := okdVersion.FindStringSubmatch(v.V); m != nil {
+		if v.V = fcosRepository + ":" + m[1]; strings.Contains(m[1], "scos") {
+			v.V = scosRepository + ":" + m[1]
+		}
+		return v
+	}
 	if isPullSpec(v.V) {
 		return v
 	}
-	fix := "give a version such as 4.21.0, or registry/repository with a :tag or an @sha256: digest, and no scheme"
+	fix := "give a version such as 4.21.0 or 4.21.0-okd-scos.9, or registry/repository with a :tag or an @sha256: digest, and no scheme"
 	if minorVersion.MatchString(v.V) {
 		fix = "give the whole version, such as " + v.V + ".0"
 	}

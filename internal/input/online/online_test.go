@@ -142,7 +142,7 @@ func TestRelease(t *testing.T) {
 		"mirror down":  {func(c *cluster.Cluster) { c.Mirrors[0].Mirrors[0] = daemon.FreeAddress(t) + "/x" }, []string{"error online-connect install-config.yaml:23"}},
 		"not mirrored": {func(c *cluster.Cluster) { c.Mirrors[0].Mirrors[0] += "/x" }, []string{"error online-not-found also tried " + source}},
 		"architecture": {func(c *cluster.Cluster) { c.ControlPlane.Architecture.V = "aarch64" }, []string{"error online-architecture is for amd64 and the cluster is arm64"}},
-		"by tag":       {func(c *cluster.Cluster) { c.Release.V = good.ByTag }, []string{"error online-connect name the release " + good.ByDigest}},
+		"by tag":       {func(c *cluster.Cluster) { c.Release.V = good.ByTag }, nil},
 		"no release":   {func(c *cluster.Cluster) { c.Release.V = good.Components[engine.AgentTag] }, []string{"error online-unreadable not an OpenShift release"}},
 		"second mirror": {
 			func(c *cluster.Cluster) { c.Mirrors[0].Mirrors = []string{mirror.Host + "/x", mirror.Host} },

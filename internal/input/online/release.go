@@ -14,7 +14,6 @@ import (
 	"agentgen/internal/fetch/release"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
-	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
@@ -55,11 +54,9 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 		k.Warnf(c.Pos, codes.OnlineSkipped, "no registry was asked, because %v", err).Fix("mend that, and run the check again")
 		return k.List
 	}
-	k.client.AsHost = installs
 	rel, err := k.client.Release(ctx, c.Release.V)
 	if err != nil {
 		k.failed(true, "the release", err)
-		k.suggestDigest(ctx, p.Cluster.Mirrors)
 		return k.List
 	}
 	k.skipped("the release", c.Release.V, rel.Image)
@@ -74,19 +71,6 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 }
 
 func (k *releaseCheck) releasePos() diag.Pos { return cmp.Or(k.cluster.Release.Pos, k.cluster.Pos) }
-
-// suggestDigest looks for a release that is named by tag on the mirrors that hosts ask only for digests.
-func (k *releaseCheck) suggestDigest(ctx context.Context, mirrors []plan.Mirror) {
-	spec := k.cluster.Release.V
-	if !registry.NeedsDigest(mirrors, spec) {
-		return
-	}
-	k.client.AsHost = false
-	if img, err := k.client.Image(ctx, spec); err == nil {
-		repository, _ := registry.Split(spec)
-		k.List[len(k.List)-1].Fix("the mirror has it, but hosts ask mirrors only for digests: name the release %s@%s", repository, img.Digest)
-	}
-}
 
 // failed reports the first place where an image was sought, and names the others beside it.
 func (k *releaseCheck) failed(fatal bool, what string, err error) {

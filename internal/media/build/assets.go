@@ -13,6 +13,7 @@ import (
 	"agentgen/internal/media/nodebin"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 	"agentgen/internal/windows"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
@@ -63,6 +64,19 @@ var base = asset.New("base ISO", func(n *asset.Needs) asset.Build[*image.Base] {
 	}
 })
 
+// pinnedRelease has the digest if the base ISO came with one, so that it costs no request and a given base gives the same
+// image whatever the cache holds. A tag that is not the release's version may move, and is left to the hosts.
+var pinnedRelease = asset.New("pinned release", func(n *asset.Needs) asset.Build[plan.Release] {
+	p, file := asset.Need(n, clusterPlan), asset.Need(n, baseFile)
+	return func(_ context.Context, r *asset.Run) (plan.Release, error) {
+		release, origin := p(r).Release, file(r).Release
+		if origin.Digest != "" && origin.Version == release.Version {
+			release.Image = registry.Pin(release.Image, origin.Digest)
+		}
+		return release, nil
+	}
+})
+
 var auth = asset.New("secrets", func(n *asset.Needs) asset.Build[*secrets.Secrets] {
 	c, p := asset.Need(n, input.Checked), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (*secrets.Secrets, error) {
@@ -78,10 +92,10 @@ var node = asset.New("agentgen-node", func(n *asset.Needs) asset.Build[[]byte] {
 })
 
 var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Build[[]byte] {
-	p, s, binary := asset.Need(n, clusterPlan), asset.Need(n, auth), asset.Need(n, node)
+	p, s, binary, release := asset.Need(n, clusterPlan), asset.Need(n, auth), asset.Need(n, node), asset.Need(n, pinnedRelease)
 	return func(_ context.Context, r *asset.Run) ([]byte, error) {
 		carried := *p(r)
-		carried.Auth = s(r).ForPlan(carried.Mode)
+		carried.Release, carried.Auth = release(r), s(r).ForPlan(carried.Mode)
 		if !carried.Mode.UsesEngine() {
 			// Only the engine reads these, and they may hold the passwords of BMCs and hypervisors.
 			carried.Cluster.Overrides, carried.Manifests = "", nil

@@ -76,7 +76,7 @@ func (m *Machine) disk(name string) api.Disk {
 	case attribute("queue/rotational") == "1":
 		disk.DriveType = "HDD"
 	}
-	if label := m.liveLabel(); label != "" && disk.DriveType != "ODD" {
+	if label := m.LiveLabel(); label != "" && disk.DriveType != "ODD" {
 		// A disk that an old ISO was once written to may be reused.
 		disk.IsInstallationMedia = disk.IsInstallationMedia && property["ID_FS_LABEL"] == label
 	}
@@ -88,8 +88,8 @@ func (m *Machine) disk(name string) api.Disk {
 	return disk
 }
 
-// liveLabel is the volume label of the ISO that the machine booted from, and empty after a network boot.
-func (m *Machine) liveLabel() string {
+// LiveLabel is the volume label of the ISO that the machine booted from, and empty after a network boot.
+func (m *Machine) LiveLabel() string {
 	for arg := range strings.FieldsSeq(m.text("/proc/cmdline")) {
 		if label, ok := strings.CutPrefix(arg, "coreos.liveiso="); ok {
 			return label

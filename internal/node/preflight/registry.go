@@ -3,11 +3,13 @@ package preflight
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -47,8 +49,9 @@ type statusError struct {
 
 func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.code, http.StatusText(e.code)) }
 
-func newRegistryClient(s *site, from registry.Place) *registryClient {
-	cluster := &s.plan.Cluster
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+func newRegistryClient(cluster *plan.Cluster, dial dialFunc, from registry.Place) *registryClient {
 	roots, _ := cluster.Roots()
 	proxy := (&httpproxy.Config{HTTPProxy: string(cluster.Proxy.HTTP), HTTPSProxy: string(cluster.Proxy.HTTPS), NoProxy: cluster.Proxy.NoProxy}).ProxyFunc()
 	name, version := registry.Split(from.Spec)
@@ -59,7 +62,7 @@ func newRegistryClient(s *site, from registry.Place) *registryClient {
 		c.credentials = *login.Auth
 	}
 	c.transport = &http.Transport{
-		DialContext:       s.network.DialContext,
+		DialContext:       dial,
 		DisableKeepAlives: true,
 		TLSClientConfig:   &tls.Config{RootCAs: roots, InsecureSkipVerify: c.insecure},
 		Proxy:             func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
@@ -91,31 +94,32 @@ func (c *registryClient) route() string {
 	return ""
 }
 
-func (c *registryClient) findManifest(ctx context.Context) error {
+// findManifest returns the image's digest, which for several architectures is that of their list.
+func (c *registryClient) findManifest(ctx context.Context) (digest string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	location := registry.Server(c.registry) + "/v2/" + c.repository + "/manifests/" + c.version[1:]
-	err := c.getManifest(ctx, "https://"+location)
+	body, err := c.getManifest(ctx, "https://"+location)
 	if c.insecure && errors.Is(err, http.ErrSchemeMismatch) {
-		return c.getManifest(ctx, "http://"+location)
+		body, err = c.getManifest(ctx, "http://"+location)
 	}
-	return err
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(body)), err
 }
 
-func (c *registryClient) getManifest(ctx context.Context, location string) error {
+func (c *registryClient) getManifest(ctx context.Context, location string) ([]byte, error) {
 	var manifest struct{ SchemaVersion int }
-	err := c.get(ctx, location, "", &manifest)
+	body, err := c.get(ctx, location, "", &manifest)
 	var refusal *statusError
 	if errors.As(err, &refusal) && refusal.code == http.StatusUnauthorized {
 		var authorization string
 		if authorization, err = c.authorize(ctx, refusal.challenge); err == nil {
-			err = c.get(ctx, location, authorization, &manifest)
+			body, err = c.get(ctx, location, authorization, &manifest)
 		}
 	}
 	if err == nil && manifest.SchemaVersion == 0 {
-		return errNotARegistry
+		return nil, errNotARegistry
 	}
-	return err
+	return body, err
 }
 
 var (
@@ -148,14 +152,15 @@ func (c *registryClient) authorize(ctx context.Context, challenge string) (strin
 		Token       string `json:"token"`
 		AccessToken string `json:"access_token"`
 	}
-	err = c.get(ctx, realm.String(), basic, &grant)
+	_, err = c.get(ctx, realm.String(), basic, &grant)
 	return "Bearer " + cmp.Or(grant.Token, grant.AccessToken), err
 }
 
-func (c *registryClient) get(ctx context.Context, location, authorization string, into any) error {
+// get decodes a reply, and returns it as it came.
+func (c *registryClient) get(ctx context.Context, location, authorization string, into any) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("Accept", manifestTypes+", application/json")
 	if authorization != "" {
@@ -163,14 +168,15 @@ func (c *registryClient) get(ctx context.Context, location, authorization string
 	}
 	reply, err := (&http.Client{Transport: c.transport}).Do(request)
 	if err != nil {
-		return errors.Unwrap(err) // The wrapper only repeats the URL.
+		return nil, errors.Unwrap(err) // The wrapper only repeats the URL.
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
-		return &statusError{code: reply.StatusCode, challenge: reply.Header.Get("WWW-Authenticate")}
+		return nil, &statusError{code: reply.StatusCode, challenge: reply.Header.Get("WWW-Authenticate")}
 	}
-	if json.NewDecoder(io.LimitReader(reply.Body, replyLimit)).Decode(into) != nil {
-		return cmp.Or(ctx.Err(), errNotARegistry)
+	body, err := io.ReadAll(io.LimitReader(reply.Body, replyLimit))
+	if err != nil || json.Unmarshal(body, into) != nil {
+		return nil, cmp.Or(ctx.Err(), errNotARegistry)
 	}
-	return nil
+	return body, nil
 }

@@ -12,26 +12,32 @@ import (
 	"time"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/registry"
 )
 
-// checkRelease asks for the release's manifest the way podman will, and stops at the first place that has it.
 func checkRelease(ctx context.Context, s *site) []api.Check {
-	image := s.plan.Release.Image
+	_, check := findRelease(ctx, s.plan, s.network.DialContext)
+	return []api.Check{check}
+}
+
+// FindRelease returns the plan's release, named by its digest. When no place has it, the name is empty and the check says why.
+func FindRelease(ctx context.Context, p *plan.Plan) (string, api.Check) {
+	return findRelease(ctx, p, new(net.Dialer).DialContext)
+}
+
+// findRelease asks for the release's manifest in podman's order, and stops at the first place that has it.
+func findRelease(ctx context.Context, p *plan.Plan, dial dialFunc) (string, api.Check) {
 	check := api.Check{ID: "release-image"}
 	var tried, problems []string
-	if registry.NeedsDigest(s.plan.Cluster.Mirrors, image) {
-		problems = []string{"The mirrors serve only digests, and the release " + image + " is named by a tag."}
-		check.Fix = "Name the release by its digest (@sha256:...) and make a new image."
-	}
-	for _, from := range registry.Places(s.plan.Cluster.Mirrors, image) {
-		client := newRegistryClient(s, from)
+	for _, from := range registry.PlacesToResolve(p.Cluster.Mirrors, p.Release.Image) {
+		client := newRegistryClient(&p.Cluster, dial, from)
 		tried = append(tried, client.name()+client.version+client.route())
 		check.Tried = "Asked for the manifest of " + strings.Join(tried, ", then of ") + "."
-		err := client.findManifest(ctx)
+		digest, err := client.findManifest(ctx)
 		if err == nil {
 			check.Message = "The release can be pulled from " + client.name() + "."
-			return []api.Check{verdict(check, nil)}
+			return registry.Pin(p.Release.Image, digest), verdict(check, nil)
 		}
 		problem, fix := explain(err, client)
 		problems = append(problems, problem)
@@ -39,7 +45,11 @@ func checkRelease(ctx context.Context, s *site) []api.Check {
 			check.Fix = fix // The first place is the one that was meant to work.
 		}
 	}
-	return []api.Check{verdict(check, problems)}
+	if len(tried) == 0 {
+		problems = []string{"The release's registry is blocked, and it has no mirror."}
+		check.Fix = "Give it a mirror and make a new image."
+	}
+	return "", verdict(check, problems)
 }
 
 // explain turns the failure of a request into what happened and what to do.

@@ -72,7 +72,8 @@ func TestRelease(t *testing.T) {
 	c.Mirrors[0].Mirrors = []string{"192.0.2.8/mirror", "192.0.2.9/mirror"}
 	f.expectRelease("blocks", "The certificate of 192.0.2.8 is for another name", "192.0.2.9 cannot be reached: no route to host.")
 	f.plan.Release.Image = "source.example.org/ocp/release:4.18.1"
-	f.expectRelease("blocks", "The mirrors serve only digests", "by its digest")
+	c.Mirrors[0].Mirrors = []string{"example.com/mirror"}
+	f.expectRelease("blocks", "example.com does not have mirror/release:4.18.1")
 }
 
 func TestReleaseFromSomethingElse(t *testing.T) {

@@ -119,6 +119,7 @@ const (
 	NoProxy               = "no-proxy"
 	RegistryLogin         = "registry-login"
 	MirrorIncomplete      = "mirror-incomplete"
+	MirrorInsecure        = "mirror-insecure"
 	ReleaseByTag          = "release-by-tag"
 	ReleaseArchitecture   = "release-architecture"
 	ReleaseWithoutEngine  = "release-without-engine"

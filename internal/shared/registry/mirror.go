@@ -78,3 +78,23 @@ func Places(mirrors []plan.Mirror, image string) (places []Place) {
 	}
 	return places
 }
+
+// MirroredTag reports whether image is named by a tag and has mirrors. A release like that is installed by its digest.
+func MirroredTag(mirrors []plan.Mirror, image string) bool {
+	return MirrorIndex(mirrors, image) >= 0 && !strings.Contains(image, "@")
+}
+
+// PlacesToResolve is Places for agentgen's own requests, which ask every mirror for a tag.
+func PlacesToResolve(mirrors []plan.Mirror, image string) []Place {
+	mirrors = slices.Clone(mirrors)
+	for i := range mirrors {
+		mirrors[i].ByTag = true
+	}
+	return Places(mirrors, image)
+}
+
+// Pin names image by a digest, in place of its tag.
+func Pin(image, digest string) string {
+	repository, _ := Split(image)
+	return repository + "@" + digest
+}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	machine "agentgen/internal/node/host"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 )
@@ -16,7 +17,8 @@ import (
 // launcher brings the engine's containers up on the rendezvous host, and keeps them up.
 // Each of its steps finds the work of an earlier process done, and leaves it alone.
 type launcher struct {
-	sys    *system
+	sys *system
+	// plan is for the running launcher alone, which replaces it once it has the release's digest.
 	plan   *plan.Plan
 	board  *board
 	puller puller
@@ -42,7 +44,7 @@ func (l *launcher) start(ctx context.Context) {
 
 func (l *launcher) run(ctx context.Context) {
 	l.checkFIPS()
-	for _, step := range []func(context.Context) bool{l.readRelease, l.pullService, l.configure} {
+	for _, step := range []func(context.Context) bool{l.pinRelease, l.readRelease, l.pullService, l.configure} {
 		for !step(ctx) {
 			if !sleep(ctx, l.sys.retry) {
 				return
@@ -82,7 +84,7 @@ func (l *launcher) readRelease(ctx context.Context) bool {
 // accept reports whether the release can install the plan, and shows each gap between them.
 func (l *launcher) accept(pl *payload) bool {
 	usable := true
-	for _, gap := range pl.Gaps(l.plan) {
+	for _, gap := range append(pl.Gaps(l.plan), l.baseGaps(pl)...) {
 		c := failed(strings.TrimSuffix(gap.Code+":"+gap.Field, ":"), sentence(gap.Message), sentence(gap.Fix))
 		c.Advisory = !gap.Blocks
 		l.board.set(c)
@@ -97,9 +99,19 @@ func (l *launcher) accept(pl *payload) bool {
 	return usable
 }
 
+// baseGaps compares the ISO that this host booted with the release, if the build could not because it had only a digest.
+func (l *launcher) baseGaps(pl *payload) []engine.Gap {
+	base := engine.ParseBase((&machine.Machine{Root: l.sys.root}).LiveLabel())
+	overrides, _ := engine.ReadOverrides(&l.plan.Cluster) // Overrides that do not parse stop the registration.
+	if gap, found := base.Gap(pl.version, overrides.OSImageStream); found && base.System != "" && l.plan.Release.Version == "" {
+		return []engine.Gap{gap}
+	}
+	return nil
+}
+
 // sentence turns a finding's phrase into a check's sentence. A phrase that starts with a field's name keeps its case.
 func sentence(phrase string) string {
-	for _, word := range []string{"the ", "use ", "install ", "if ", "name "} {
+	for _, word := range []string{"the ", "use ", "install ", "if ", "name ", "give ", "leave "} {
 		if strings.HasPrefix(phrase, word) {
 			return strings.ToUpper(phrase[:1]) + phrase[1:] + "."
 		}

@@ -113,7 +113,7 @@ var pullAdvice = []struct {
 
 func (p *puller) advice(image, cause string) string {
 	if registry.NeedsDigest(p.plan.Cluster.Mirrors, image) {
-		return "Mirrors serve digests only, and this image is named by a tag. Name the release by its digest and build the image again."
+		return "Mirrors serve digests only, and this image is named by a tag. Name it by its digest under engine.images in agentgen.yaml, and build the image again."
 	}
 	if m := mirrorsAnswer.FindStringSubmatch(cause); m != nil {
 		cause = m[1]

@@ -16,7 +16,10 @@ import (
 	"time"
 
 	units "agentgen/data/engine"
+	"agentgen/internal/node/preflight"
+	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/internal/shared/plan"
 )
 
 // The units, and the files that they name.
@@ -45,7 +48,9 @@ const (
 type system struct {
 	root string
 	exec func(ctx context.Context, stdout, stderr io.Writer, argv ...string) error
-	port uint16
+	// findRelease asks the registries for the release, and returns its name by digest or else a failed check.
+	findRelease func(context.Context, *plan.Plan) (string, api.Check)
+	port        uint16
 	pace
 }
 
@@ -60,7 +65,7 @@ type pace struct {
 }
 
 func liveSystem() *system {
-	return &system{root: "/", exec: execProgram, port: enginePort, pace: pace{
+	return &system{root: "/", exec: execProgram, findRelease: preflight.FindRelease, port: enginePort, pace: pace{
 		poll: 2 * time.Second, retry: 10 * time.Second,
 		register: 90 * time.Second, inventory: 5 * time.Minute, silence: 10 * time.Minute,
 	}}
