@@ -13,13 +13,15 @@ import (
 	"agentgen/internal/media/secrets"
 )
 
+const installComplete = "install-complete"
+
 func init() {
 	for _, parent := range []string{"wait-for", "agent wait-for"} {
 		register(parent, func(a *app) *cobra.Command {
 			return newWaitFor(a, "bootstrap-complete", "Wait until the control plane stands by itself", follow.Bootstrapped, 60*time.Minute)
 		})
 		register(parent, func(a *app) *cobra.Command {
-			return newWaitFor(a, "install-complete", "Wait until the cluster is ready to use", follow.Installed, 150*time.Minute)
+			return newWaitFor(a, installComplete, "Wait until the cluster is ready to use", follow.Installed, 150*time.Minute)
 		})
 	}
 }
@@ -45,6 +47,9 @@ reached when the time ran out, so the outcome is unknown.`,
 		defer cancel()
 		var news follow.News
 		status, err := f.Wait(ctx, goal, func(s follow.Status) { printNews(a.log.Infof, news.Lines(s)) })
+		if c := status.Cluster; name == installComplete && c != nil && c.Available && cmd.Context().Err() == nil {
+			trustRouter(cmd.Context(), a, f)
+		}
 		if *format == "json" {
 			return errors.Join(err, writeJSON(cmd.OutOrStdout(), status))
 		}
@@ -54,6 +59,16 @@ reached when the time ran out, so the outcome is unknown.`,
 		return printOutcome(cmd.OutOrStdout(), a.dir, status)
 	}
 	return cmd
+}
+
+// trustRouter only warns of a failure, which leaves the cluster and the kubeconfig usable.
+func trustRouter(ctx context.Context, a *app, f *follow.Follower) {
+	path := secrets.Path(a.dir, secrets.KubeconfigFile)
+	if changed, err := follow.TrustRouter(ctx, f.Kube, a.dir); err != nil {
+		a.log.Warnf("the router's CA was not added to %s, so 'oc login' will not trust the cluster's routes: %v", path, err)
+	} else if changed {
+		a.log.Infof("Added the router's CA to %s.", path)
+	}
 }
 
 func printNews(printf func(string, ...any), lines []string) {

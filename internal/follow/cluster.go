@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"agentgen/internal/follow/kube"
 )
@@ -16,6 +17,9 @@ var (
 	routes           = kube.Ref{APIVersion: "route.openshift.io/v1", Resource: "routes"}
 )
 
+// settleTime is how long an operator must have stopped progressing, since many start again at once.
+const settleTime = 30 * time.Second
+
 // Cluster is what the Kubernetes API says.
 type Cluster struct {
 	BootstrapComplete bool   `json:"bootstrap_complete"`
@@ -26,6 +30,8 @@ type Cluster struct {
 	Message   string      `json:"message,omitempty"`
 	Nodes     []Component `json:"nodes"`
 	Operators []Component `json:"operators"`
+	// Unsettled names the operators that are progressing, or were a moment ago.
+	Unsettled []string `json:"unsettled_operators,omitempty"`
 	// ConsoleURL is set once the console's route is admitted. NoConsole says that the cluster was installed without one.
 	ConsoleURL string `json:"console_url,omitempty"`
 	NoConsole  bool   `json:"no_console,omitempty"`
@@ -40,7 +46,7 @@ type Component struct {
 
 // Complete reports whether the install is over.
 func (c *Cluster) Complete() bool {
-	return c.BootstrapComplete && c.Available && (c.ConsoleURL != "" || c.NoConsole)
+	return c.BootstrapComplete && c.Available && len(c.Unsettled) == 0 && (c.ConsoleURL != "" || c.NoConsole)
 }
 
 // object has the fields that are read from any kind.
@@ -69,12 +75,19 @@ func readCluster(ctx context.Context, client *kube.Client) (*Cluster, error) {
 		return nil, err
 	}
 	c.setVersion(&version)
-	var err error
-	if c.Nodes, err = components(ctx, client, kube.Nodes, nodeState); err != nil {
+	nodes, err := kube.List[object](ctx, client, kube.Nodes, "")
+	if unlessMissing(err) != nil {
 		return nil, err
 	}
-	if c.Operators, err = components(ctx, client, clusterOperators, operatorState); err != nil {
+	operators, err := kube.List[object](ctx, client, clusterOperators, "")
+	if unlessMissing(err) != nil {
 		return nil, err
+	}
+	c.Nodes, c.Operators = components(nodes, nodeState), components(operators, operatorState)
+	for _, o := range operators {
+		if !settled(o.Status.Conditions, time.Now()) {
+			c.Unsettled = append(c.Unsettled, o.Metadata.Name)
+		}
 	}
 
 	// Routes come from an aggregated API, which answers 503 for much of the install.
@@ -109,14 +122,13 @@ func (c *Cluster) setVersion(version *object) {
 	}
 }
 
-func components(ctx context.Context, client *kube.Client, ref kube.Ref, state func(kube.Conditions) (bool, string)) ([]Component, error) {
-	objects, err := kube.List[object](ctx, client, ref, "")
+func components(objects []object, state func(kube.Conditions) (bool, string)) []Component {
 	all := []Component{}
 	for _, o := range objects {
 		ready, message := state(o.Status.Conditions)
 		all = append(all, Component{o.Metadata.Name, ready, strings.Join(strings.Fields(message), " ")})
 	}
-	return all, unlessMissing(err)
+	return all
 }
 
 func nodeState(conditions kube.Conditions) (ready bool, message string) {
@@ -136,4 +148,13 @@ func operatorState(conditions kube.Conditions) (ready bool, message string) {
 		return false, "progressing: " + conditions.Get("Progressing").Message
 	}
 	return true, ""
+}
+
+// settled reports whether an operator has stopped progressing. A time far ahead says only that our clock is wrong.
+func settled(conditions kube.Conditions, now time.Time) bool {
+	progressing := conditions.Get("Progressing")
+	if progressing.Status == "" {
+		return conditions.True("Available")
+	}
+	return progressing.Status == "False" && now.Sub(progressing.Since).Abs() > settleTime
 }

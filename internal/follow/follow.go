@@ -110,6 +110,8 @@ func (f *Follower) judge(s *Status) (Stage, string) {
 	switch {
 	case c != nil && c.Complete():
 		return Complete, "OpenShift " + c.Version + " is installed."
+	case c != nil && c.BootstrapComplete && c.Available && len(c.Unsettled) > 0:
+		return Finishing, "The cluster is available. Waiting for operators to finish progressing: " + strings.Join(c.Unsettled, ", ") + "."
 	case c != nil && c.BootstrapComplete && c.Available:
 		return Finishing, "The cluster is available. Waiting for the console's route."
 	case c != nil && c.BootstrapComplete:

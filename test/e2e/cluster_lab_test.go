@@ -3,14 +3,18 @@
 package e2e
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -18,10 +22,13 @@ import (
 	"time"
 
 	"golang.org/x/crypto/bcrypt"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"agentgen/internal/follow/kube"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/test/isotest"
 	"agentgen/test/kubeapi"
 	"agentgen/test/testenv"
 )
@@ -99,6 +106,7 @@ func TestLabFollowToAWorkingCluster(t *testing.T) {
 	if err := wait.Wait(); err != nil || !strings.HasSuffix(log.String(), "Console: https://console.apps.example.com\n") {
 		t.Errorf("%v\n%s", err, log.String())
 	}
+	trustRouter(t, r, cluster)
 	archive := filepath.Join(t.TempDir(), "gathered.tar.gz")
 	eventually(t, r.dir, []string{"gather", "--output", archive}, 0, "not gathered: journals")
 	if !strings.Contains(unpack(t, archive), "cluster/clusteroperators.json") {
@@ -125,13 +133,48 @@ func finishInstall(t *testing.T, dir string, cluster *kubeapi.Server) {
 	eventually(t, dir, []string{"wait-for", "install-complete", "--timeout=2s"}, 6,
 		"node node1 is not ready: no CNI", "node node2 has not joined", "operator ingress is not available: no router")
 
-	cluster.Put(t, operators.Named("ingress"), "ClusterOperator", `status: {conditions: [{type: Available, status: "True"}]}`)
+	cluster.Put(t, operators.Named("ingress"), "ClusterOperator", `status: {conditions: [
+  {type: Available, status: "True"}, {type: Progressing, status: "True", message: rolling out}]}`)
 	cluster.Put(t, versions.Named("version"), "ClusterVersion", `status: {desired: {version: 4.21.0}, conditions: [
   {type: Available, status: "True"}, {type: Failing, status: "False"}, {type: Progressing, status: "False"}]}`)
+	eventually(t, dir, []string{"wait-for", "install-complete", "--timeout=2s"}, 6, "finish progressing: ingress", "rolling out")
+	cluster.Put(t, operators.Named("ingress"), "ClusterOperator", `status: {conditions: [
+  {type: Available, status: "True"}, {type: Progressing, status: "False", lastTransitionTime: "2020-01-01T00:00:00Z"}]}`)
 	eventually(t, dir, []string{"status"}, 0, "Waiting for the console's route")
 	cluster.Put(t, kube.Namespaces.Named("openshift-console"), "Namespace", "{}")
 	cluster.Put(t, routes.In("openshift-console").Named("console"), "Route",
 		`status: {ingress: [{host: console.apps.example.com, conditions: [{type: Admitted, status: "True"}]}]}`)
+}
+
+// trustRouter wants a kubeconfig that reaches both the API and a route, and that changes no later image.
+func trustRouter(t *testing.T, r *rehearsal, cluster *kubeapi.Server) {
+	t.Helper()
+	wait, base := []string{"wait-for", "install-complete"}, isotest.File(t, isotest.Options{})
+	image := read(t, createImage(t, r.dir, base))
+	eventually(t, r.dir, wait, 0, "the router's CA was not added", "default-ingress-cert")
+
+	route := httptest.NewTLSServer(http.NotFoundHandler())
+	defer route.Close()
+	cluster.Put(t, kube.Namespaces.Named("openshift-config-managed"), "Namespace", "{}")
+	cluster.Put(t, kube.ConfigMaps.In("openshift-config-managed").Named("default-ingress-cert"), "ConfigMap",
+		fmt.Sprintf("data: {ca-bundle.crt: %q}", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: route.Certificate().Raw})))
+	eventually(t, r.dir, wait, 0, "Added the router's CA")
+	amended := read(t, r.dir, "auth", "kubeconfig")
+	config, err := clientcmd.RESTConfigFromKubeConfig(amended)
+	check(t, err)
+	client, err := rest.HTTPClientFor(config)
+	check(t, err)
+	answer, err := client.Get(route.URL)
+	check(t, err)
+	check(t, answer.Body.Close())
+
+	eventually(t, r.dir, wait, 0, "is installed")
+	if !bytes.Equal(read(t, createImage(t, r.dir, base)), image) {
+		t.Error("the next image differs")
+	}
+	if !bytes.Equal(read(t, r.dir, "auth", "kubeconfig"), amended) {
+		t.Error("another wait or a build changed the kubeconfig again")
+	}
 }
 
 func rotatePassword(t *testing.T, r *rehearsal, cluster *kubeapi.Server) {

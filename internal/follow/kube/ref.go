@@ -3,6 +3,7 @@ package kube
 import (
 	"net/url"
 	"strings"
+	"time"
 )
 
 // Ref names an object, or without Name a collection.
@@ -73,6 +74,8 @@ type Condition struct {
 	Status  string `json:"status"`
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Since is when Status last changed.
+	Since time.Time `json:"lastTransitionTime,omitzero"`
 }
 
 // Conditions is an object's status.conditions.
