@@ -2,13 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/follow"
-	"agentgen/internal/shared/api"
 )
 
 func init() { register("", newInstall) }
@@ -17,18 +15,21 @@ func newInstall(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Start the install, as the page's Install button does",
-		Long: `List every disk that will be erased, ask, and start the install.
+		Long: `List every disk that will be erased or lose data, ask, and start the install.
 
 Changes to hosts are made first, and stay even if the install does not start. HOST is a hostname or a MAC.`,
-		Example: "  agentgen install\n  agentgen install --disk cp-2=/dev/sdb --hostname 52:54:00:00:00:04=worker-1 --include worker-1",
-		Args:    cobra.NoArgs,
+		Example: "  agentgen install\n  agentgen install --disk cp-2=/dev/sdb --hostname 52:54:00:00:00:04=worker-1 --include worker-1\n" +
+			"  agentgen install --include 52:54:00:00:00:03=cp-2 --clear cp-1=/dev/sdb",
+		Args: cobra.NoArgs,
 	}
 	site, flags := siteFlags(cmd), cmd.Flags()
 	var edits follow.Edits
 	flags.StringArrayVar(&edits.Hostnames, "hostname", nil, "rename a host: HOST=NAME")
 	flags.StringArrayVar(&edits.Roles, "role", nil, "set a host's role: HOST=master|arbiter|worker")
 	flags.StringArrayVar(&edits.Disks, "disk", nil, "choose a host's installation disk: HOST=/dev/NAME")
-	flags.StringArrayVar(&edits.Include, "include", nil, "install a HOST that nobody listed")
+	flags.StringArrayVar(&edits.Include, "include", nil, "install a host that nobody listed: HOST, or HOST=LISTED to give it the name, role and disk hints of a missing one")
+	flags.StringArrayVar(&edits.Clear, "clear", nil, "erase another disk, whose old system is in the way: HOST=/dev/NAME")
+	flags.StringArrayVar(&edits.Keep, "keep", nil, "keep another disk although it holds a boot loader, or take back --clear: HOST=/dev/NAME")
 	yes := flags.BoolP("yes", "y", false, "do not ask")
 	dryRun := flags.Bool("dry-run", false, "stop after listing the disks")
 	cancel := flags.Bool("cancel", false, "call off the install that is under way")
@@ -53,15 +54,18 @@ Changes to hosts are made first, and stay even if the install does not start. HO
 			status := follow.Status{Service: overview}
 			return fmt.Errorf("the install cannot start now\n  %s", strings.Join(append([]string{overview.Message}, status.Obstacles()...), "\n  "))
 		}
-		hosts := slices.DeleteFunc(slices.Clone(overview.Hosts), func(h api.HostSummary) bool { return !h.Included })
-		fmt.Fprintf(cmd.OutOrStdout(), "Installing erases the disk named here on each host:\n\n%s\n", follow.HostTable(hosts))
+		review, erased := follow.Review(overview)
+		fmt.Fprint(cmd.OutOrStdout(), review)
 		if *dryRun {
 			return nil
 		}
-		if err := confirm(cmd, *yes, "Erase "+plural(len(hosts), "disk")+"?"); err != nil {
+		if err := confirm(cmd, *yes, "Erase "+plural(erased, "disk")+"?"); err != nil {
 			return err
 		}
 		if err := client.Install(cmd.Context(), overview); err != nil {
+			if now, lost := client.Overview(cmd.Context()); lost == nil {
+				fmt.Fprint(cmd.OutOrStdout(), follow.Changes(overview, now))
+			}
 			return err
 		}
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The install has started. Follow it with 'agentgen wait-for install-complete'.")

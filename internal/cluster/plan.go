@@ -41,6 +41,7 @@ func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 		Hosts:        hosts,
 		Minimums:     c.Settings.Minimums,
 		RoleIgnition: c.Settings.RoleIgnition,
+		Wipes:        c.wipes(),
 		Engine:       c.Settings.Engine,
 	}
 	for _, m := range manifests {

@@ -12,8 +12,9 @@ import (
 	"agentgen/internal/shared/prose"
 )
 
-// Edits are changes to hosts, each as HOST=VALUE, or HOST alone in Include. HOST is a hostname or a MAC.
-type Edits struct{ Hostnames, Roles, Disks, Include []string }
+// Edits are changes to hosts, each as HOST=VALUE. HOST is a hostname or a MAC. In Include it may stand alone, and
+// a value is the listed host that it replaces.
+type Edits struct{ Hostnames, Roles, Disks, Include, Clear, Keep []string }
 
 // Apply makes the changes, and returns how things stand once the back end has had a while to take them in.
 func (e Edits) Apply(ctx context.Context, client *api.Client) (*api.Overview, error) {
@@ -21,19 +22,25 @@ func (e Edits) Apply(ctx context.Context, client *api.Client) (*api.Overview, er
 	if err != nil {
 		return nil, err
 	}
-	edited := false
+	before, edited := overview, false
 	for _, kind := range []struct {
 		edits []string
 		patch func(value string) api.HostPatch
 	}{
 		{e.Hostnames, func(name string) api.HostPatch { return api.HostPatch{Hostname: &name} }},
-		{e.Include, func(string) api.HostPatch { return api.HostPatch{Included: new(true)} }},
+		{e.Include, include},
 		{e.Roles, func(role string) api.HostPatch { return api.HostPatch{Role: new(plan.Role(role))} }},
 		{e.Disks, func(disk string) api.HostPatch { return api.HostPatch{DiskID: &disk} }},
+		{e.Clear, func(disk string) api.HostPatch { return api.HostPatch{Clear: map[string]bool{disk: true}} }},
+		{e.Keep, func(disk string) api.HostPatch { return api.HostPatch{Clear: map[string]bool{disk: false}} }},
 	} {
 		for _, edit := range kind.edits {
 			host, value, _ := strings.Cut(edit, "=")
 			id, err := hostID(overview, host)
+			// An earlier edit may have renamed the host.
+			if earlier, unknown := hostID(before, host); err != nil && unknown == nil {
+				id, err = earlier, nil
+			}
 			if err == nil {
 				err = client.PatchHost(ctx, id, kind.patch(value))
 			}
@@ -57,6 +64,13 @@ func (e Edits) Apply(ctx context.Context, client *api.Client) (*api.Overview, er
 		}
 	}
 	return overview, nil
+}
+
+func include(listed string) api.HostPatch {
+	if listed == "" {
+		return api.HostPatch{Included: new(true)}
+	}
+	return api.HostPatch{Replaces: &listed}
 }
 
 func hostID(overview *api.Overview, host string) (string, error) {

@@ -35,7 +35,12 @@ type rehearsal struct {
 
 func rehearse(t *testing.T, address string, args ...string) *rehearsal {
 	t.Helper()
-	r := &rehearsal{dir: copyCase(t, "ok-compact")}
+	return rehearseIn(t, copyCase(t, "ok-compact"), address, args...)
+}
+
+func rehearseIn(t *testing.T, dir, address string, args ...string) *rehearsal {
+	t.Helper()
+	r := &rehearsal{dir: dir}
 	files, _ := carried(t, createImage(t, r.dir, isotest.File(t, isotest.Options{}), args...))
 	var err error
 	r.plan, err = plan.Decode(files[plan.Path])
@@ -89,7 +94,7 @@ func (r *rehearsal) steer(t *testing.T, phase api.Phase, message string) {
 }
 
 // boot has a listed host report until the test ends, with journal as its log.
-func (r *rehearsal) boot(t *testing.T, index int, journal string) {
+func (r *rehearsal) boot(t *testing.T, index int, journal string, changes ...func(*api.Report)) {
 	t.Helper()
 	client, err := api.NewClient(r.address, r.plan.Auth.TLSCert, r.plan.Auth.HostToken)
 	check(t, err)
@@ -104,6 +109,9 @@ func (r *rehearsal) boot(t *testing.T, index int, journal string) {
 			ID: fmt.Sprintf("/dev/disk/by-id/%s-%d", name, index), Name: name, Path: "/dev/" + name, SizeBytes: 500e9,
 			DriveType: "SSD", Eligibility: api.Eligibility{Eligible: true},
 		})
+	}
+	for _, change := range changes {
+		change(&report)
 	}
 	go func() {
 		for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {

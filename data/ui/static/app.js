@@ -1,9 +1,11 @@
 // The main page.
 
 import { byID, messageOf, takeToken } from "./common.js";
-import { confirmCancel, install, openCancel, openDetail, openHistory, openReview, updateDialogs } from "./dialogs.js";
+import { confirmCancel, openCancel, openDetail, openHistory, updateDialogs } from "./dialogs.js";
 import { enableEditing, hostOf, patchHost, settleEdits } from "./edit.js";
+import { include } from "./include.js";
 import { follow } from "./live.js";
+import { decide, install, openReview, updateReview } from "./review.js";
 import { download, signOut } from "./session.js";
 import { enableFilters, layOut, locate, showAll } from "./table.js";
 import { toast } from "./toast.js";
@@ -14,9 +16,11 @@ import { toast } from "./toast.js";
  */
 const actions = {
   detail: (element) => openDetail(hostOf(element)),
-  include: (element) => patchHost(element, { included: true }),
+  include,
   exclude: (element) => patchHost(element, { included: false }),
   review: openReview,
+  clear: (element) => decide(element, true),
+  keep: (element) => decide(element, false),
   install,
   cancel: openCancel,
   "confirm-cancel": confirmCancel,
@@ -49,4 +53,5 @@ enableFilters();
 follow((update) => {
   layOut(update.order);
   updateDialogs(update);
+  updateReview(update);
 }, settleEdits);

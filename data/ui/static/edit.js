@@ -189,7 +189,7 @@ function discard(field) {
 }
 
 /**
- * @template {"input" | "change" | "keydown" | "focusout"} K
+ * @template {"input" | "change" | "keydown" | "keypress" | "focusout"} K
  * @param {K} type
  * @param {(field: Field, event: DocumentEventMap[K]) => void} handle
  */
@@ -200,9 +200,51 @@ function onField(type, handle) {
   });
 }
 
+/** Is set while a key is being handled. On a closed list, each arrow or letter changes the value at once. */
+let stepping = false;
+
+/**
+ * The lists that the keyboard has moved through. They are saved on Enter or when the focus leaves.
+ * @type {WeakSet<Field>}
+ */
+const browsed = new WeakSet();
+
+/** @param {Field} field */
+function finishBrowsing(field) {
+  if (!browsed.delete(field)) return;
+  if (field.value === servedValue(field)) release(field);
+  else save(field);
+}
+
+/**
+ * @param {Field} field
+ * @param {KeyboardEvent} event
+ */
+function browse(field, event) {
+  if (!(field instanceof HTMLSelectElement)) return;
+  if (event.key === "Escape") browsed.delete(field);
+  if (event.type === "keypress" && event.key === "Enter" && browsed.has(field)) {
+    event.preventDefault();
+    finishBrowsing(field);
+  }
+  stepping = true;
+  setTimeout(() => (stepping = false));
+}
+
+/** @param {Field} field */
+function change(field) {
+  browsed.delete(field);
+  if (!stepping || !(field instanceof HTMLSelectElement)) return save(field);
+  browsed.add(field);
+  toast("Enter saves this choice, and Escape takes it back.");
+}
+
 export function enableEditing() {
+  onField("keydown", browse);
+  onField("keypress", browse);
+  onField("focusout", finishBrowsing);
   onField("input", (field) => held.add(field));
-  onField("change", save);
+  onField("change", change);
   onField("focusout", (field) => {
     if (field instanceof HTMLInputElement && field.value === field.defaultValue && edits.get(field)?.refused !== false) release(field);
   });

@@ -33,6 +33,7 @@ func (s *Server) routeTable() []route {
 		{"GET /ui/stream", operator, s.stream},
 		{"GET /ui/review", operator, s.review},
 		{"GET /ui/hosts/{host}", operator, s.hostDetail},
+		{"GET /ui/hosts/{host}/include", operator, s.include},
 		{"POST " + sessionPath, anyone, s.signIn},
 		{"DELETE " + sessionPath, operator, s.signOut},
 

@@ -59,8 +59,15 @@ func (s *Server) phase(w http.ResponseWriter, r *http.Request) {
 	}{page.PhaseLook(s.view().Phase), s.identify(r) == operator})
 }
 
-func (s *Server) review(w http.ResponseWriter, _ *http.Request) {
-	s.writeHTML(w, func(w io.Writer) error { return s.pages.Review(w, s.view()) })
+func (s *Server) review(w http.ResponseWriter, r *http.Request) {
+	s.writeHTML(w, func(w io.Writer) error { return s.pages.Review(w, s.view(), r.URL.Query().Get("since")) })
+}
+
+func (s *Server) include(w http.ResponseWriter, r *http.Request) {
+	v := s.view()
+	if h := findHost(w, r, v, r.PathValue("host")); h != nil {
+		s.writeHTML(w, func(w io.Writer) error { return s.pages.Include(w, v, h) })
+	}
 }
 
 func (s *Server) hostDetail(w http.ResponseWriter, r *http.Request) {

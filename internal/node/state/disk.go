@@ -173,6 +173,7 @@ func (s *State) describeDisks(d *HostDetail, p *place) {
 	if d.Chosen = p.Edit.Disk != nil; d.Chosen {
 		d.Automatic, _ = s.automaticDisk(p.host, p.role)
 	}
+	d.CanStandIn = p.StandIn || p.Listed == 0 && len(s.arrange().vacant) > 0
 	if p.StandIn {
 		d.Replaces = s.listedName(p.Listed - 1)
 	}

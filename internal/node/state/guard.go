@@ -100,7 +100,7 @@ func (s *State) unreviewed(p *place) string {
 	}
 	for _, e := range p.effects {
 		if e.Fate != api.Written && e.Fate != api.Kept && !t.allows(p.host, e) {
-			return fmt.Sprintf("On %s, the review did not show this: %s, %s.", p.name, e.Fate.Label(), e.Disk)
+			return fmt.Sprintf("On %s, the review did not show that %s.", p.name, e)
 		}
 	}
 	return ""

@@ -75,7 +75,7 @@ func TestGuardFollowsTheDiskOrStops(t *testing.T) {
 		"a system appears": {disks("1", "A"), func(r *api.Report) {
 			disks("1", "A", "B")(r)
 			holding(1, api.CoreOS)(r)
-		}, "", "did not show this: In the way, /dev/sdb"},
+		}, "", "did not show that /dev/sdb (480 GB, serial B) is in the way"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, fleet.Plan(1, 0))
@@ -157,7 +157,7 @@ func TestChoicesDoNotMoveToAnotherDisk(t *testing.T) {
 	w.wantEffects(0, "erased:sda in-the-way:sdc")
 	w.wantRefusal(w.Install("a", reviewed.Revision, w.now), ErrConflict, "changed since")
 	got := strings.Join(w.View().ChangesSince(&reviewed.Overview)[fleet.ID(0)], " ")
-	if want := "It has booted again. Its installation disk was called /dev/sdb, and is now /dev/sda. New: In the way, /dev/sdc"; !strings.HasPrefix(got, want) {
+	if want := "It has booted again. Its installation disk was called /dev/sdb, and is now /dev/sda. New: /dev/sdc (480 GB) is in the way."; !strings.HasPrefix(got, want) {
 		t.Errorf("the changes are %q", got)
 	}
 	w.must(w.patch(0, api.HostPatch{DiskID: new("/dev/sdc")}))
@@ -258,7 +258,7 @@ func TestGroupsAndWipes(t *testing.T) {
 		t.Errorf("no order went out: %s", w.Attempt.Halt)
 	}
 	w.report(0, disks("2", "A", "D", "C", "B"))
-	if w.wantPhase(api.PhaseFailed); !strings.Contains(w.View().Message, "Wiped at first boot, /dev/sdd (480 GB, serial B)") {
+	if w.wantPhase(api.PhaseFailed); !strings.Contains(w.View().Message, "/dev/sdd (480 GB, serial B) will be wiped") {
 		t.Error(w.View().Message)
 	}
 }

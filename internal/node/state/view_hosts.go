@@ -32,6 +32,8 @@ type HostDetail struct {
 	// Chosen is set when the operator chose the disk, and Hints are the host's root device hints in words.
 	Chosen bool
 	Hints  string
+	// CanStandIn is set when the host could take the place of one of View.Vacancies.
+	CanStandIn bool
 	// Checks are all of the host's: OwnChecks, and then the back end's EngineChecks.
 	Checks, OwnChecks, EngineChecks []api.Check
 	// Reached is the last of Stages that has begun.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -27,13 +28,18 @@ const (
 	Wiped Fate = "wiped"
 )
 
-var fateLabels = map[Fate]string{
-	Erased: "Erased", Written: "Already written", Cleared: "Cleared", InTheWay: "In the way", Kept: "Kept",
-	Broken: "Loses data", Wiped: "Wiped at first boot",
+var fateWords = map[Fate]struct{ label, clause string }{
+	Erased:   {"To be erased", "will be erased"},
+	Written:  {"Already written", "is already written"},
+	Cleared:  {"To be cleared", "will be cleared, and all on it lost"},
+	InTheWay: {"In the way", "is in the way"},
+	Kept:     {"Kept", "is kept"},
+	Broken:   {"Loses data", "loses data"},
+	Wiped:    {"Wiped at first boot", "will be wiped at the first boot"},
 }
 
-// Label is the fate as a review shows it.
-func (f Fate) Label() string { return fateLabels[f] }
+// Label is the fate as a table shows it.
+func (f Fate) Label() string { return fateWords[f].label }
 
 // Erases reports whether all that the disk holds is lost.
 func (f Fate) Erases() bool { return f == Erased || f == Cleared || f == Wiped }
@@ -49,6 +55,9 @@ type Effect struct {
 	CanClear bool `json:"can_clear,omitempty"`
 	CanKeep  bool `json:"can_keep,omitempty"`
 }
+
+// String says what becomes of the disk, as a sentence without its full stop.
+func (e Effect) String() string { return e.Disk.String() + " " + fateWords[e.Fate].clause }
 
 // DisksWith returns the disks that have a fate.
 func DisksWith(fate Fate, effects []Effect) (disks []Disk) {
@@ -93,7 +102,7 @@ func (h HostSummary) ChangesSince(old HostSummary) (changes []string) {
 		say(is != nil, "It had no installation disk.")
 	case is == nil:
 		say(true, "Its installation disk was %s, and now it has none.", was)
-	case !is.looksLike(*was) || is.ID != was.ID && !is.Identified():
+	case !is.looksLike(*was) || is.ID != was.ID && (!is.Identified() || h.BootID == old.BootID):
 		say(true, "Its installation disk is another one: it was %s, and is %s.", was, is)
 	case h.BootID != old.BootID && !is.Identified():
 		say(true, "%s has no WWN or serial, so it may be another disk than before.", is.Path)
@@ -101,10 +110,10 @@ func (h HostSummary) ChangesSince(old HostSummary) (changes []string) {
 		say(is.Path != was.Path, "Its installation disk was called %s, and is now %s.", was.Path, is.Path)
 	}
 	for _, e := range h.Effects {
-		say(e.isNewTo(old.Effects), "New: %s, %s.", e.Fate.Label(), e.Disk)
+		say(e.isNewTo(old.Effects), "New: %s.", e)
 	}
 	for _, e := range old.Effects {
-		say(e.isNewTo(h.Effects) && e.Fate != InTheWay, "No longer so: %s, %s.", e.Fate.Label(), e.Disk)
+		say(e.isNewTo(h.Effects) && e.Fate != InTheWay, "No longer true: %s.", e)
 	}
 	return changes
 }
@@ -112,7 +121,7 @@ func (h HostSummary) ChangesSince(old HostSummary) (changes []string) {
 // isNewTo leaves out the installation disk, which is compared by itself.
 func (e Effect) isNewTo(others []Effect) bool {
 	return e.Fate != Erased && e.Fate != Written && !slices.ContainsFunc(others, func(other Effect) bool {
-		return other.Fate == e.Fate && other.Disk.Path == e.Disk.Path && other.Disk.looksLike(e.Disk)
+		return other.Fate == e.Fate && cmp.Or(other.Disk.ID, other.Disk.Path) == cmp.Or(e.Disk.ID, e.Disk.Path) && other.Disk.looksLike(e.Disk)
 	})
 }
 

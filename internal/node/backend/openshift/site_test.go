@@ -1,6 +1,7 @@
 package openshift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -163,7 +164,7 @@ func (s *site) runAgent(ctx context.Context, n *node, argv []string, env map[str
 	inventory := n.Inventory
 	inventory.Disks = slices.Clone(inventory.Disks)
 	for i, d := range inventory.Disks {
-		inventory.Disks[i].ID = d.ByID
+		inventory.Disks[i].ID = cmp.Or(d.ByID, d.Path)
 	}
 	agent := enginedouble.Agent{
 		URL: s.engine.url, InfraEnvID: enginedouble.Option(argv, "--infra-env-id"), Image: enginedouble.Option(argv, "--agent-version"),

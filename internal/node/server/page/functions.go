@@ -16,7 +16,7 @@ import (
 var functions = template.FuncMap{
 	"count": state.Count, "size": api.FormatSize, "memory": api.FormatMemory,
 	"checkLook": checkLook, "statusLook": StatusLook, "roleLabel": roleLabel, "stages": stages,
-	"identity": identity, "otherDisks": otherDisks, "list": list, "firstSentence": firstSentence,
+	"identity": identity, "fateLook": fateLook, "list": list, "firstSentence": firstSentence,
 	"hostLinks": hostLinks, "passed": passed, "notPassed": notPassed,
 	"first": func(n int, items reflect.Value) reflect.Value { return items.Slice(0, min(n, items.Len())) },
 	"after": func(n int, items reflect.Value) reflect.Value { return items.Slice(min(n, items.Len()), items.Len()) },
@@ -56,19 +56,10 @@ func identity(d api.Disk) string {
 		facts = append(facts, "WWN "+d.WWN)
 	case d.ID != d.Path:
 		facts = append(facts, d.ID)
+	default:
+		facts = append(facts, "no WWN or serial")
 	}
 	return strings.Join(facts, " · ")
-}
-
-// otherDisks lists the disks that an install leaves alone, the boot image apart.
-func otherDisks(h *state.HostDetail) string {
-	var paths []string
-	for _, d := range h.Inventory.Disks {
-		if d.ID != h.Disk.ID && !d.IsInstallationMedia {
-			paths = append(paths, d.Path)
-		}
-	}
-	return strings.Join(paths, ", ")
 }
 
 // hostLink leads from a finding to a host's row.

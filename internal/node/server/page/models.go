@@ -56,25 +56,3 @@ func topology(c *plan.Cluster) string {
 	}
 	return text
 }
-
-// review sorts the hosts by what an install would do to them.
-type review struct {
-	*state.View
-	Targets              []*state.HostDetail
-	Undecided, Untouched []string
-}
-
-func newReview(v *state.View) review {
-	r := review{View: v}
-	for i := range v.Details {
-		switch h := &v.Details[i]; {
-		case !h.Included || h.Spared:
-			r.Untouched = append(r.Untouched, h.Hostname)
-		case h.Disk == nil:
-			r.Undecided = append(r.Undecided, h.Hostname)
-		default:
-			r.Targets = append(r.Targets, h)
-		}
-	}
-	return r
-}

@@ -29,6 +29,8 @@ type Renderer struct {
 
 	mu     sync.Mutex
 	latest *Frame
+	// reviews are the last that were shown, the newest first.
+	reviews []*api.Overview
 }
 
 // NewRenderer parses the templates.
@@ -199,9 +201,4 @@ func (r *Renderer) Detail(w io.Writer, h *state.HostDetail) error {
 // History writes the element that lists all events.
 func (r *Renderer) History(w io.Writer, v *state.View) error {
 	return r.templates.ExecuteTemplate(w, "history", v.AllEvents)
-}
-
-// Review writes the element that names every disk to be erased.
-func (r *Renderer) Review(w io.Writer, v *state.View) error {
-	return r.templates.ExecuteTemplate(w, "review", newReview(v))
 }

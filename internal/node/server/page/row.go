@@ -21,6 +21,8 @@ type row struct {
 	Apart                bool
 	Urgency              urgency
 	Editable, CanInclude bool
+	// CanStandIn offers the question of Include to a host that is included and has no disk.
+	CanStandIn, StandsIn bool
 
 	Status      Look
 	Stage, Note string
@@ -72,6 +74,7 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 	if h.Missing {
 		return r
 	}
+	r.CanStandIn, r.StandsIn = r.Editable && h.CanStandIn && h.Disk == nil, h.Replaces != ""
 	inv := &h.Inventory
 	r.Hardware = state.Count(inv.CPU.Count, "CPU") + " · " + api.FormatMemory(inv.Memory.PhysicalBytes)
 	r.Machine = cmp.Or(inv.SystemVendor.ProductName, inv.SystemVendor.Manufacturer)
@@ -80,6 +83,7 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 	}
 	if r.Editable {
 		r.Roles, r.Disks = roleOptions(p, h), diskOptions(h)
+		r.Disk.Value = cmp.Or(r.Disk.Value, noDisk)
 	}
 	return r
 }
@@ -153,17 +157,34 @@ func roleOptions(p *plan.Plan, h *state.HostDetail) []option {
 	return options
 }
 
+// noDisk is the value of a list in which no disk is chosen. The empty value takes the operator's choice back.
+const noDisk = "none"
+
 func diskOptions(h *state.HostDetail) []option {
 	var options []option
 	if h.Disk == nil {
-		options = append(options, option{Label: "Choose a disk", Selected: true, Disabled: true})
+		options = append(options, option{Value: noDisk, Label: "Choose a disk", Selected: true, Disabled: true})
 	}
 	for i, d := range h.Inventory.Disks {
 		o := option{Value: d.ID, Label: diskLabel(d), Selected: h.Disk != nil && h.Disk.ID == d.ID}
+		if id := cmp.Or(d.Serial, d.WWN); id != "" {
+			o.Label += " · " + id
+		}
 		if fault := h.DiskFaults[i]; fault != "" {
 			o.Label, o.Disabled = o.Label+" ("+fault+")", true
 		}
 		options = append(options, o)
+	}
+	// This entry comes last, so that the others keep their places in a list that is open.
+	if h.Chosen {
+		label := "Back to the default"
+		if h.Hints != "" {
+			label = "Back to the hints"
+		}
+		if h.Automatic != nil {
+			label += ": " + h.Automatic.Path
+		}
+		options = append(options, option{Label: label})
 	}
 	return options
 }
