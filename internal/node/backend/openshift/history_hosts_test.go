@@ -28,8 +28,8 @@ type drive struct {
 
 func driveName(position int) string { return fmt.Sprintf("sd%c", 'a'+position) }
 
-// machine is a host of a history. Its inventory of disks is read by the host's own code.
-type machine struct {
+// computer is a host of a history. Its inventory of disks is read by the host's own code.
+type computer struct {
 	*fakehost.Host
 	index     int
 	inventory api.Inventory
@@ -40,8 +40,8 @@ type machine struct {
 	cut, chosen bool
 }
 
-func (h *history) newMachine(i int, inventory api.Inventory) *machine {
-	m := &machine{Host: fakehost.New(h.T), index: i, inventory: inventory}
+func (h *history) newMachine(i int, inventory api.Inventory) *computer {
+	m := &computer{Host: fakehost.New(h.T), index: i, inventory: inventory}
 	kind := h.IntN(4)
 	if i == mistyped {
 		kind %= 2
@@ -58,7 +58,7 @@ func (h *history) newMachine(i int, inventory api.Inventory) *machine {
 	return m
 }
 
-func (m *machine) boot() {
+func (m *computer) boot() {
 	m.Reboot()
 	_ = os.RemoveAll(m.Path("/sys/block")) // What is left shows in the inventory.
 	for i, d := range m.drives {
@@ -73,7 +73,7 @@ func (m *machine) boot() {
 	m.inventory.Disks = m.Disks()
 }
 
-func (m *machine) driveAt(drives []*drive, device string) *drive {
+func (m *computer) driveAt(drives []*drive, device string) *drive {
 	for i, d := range drives {
 		if device == "/dev/"+driveName(i) || device == "/dev/disk/by-id/wwn-"+d.wwn {
 			return d
@@ -86,17 +86,17 @@ func (m *machine) driveAt(drives []*drive, device string) *drive {
 type installer interface {
 	step(backend.Intent) backend.Status
 	restart()
-	powerOn(*machine)
-	powerOff(*machine)
+	powerOn(*computer)
+	powerOff(*computer)
 	// hold keeps an attempt from getting further than its start, and fail spoils a host's part in it.
 	hold(bool)
-	fail(*machine)
+	fail(*computer)
 	// over reports whether no further write can be ordered.
 	over() bool
 }
 
 func newInstaller(h *history) (under installer) {
-	if under = (&osInstaller{history: h, dir: h.TempDir(), stop: map[*machine]func(){}}); h.plan.Mode.UsesEngine() {
+	if under = (&osInstaller{history: h, dir: h.TempDir(), stop: map[*computer]func(){}}); h.plan.Mode.UsesEngine() {
 		under = &engineInstaller{history: h, site: newSite(h.T, h.plan, usualVersion())}
 	}
 	under.restart()
@@ -110,7 +110,7 @@ type osInstaller struct {
 	*history
 	dir     string
 	backend backend.Backend
-	stop    map[*machine]func()
+	stop    map[*computer]func()
 	held    bool
 }
 
@@ -118,15 +118,15 @@ func (o *osInstaller) restart()       { o.backend = osinstall.New(o.dir) }
 func (o *osInstaller) hold(held bool) { o.held = held }
 func (o *osInstaller) over() bool     { return o.state.View().Phase == api.PhaseDone }
 
-func (o *osInstaller) fail(m *machine) { m.Write("/run/agentgen/fail", "yes") }
+func (o *osInstaller) fail(m *computer) { m.Write("/run/agentgen/fail", "yes") }
 
-func (o *osInstaller) powerOn(m *machine) {
+func (o *osInstaller) powerOn(m *computer) {
 	w := osinstall.NewWorker(o.plan, m.Machine, m.Path(plan.StateDir))
 	w.Tick = 2 * time.Millisecond
 	m.worker, o.stop[m] = w, fakehost.Start(o.T, w.Run)
 }
 
-func (o *osInstaller) powerOff(m *machine) { o.stop[m]() }
+func (o *osInstaller) powerOff(m *computer) { o.stop[m]() }
 
 func (o *osInstaller) step(in backend.Intent) backend.Status {
 	time.Sleep(3 * time.Millisecond)
@@ -140,7 +140,7 @@ func (o *osInstaller) step(in backend.Intent) backend.Status {
 }
 
 // carryOut judges a job when it first appears, and runs it with a program that only succeeds or fails.
-func (o *osInstaller) carryOut(m *machine, path string) {
+func (o *osInstaller) carryOut(m *computer, path string) {
 	dir, _ := filepath.Rel(m.Root, filepath.Dir(path))
 	var job struct {
 		Program string
@@ -182,7 +182,7 @@ func (o *osInstaller) carryOut(m *machine, path string) {
 type engineInstaller struct {
 	*history
 	site    *site
-	ordered []*machine
+	ordered []*computer
 }
 
 func (e *engineInstaller) restart() { e.site.restartService() }
@@ -194,16 +194,16 @@ func (e *engineInstaller) over() bool {
 // hold silences the engine's agent on the rendezvous host, for which a preparation then waits.
 func (e *engineInstaller) hold(held bool) { e.site.nodes[0].silent.Store(held) }
 
-func (e *engineInstaller) fail(m *machine) { e.site.nodes[m.index].pullFailures.Store(1) }
+func (e *engineInstaller) fail(m *computer) { e.site.nodes[m.index].pullFailures.Store(1) }
 
-func (e *engineInstaller) powerOn(m *machine) {
+func (e *engineInstaller) powerOn(m *computer) {
 	n := e.site.nodes[m.index]
 	n.Inventory = m.inventory
 	e.site.boot(n)
 	m.worker = n.worker
 }
 
-func (e *engineInstaller) powerOff(m *machine) {
+func (e *engineInstaller) powerOff(m *computer) {
 	n := e.site.nodes[m.index]
 	n.stopWorker()
 	n.machine.Kill("")

@@ -42,7 +42,7 @@ type history struct {
 	*rand.Rand
 	plan     *plan.Plan
 	state    *state.State
-	machines []*machine
+	machines []*computer
 	under    installer
 	met      map[string]int
 
@@ -143,7 +143,7 @@ func (h *history) until(done func() bool) {
 	}
 }
 
-func (h *history) report(m *machine) {
+func (h *history) report(m *computer) {
 	m.reported = slices.Clone(m.drives)
 	r := api.Report{HostID: fleet.ID(m.index), BootID: m.BootID(), Time: time.Now(), Inventory: m.inventory, Work: m.worker.Work()}
 	orders, err := h.state.Report(r, time.Now())
@@ -159,7 +159,7 @@ func (h *history) report(m *machine) {
 }
 
 // written is told of each write that a host begins, with the devices that it erases beside.
-func (h *history) written(m *machine, attempt, device string, others []string) {
+func (h *history) written(m *computer, attempt, device string, others []string) {
 	review, disk := h.reviews[attempt][m.index], m.driveAt(m.drives, device)
 	if disk != review.disk {
 		h.Fatalf("host %d writes %s, which is %+v, and the review showed %+v", m.index, device, disk, review.disk)
@@ -199,7 +199,7 @@ type row struct {
 	}
 }
 
-func (h *history) row(m *machine) (r row) {
+func (h *history) row(m *computer) (r row) {
 	h.convert(h.state.View().Host(fleet.ID(m.index)).HostSummary, &r)
 	return r
 }
@@ -255,7 +255,7 @@ func (h *history) getReady() bool {
 	return h.state.View().CanInstall
 }
 
-func (h *history) patch(m *machine, body object) bool {
+func (h *history) patch(m *computer, body object) bool {
 	var patch api.HostPatch
 	h.convert(body, &patch)
 	err := h.state.PatchHost(fleet.ID(m.index), patch, time.Now())
@@ -264,7 +264,7 @@ func (h *history) patch(m *machine, body object) bool {
 	return err == nil
 }
 
-func (h *history) anyMachine() *machine { return h.machines[h.IntN(len(h.machines))] }
+func (h *history) anyMachine() *computer { return h.machines[h.IntN(len(h.machines))] }
 
 func (h *history) anyDisk() string { return "/dev/" + driveName(h.IntN(drivesEach)) }
 
