@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -176,4 +177,35 @@ func TestLabScreensOfTheOSMode(t *testing.T) {
 	wantText(t, page.Install(), "this disk will be erased")
 	page.WaitText("#status", "ssh core@10.20.0.10")
 	inspect("done")
+}
+
+func TestLabScreensOfADeadEnd(t *testing.T) {
+	r := readyRig(t, openShiftPlan(3, 0))
+	for i := range 100 {
+		check(t, r.operator.PatchHost(t.Context(), fleet.ID(1), api.HostPatch{Hostname: new(fmt.Sprint("name-", i))}))
+	}
+	check(t, r.operator.Install(t.Context(), r.overview()))
+	r.waitPhase(api.PhaseInstalling)
+	r.engine(func(s *backend.Status) {
+		s.Phase, s.DeadEnd, s.Message = api.PhaseFailed, true, "The install failed: master-2: Input/output error."
+		s.Hosts = map[string]backend.HostStatus{
+			fleet.ID(1): {Status: "installing-in-progress", Stage: "Rebooting", Stages: fleet.Stages, Percent: 70, Detail: "Rebooting"},
+			fleet.ID(2): {Status: "error", Stage: "Failed", Stages: fleet.Stages, Detail: "Writing /dev/sda: Input/output error"},
+		}
+	})
+	page := browser.Open(t, r.link("#token="+r.token))
+	inspect := inspector(t, page)
+	page.WaitText("#blockers", "cannot be tried again")
+	wantTrue(t, page, `!document.querySelector("#start, [data-field]") && document.querySelector("#last-logs")`)
+	if row := page.Text(browser.Row("name-99")); strings.Count(row, "Rebooting") != 1 {
+		t.Errorf("the row says %q", row)
+	}
+	inspect("dead-end")
+	page.Click(browser.Row("master-2") + " [data-action=detail]")
+	page.WaitText("#detail [aria-current]", "Writing image to disk: failed")
+	inspect("failed-stages")
+	page.Press(kb.Escape)
+	page.Click("#all-events")
+	page.WaitText("#history[open]", "The service started")
+	inspect("history")
 }
