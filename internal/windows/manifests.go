@@ -32,9 +32,9 @@ var (
 )
 
 func (k kind) is(doc *yamltree.Node) bool {
-	return textAt(doc, "apiVersion") == k.apiVersion && textAt(doc, "kind") == k.kind &&
-		(k.namespace == "" || textAt(doc, "metadata", "namespace") == k.namespace) &&
-		(k.name == "" || textAt(doc, "metadata", "name") == k.name)
+	return cluster.TextAt(doc, "apiVersion") == k.apiVersion && cluster.TextAt(doc, "kind") == k.kind &&
+		(k.namespace == "" || cluster.TextAt(doc, "metadata", "namespace") == k.namespace) &&
+		(k.name == "" || cluster.TextAt(doc, "metadata", "name") == k.name)
 }
 
 func (k kind) object(name string, spec Object) Object {

@@ -17,34 +17,12 @@ var ovnPath = []string{"spec", "defaultNetwork", "ovnKubernetesConfig"}
 
 const overlayKey = "hybridOverlayConfig"
 
-func descend(n *yamltree.Node, path ...string) *yamltree.Node {
-	for _, key := range path {
-		n = n.Get(key)
-	}
-	return n
-}
-
-func textAt(n *yamltree.Node, path ...string) string {
-	if n = descend(n, path...); n == nil {
-		return ""
-	}
-	return n.Text
-}
-
-// ovnConfig returns OVN's settings in the user's own Network manifest, or nil.
-func ovnConfig(c *cluster.Cluster) *yamltree.Node {
-	if i := find(c, networkKind); i >= 0 {
-		return descend(c.Manifests[i].Doc, ovnPath...)
-	}
-	return nil
-}
-
 // overlayWith returns the overlay that the cluster will have. What the section leaves out, the user's own Network
 // manifest may give; what both give must agree.
 func (w *Config) overlayWith(c *cluster.Cluster, findings *diag.List) Overlay {
 	checkNetworkManifests(c, findings)
 	overlay, found := located.Read(hints, func(r *located.Reader) Overlay {
-		f, o := r.Field(overlayKey, ovnConfig(c).Get(overlayKey), w.Pos), w.Overlay
+		f, o := r.Field(overlayKey, c.DefaultNetwork().Get("ovnKubernetesConfig").Get(overlayKey), w.Pos), w.Overlay
 		o.VXLANPort = agree(&r.Findings, o.VXLANPort, readPort(f.Get("hybridOverlayVXLANPort")))
 		ranges, _ := f.Get("hybridClusterNetwork").Items()
 		if len(ranges) > 1 {
@@ -84,15 +62,15 @@ func checkNetworkManifests(c *cluster.Cluster, findings *diag.List) {
 				Also(doc.Pos, "the first").Fix("merge the two, so that the overlay is not lost with one of them")
 		}
 	}
-	if name := textAt(doc, "metadata", "name"); name != "cluster" {
+	if name := cluster.TextAt(doc, "metadata", "name"); name != "cluster" {
 		findings.Errorf(doc.Pos, codes.WindowsManifest, "the network operator ignores a Network named %q", name).WithValue(name).Fix("set metadata.name to cluster")
 	}
 	for i, key := range ovnPath {
-		if n := descend(doc, ovnPath[:i+1]...); !n.IsNull() && n.Kind != yamltree.Mapping {
+		if n := cluster.NodeAt(doc, ovnPath[:i+1]...); !n.IsNull() && n.Kind != yamltree.Mapping {
 			findings.Errorf(n.Pos, codes.WindowsManifest, "the overlay cannot be merged in, because %s is %s", key, n.Kind).Fix("make it a mapping")
 		}
 	}
-	if n := descend(doc, "spec", "defaultNetwork", "type"); !n.IsNull() && n.Text != "OVNKubernetes" {
+	if n := cluster.NodeAt(doc, "spec", "defaultNetwork", "type"); !n.IsNull() && n.Text != "OVNKubernetes" {
 		findings.Errorf(n.Pos, codes.WindowsNetworkType, "Windows workers need the network type OVNKubernetes, not %q", n.Text).
 			WithValue(n.Text).Fix("set type: OVNKubernetes")
 	}

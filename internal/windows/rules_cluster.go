@@ -156,9 +156,9 @@ func (r *rules) usedRanges() []usedRange {
 		join.cidr, join.pos = network.JoinSubnet.V, network.JoinSubnet.Pos
 	}
 	// The user's Network manifest can move each of OVN's ranges.
-	ovn := ovnConfig(r.c)
+	ovn := r.c.DefaultNetwork().Get("ovnKubernetesConfig")
 	moved := func(u usedRange, path ...string) usedRange {
-		if n := descend(ovn, path...); n != nil {
+		if n := cluster.NodeAt(ovn, path...); n != nil {
 			if p, err := netip.ParsePrefix(n.Text); err == nil {
 				u.cidr, u.pos = p, n.Pos
 			}

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/plan"
 )
 
@@ -83,18 +83,7 @@ func (r Result) Summary(success string) string {
 // order. One that fails does not stop the others, and every session is closed, even after ctx is cancelled.
 func Boot(ctx context.Context, targets []Target, opts Options) []Result {
 	opts.Interval = cmp.Or(opts.Interval, 2*time.Second)
-	results := make([]Result, len(targets))
-	slots := make(chan struct{}, maxParallel)
-	var wg sync.WaitGroup
-	for i, target := range targets {
-		wg.Go(func() {
-			slots <- struct{}{}
-			defer func() { <-slots }()
-			results[i] = bootOne(ctx, target, opts)
-		})
-	}
-	wg.Wait()
-	return results
+	return parallel.Map(maxParallel, targets, func(target Target) Result { return bootOne(ctx, target, opts) })
 }
 
 // job is the work on one BMC.

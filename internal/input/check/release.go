@@ -10,11 +10,8 @@ import (
 	"agentgen/internal/shared/registry"
 )
 
-const (
-	publicRelease = "quay.io/openshift-release-dev/ocp-release"
-	// publicPayload holds the images that a public 4.x release refers to.
-	publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
-)
+// publicPayload holds the images that a public 4.x release refers to.
+const publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
 
 var tagArch = regexp.MustCompile(`:[\w.-]+-(` + plan.ArchitecturePattern + `)$`)
 
@@ -58,7 +55,7 @@ func (k *checker) mirrors() {
 			}
 		}
 	}
-	if m := k.mirrorOf(publicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
+	if m := k.mirrorOf(registry.PublicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
 		k.Warnf(m.Pos, codes.MirrorIncomplete, "the release is mirrored, but the images that it refers to, in %s, are not", publicPayload).WithValue(m.Source).
 			Fix("add that source too: the mirroring tool lists both")
 	}
@@ -79,7 +76,7 @@ func (k *checker) releaseAccess() {
 	case registry.NeedsDigest(k.planned.Cluster.Mirrors, release.V):
 		k.Warnf(release.Pos, codes.ReleaseByTag, "the release %s is named by tag, and its mirror is used only for digests: the hosts would ask %s", release.V, m.Source).
 			WithValue(release.V).Also(m.Pos, "the mirror").Fix("name the release by digest (%s@sha256:...), or by its pull spec on the mirror", repo)
-	case m == nil && repo == publicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):
+	case m == nil && repo == registry.PublicRelease && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload):
 		k.Warnf(k.PullSecret.Pos, codes.RegistryLogin, "the pull secret has no entry for quay.io, and no mirror stands in for it").
 			Fix("use the pull secret from your Red Hat account, or set the mirrors")
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
 )
 
@@ -180,7 +181,7 @@ func clusterRules() []rule {
 		{"?engine-unauthenticated", sound, "release", release("4.16.0"), release("4.17.0")},
 		{"release-too-old", arbiter, "release", release("4.18.0"), release("4.19.0")},
 		{"?release-by-tag", mirrored, "release", release("4.21.0"), "mirror.example.com:8443/ocp:4.21.0"},
-		{"?mirror-incomplete", mirrored, "source", publicRelease, publicRelease + " " + publicPayload},
+		{"?mirror-incomplete", mirrored, "source", registry.PublicRelease, registry.PublicRelease + " " + publicPayload},
 		{"?registry-login", mirrored, "pullSecret", strings.Replace(mirrored["pullSecret"], ":8443", "", 1), mirrored["pullSecret"]},
 		{"?registry-login", mirrored, "pullSecret", strings.Replace(mirrored["pullSecret"], ":8443", ":8443/", 1),
 			strings.Replace(mirrored["pullSecret"], "mirror.example.com:8443", "https://mirror.example.com:8443/v1/", 1)},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"agentgen/internal/shared/registry"
 )
 
 // rule is a mistake that must give exactly one finding, and a near miss that must give none.
@@ -173,7 +175,7 @@ func TestRulesOfInstallConfig(t *testing.T) {
 }
 
 func TestRulesOfZTP(t *testing.T) {
-	const imageSet = "---\nkind: ClusterImageSet\nspec: {releaseImage: " + releaseRepository + ":4.21.0-x86_64}\n"
+	const imageSet = "---\nkind: ClusterImageSet\nspec: {releaseImage: " + registry.PublicRelease + ":4.21.0-x86_64}\n"
 	const secret = "stringData:\n  .dockerconfigjson: '" + pullSecret + "'"
 	proxies := func(host string) edit {
 		return all(inInstall("proxy: {httpProxy: http://a}"), inInfraEnv("proxy: {httpProxy: http://"+host+"}"))

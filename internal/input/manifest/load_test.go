@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 )
 
 func planDiff(want, got *plan.Plan) string {
@@ -144,10 +145,10 @@ func TestRelease(t *testing.T) {
 		{usualForm, all(), "", "", "{ }"},
 		{ztpForm, imageSet, "", "", "{m.example.com/ocp:4.18.1-x86_64 4.18.1}"},
 		{ztpForm, imageSet, digest, "", "{" + digest + " }"},
-		{ztpForm, all(imageSet, own), digest, "", "{" + releaseRepository + ":4.20.0-rc.2-x86_64 4.20.0-rc.2}"},
-		{ztpForm, all(imageSet, own), digest, "4.21.0", "{" + releaseRepository + ":4.21.0-x86_64 4.21.0}"},
-		{usualForm, swap("name: master", "architecture: arm64"), "", "4.21.0", "{" + releaseRepository + ":4.21.0-aarch64 4.21.0}"},
-		{usualForm, swap("name: worker", "architecture: arm64"), "", "v4.21.0", "{" + releaseRepository + ":4.21.0-multi 4.21.0}"},
+		{ztpForm, all(imageSet, own), digest, "", "{" + registry.PublicRelease + ":4.20.0-rc.2-x86_64 4.20.0-rc.2}"},
+		{ztpForm, all(imageSet, own), digest, "4.21.0", "{" + registry.PublicRelease + ":4.21.0-x86_64 4.21.0}"},
+		{usualForm, swap("name: master", "architecture: arm64"), "", "4.21.0", "{" + registry.PublicRelease + ":4.21.0-aarch64 4.21.0}"},
+		{usualForm, swap("name: worker", "architecture: arm64"), "", "v4.21.0", "{" + registry.PublicRelease + ":4.21.0-multi 4.21.0}"},
 	} {
 		t.Setenv(releaseVariable, tc.variable)
 		if got := fmt.Sprint(mustLoad(t, write(t, tc.base, tc.edit), Flags{Release: tc.flag}).Plan().Release); got != tc.want {

@@ -11,11 +11,9 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
 )
-
-// releaseRepository is where OpenShift's releases are published.
-const releaseRepository = "quay.io/openshift-release-dev/ocp-release"
 
 // releaseFlag stands for the file name in the position of a release that came from the command line.
 const releaseFlag = "--release"
@@ -54,7 +52,7 @@ func (l *loader) releaseSpec(v cluster.Value[string]) cluster.Value[string] {
 		if workers := l.c.Workers.Architecture; workers.OK() && workers.V != arch {
 			arch = "multi"
 		}
-		v.V = releaseRepository + ":" + m[1] + "-" + cmp.Or(m[2], arch)
+		v.V = registry.PublicRelease + ":" + m[1] + "-" + cmp.Or(m[2], arch)
 		return v
 	}
 	if isPullSpec(v.V) {

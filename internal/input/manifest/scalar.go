@@ -3,10 +3,12 @@ package manifest
 import (
 	"encoding/hex"
 	"net"
+	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 )
 
@@ -27,13 +29,8 @@ func ParseMAC(text string) (string, bool) {
 	return mac.String(), err == nil && len(mac) == octets
 }
 
-// architectures maps each spelling to the one that images use.
-var architectures = map[string]string{
-	"amd64": "x86_64", "x86_64": "x86_64", "arm64": "aarch64", "aarch64": "aarch64", "ppc64le": "ppc64le", "s390x": "s390x",
-}
-
 func readArchitecture(f field) cluster.Value[string] {
-	v := f.OneOf("amd64", "arm64", "ppc64le", "s390x", "x86_64", "aarch64")
-	v.V = architectures[v.V]
+	v := f.OneOf(strings.Split(plan.ArchitecturePattern, "|")...)
+	v.V = plan.Architecture(v.V)
 	return v
 }

@@ -7,11 +7,11 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
@@ -46,20 +46,16 @@ func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List 
 	p := &c.PlanWith(nil, nil).Cluster
 	p.BaseDomain = strings.TrimSuffix(p.BaseDomain, ".")
 	domain, records, required := p.Domain(), wantedRecords(c, p), p.SiteBalances()
-	wildcard, nowhere := "*."+domain, "*.invalid"
-	names := []string{wildcard, nowhere}
-	for _, r := range records {
-		names = append(names, r.Name)
-	}
-	answers := lookUp(ctx, server, names)
+	wildcard := "*." + domain
+	answers := lookUp(ctx, server, records[0].Name, records[1].Name, records[2].Name, wildcard, "*.invalid")
 
 	asked := "this machine's DNS"
 	if server != "" {
 		asked = "the DNS server " + server
 	}
 	var f findings
-	for _, r := range records {
-		a := answers[r.Name]
+	for i, r := range records {
+		a := answers[i]
 		if a.err != nil && !a.absent() {
 			f.reportf(required, c.BaseDomain.Pos, codes.OnlineDNSFailed, "DNS: %s gave no answer for %s: %s", asked, r.Name, cause(a.err)).
 				WithValue(r.Name).Fix("check that server, or ask the hosts' own with --dns-server")
@@ -68,14 +64,14 @@ func checkDNS(ctx context.Context, c *cluster.Cluster, server string) diag.List 
 		f.record(r, a, asked, required)
 	}
 	// A resolver that answers every name says nothing about the site's zone.
-	if a := answers[wildcard]; a.err == nil && answers[nowhere].err != nil {
+	if a, nowhere := answers[3], answers[4]; a.err == nil && nowhere.err != nil {
 		f.Errorf(c.BaseDomain.Pos, codes.OnlineDNSWildcard, "DNS: any name under %s resolves, to %s, and the installer refuses such a wildcard", domain, prose.List(a.addresses)).
 			WithValue(wildcard).Fix("remove the wildcard record above the cluster's names; only *.apps.%s may be one", domain)
 	}
 	return f.List
 }
 
-func wantedRecords(c *cluster.Cluster, p *plan.Cluster) []record {
+func wantedRecords(c *cluster.Cluster, p *plan.Cluster) [3]record {
 	api, apiInt, apps := p.Records()
 	apiAt, appsAt := c.BaseDomain.Pos, c.BaseDomain.Pos
 	if p.SingleNode() {
@@ -84,7 +80,7 @@ func wantedRecords(c *cluster.Cluster, p *plan.Cluster) []record {
 	} else if len(api.VIPs) > 0 {
 		apiAt, appsAt = c.Platform.APIVIPs.Pos, c.Platform.IngressVIPs.Pos
 	}
-	return []record{{api, apiAt}, {apiInt, apiAt}, {apps, appsAt}}
+	return [3]record{{api, apiAt}, {apiInt, apiAt}, {apps, appsAt}}
 }
 
 func singleNodeAddresses(c *cluster.Cluster) (all []netip.Addr) {
@@ -130,7 +126,7 @@ func (f *findings) record(r record, a answer, asked string, required bool) {
 }
 
 // lookUp resolves names at the same time. A leading * stands for any label.
-func lookUp(ctx context.Context, server string, names []string) map[string]answer {
+func lookUp(ctx context.Context, server string, names ...string) []answer {
 	resolver := net.DefaultResolver
 	if server != "" {
 		if _, _, err := net.SplitHostPort(server); err != nil {
@@ -142,24 +138,15 @@ func lookUp(ctx context.Context, server string, names []string) map[string]answe
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	answers := map[string]answer{}
-	var mu sync.Mutex
-	var lookups sync.WaitGroup
-	for _, name := range names {
-		lookups.Go(func() {
-			// The final dot keeps search domains out of it.
-			addresses, err := resolver.LookupNetIP(ctx, "ip", strings.Replace(name, "*", anyLabel, 1)+".")
-			for i, a := range addresses {
-				addresses[i] = a.Unmap()
-			}
-			slices.SortFunc(addresses, netip.Addr.Compare)
-			mu.Lock()
-			defer mu.Unlock()
-			answers[name] = answer{addresses, err}
-		})
-	}
-	lookups.Wait()
-	return answers
+	return parallel.Map(len(names), names, func(name string) answer {
+		// The final dot keeps search domains out of it.
+		addresses, err := resolver.LookupNetIP(ctx, "ip", strings.Replace(name, "*", anyLabel, 1)+".")
+		for i, a := range addresses {
+			addresses[i] = a.Unmap()
+		}
+		slices.SortFunc(addresses, netip.Addr.Compare)
+		return answer{addresses, err}
+	})
 }
 
 // cause leaves out the server that a DNSError names, which is the system's even when another was asked.

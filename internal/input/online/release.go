@@ -8,12 +8,11 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"agentgen/internal/cluster"
 	"agentgen/internal/fetch/release"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/registry"
@@ -140,36 +139,30 @@ func (k *releaseCheck) skipped(what, spec string, img *release.Image) {
 	}
 }
 
-// component is an image of the release, and the outcome of looking for it.
+// component is an image of the release to look for.
 type component struct {
 	tag, spec string
 	// needed is set for the engine's images. The others are checked only on mirrors, which are often left incomplete.
 	needed bool
-	err    error
 }
 
 func (k *releaseCheck) components(ctx context.Context, rel *release.Release) {
 	all := k.listComponents(rel)
-	var lookups errgroup.Group
-	lookups.SetLimit(parallelLookups)
-	for _, c := range all {
-		lookups.Go(func() error {
-			img, err := k.client.Image(ctx, c.spec)
-			if c.err = err; err == nil && img.Location == c.spec && len(img.Skipped) > 0 {
-				c.err = &release.PullError{Image: c.spec, Attempts: img.Skipped}
-			}
-			return nil
-		})
-	}
-	_ = lookups.Wait() // Each keeps its own error.
+	failures := parallel.Map(parallelLookups, all, func(c component) error {
+		img, err := k.client.Image(ctx, c.spec)
+		if err == nil && img.Location == c.spec && len(img.Skipped) > 0 {
+			return &release.PullError{Image: c.spec, Attempts: img.Skipped}
+		}
+		return err
+	})
 
 	// One cause usually stops them all, so each kind gets one finding.
 	for _, needed := range []bool{true, false} {
 		var tags []string
 		var first error
-		for _, c := range all {
-			if c.err != nil && c.needed == needed {
-				tags, first = append(tags, c.tag), cmp.Or(first, c.err)
+		for i, c := range all {
+			if failures[i] != nil && c.needed == needed {
+				tags, first = append(tags, c.tag), cmp.Or(first, failures[i])
 			}
 		}
 		if first != nil {
@@ -179,7 +172,7 @@ func (k *releaseCheck) components(ctx context.Context, rel *release.Release) {
 }
 
 // listComponents returns the images to look for, and reports those that the release does not list.
-func (k *releaseCheck) listComponents(rel *release.Release) (all []*component) {
+func (k *releaseCheck) listComponents(rel *release.Release) (all []component) {
 	settings := &k.cluster.Settings
 	specs := maps.Clone(rel.Components)
 	maps.Copy(specs, settings.Engine.Images)
@@ -198,7 +191,7 @@ func (k *releaseCheck) listComponents(rel *release.Release) (all []*component) {
 	}
 	mirrored := len(needed) > 0 && len(k.cluster.Mirrors) > 0
 	for _, tag := range slices.Sorted(maps.Keys(specs)) {
-		if c := (&component{tag: tag, spec: specs[tag], needed: slices.Contains(needed, tag)}); c.needed || mirrored || wantsISO && tag == release.OSImagesTag {
+		if c := (component{tag: tag, spec: specs[tag], needed: slices.Contains(needed, tag)}); c.needed || mirrored || wantsISO && tag == release.OSImagesTag {
 			all = append(all, c)
 		}
 	}

@@ -3,6 +3,7 @@ package siteplan
 import (
 	"strconv"
 
+	"agentgen/internal/cluster"
 	"agentgen/pkg/yamltree"
 )
 
@@ -10,11 +11,11 @@ import (
 func (b *builder) addOverlayPorts() {
 	switch b.c.Network.Type.V {
 	case "OVNKubernetes":
-		ovn := b.defaultNetwork().Get("ovnKubernetesConfig")
+		ovn := b.c.DefaultNetwork().Get("ovnKubernetesConfig")
 		b.Ports = append(b.Ports, Port{"UDP", portOr(ovn.Get("genevePort"), "6081"), allHosts, allHosts, "Geneve overlay"})
 		b.addIPsecPorts(ovn.Get("ipsecConfig"))
 	case "OpenShiftSDN":
-		sdn := b.defaultNetwork().Get("openshiftSDNConfig")
+		sdn := b.c.DefaultNetwork().Get("openshiftSDNConfig")
 		b.Ports = append(b.Ports, Port{"UDP", portOr(sdn.Get("vxlanPort"), "4789"), allHosts, allHosts, "VXLAN overlay"})
 	default:
 		b.warnf("The ports of the network plugin %s are not listed: see its documentation.", b.c.Network.Type.V)
@@ -23,7 +24,7 @@ func (b *builder) addOverlayPorts() {
 
 // addIPsecPorts takes a config with no mode, the older spelling, as IPsec between all hosts.
 func (b *builder) addIPsecPorts(config *yamltree.Node) {
-	mode, peers := text(config.Get("mode")), allHosts
+	mode, peers := cluster.TextAt(config, "mode"), allHosts
 	if config.IsNull() || mode == "Disabled" {
 		return
 	}
@@ -35,23 +36,6 @@ func (b *builder) addIPsecPorts(config *yamltree.Node) {
 		Port{"UDP", "4500", allHosts, peers, "IPsec through NAT"},
 		Port{"ESP", "", allHosts, peers, "IPsec traffic (IP protocol 50)"},
 	)
-}
-
-// defaultNetwork returns that part of the network operator's manifest, or nil.
-func (b *builder) defaultNetwork() *yamltree.Node {
-	for _, m := range b.c.Manifests {
-		if text(m.Doc.Get("apiVersion")) == "operator.openshift.io/v1" && text(m.Doc.Get("kind")) == "Network" {
-			return m.Doc.Get("spec").Get("defaultNetwork")
-		}
-	}
-	return nil
-}
-
-func text(n *yamltree.Node) string {
-	if n.IsNull() {
-		return ""
-	}
-	return n.Text
 }
 
 func portOr(n *yamltree.Node, usual string) string {

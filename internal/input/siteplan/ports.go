@@ -61,22 +61,22 @@ func (b *builder) addPorts() {
 }
 
 func (b *builder) addClusterPorts(rendezvous string) {
-	api, ingress := "api."+b.Cluster.Domain, "*.apps."+b.Cluster.Domain
+	api, apiInt, apps := b.planned.Records()
 	b.Ports = append(b.Ports,
-		Port{"TCP", "6443", "users and " + allHosts, api, "Kubernetes API"},
-		Port{"TCP", "443", "users and " + allHosts, ingress, "the console and applications"},
-		Port{"TCP", "80", "users", ingress, "applications"},
+		Port{"TCP", "6443", "users and " + allHosts, api.Name, "Kubernetes API"},
+		Port{"TCP", "443", "users and " + allHosts, apps.Name, "the console and applications"},
+		Port{"TCP", "80", "users", apps.Name, "applications"},
 	)
 	if b.planned.SingleNode() {
 		return
 	}
 	b.Ports = append(b.Ports,
 		Port{"TCP", "8090", allHosts, rendezvous, "the installation engine, until the install ends"},
-		Port{"TCP", "22623", allHosts, "api-int." + b.Cluster.Domain, "machine configuration; keep it closed to users"},
+		Port{"TCP", "22623", allHosts, apiInt.Name, "machine configuration; keep it closed to users"},
 	)
 	b.Ports = append(b.Ports, betweenNodes...)
 	b.addOverlayPorts()
-	if b.hostsHoldVIPs() {
+	if !b.planned.SiteBalances() {
 		b.Ports = append(b.Ports, Port{"VRRP", "", allHosts, allHosts, "moving the VIPs (IP protocol 112); the hosts share one segment"})
 	}
 	for _, pool := range b.LoadBalancer {
@@ -114,7 +114,7 @@ func (b *builder) addRegistries() {
 			b.outbound(registry.Host(repo), "443", "mirror registry"+via)
 		}
 	}
-	release := cmp.Or(b.Cluster.Release, "quay.io/openshift-release-dev/ocp-release")
+	release := cmp.Or(b.Cluster.Release, registry.PublicRelease)
 	source := registry.Host(release)
 	if registry.MirrorIndex(b.planned.Mirrors, release) >= 0 {
 		return

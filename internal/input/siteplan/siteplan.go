@@ -86,9 +86,6 @@ func New(c *cluster.Cluster) *Plan {
 
 func (b *builder) openShift() bool { return b.c.Settings.Mode.CreatesCluster() }
 
-// hostsHoldVIPs reports whether the cluster balances itself, and answers for its own internal names.
-func (b *builder) hostsHoldVIPs() bool { return !b.planned.SingleNode() && !b.planned.SiteBalances() }
-
 func (b *builder) addNetworks() {
 	c := &b.Cluster
 	c.APIVIPs, c.IngressVIPs = b.c.Platform.APIVIPs.Values(), b.c.Platform.IngressVIPs.Values()

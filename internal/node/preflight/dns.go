@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/prose"
 )
 
@@ -22,7 +23,7 @@ func checkDNSServers(ctx context.Context, s *site) []api.Check {
 		}, []string{"This host has no DNS server."})}
 	}
 	name := "api." + s.plan.Cluster.Domain()
-	problems := each(servers, func(server netip.Addr) string {
+	problems := parallel.Map(mostAtOnce, servers, func(server netip.Addr) string {
 		if _, err := s.ask(ctx, server, name, dnsmessage.TypeA); err != nil {
 			return fmt.Sprintf("The DNS server %s does not answer: %s.", server, cause(err))
 		}
@@ -59,8 +60,8 @@ func checkNames(ctx context.Context, s *site) []api.Check {
 	if required {
 		names = slices.Insert(names, 1, clusterName{"dns-api-int", apiInt.Name, apiInt.Name, apiVIPs})
 	}
-	return each(names, func(n clusterName) api.Check {
-		answers := each(s.resolver.servers, func(server netip.Addr) answer { return s.lookup(ctx, server, n.name) })
+	return parallel.Map(mostAtOnce, names, func(n clusterName) api.Check {
+		answers := parallel.Map(mostAtOnce, s.resolver.servers, func(server netip.Addr) answer { return s.lookup(ctx, server, n.name) })
 		answers = slices.DeleteFunc(answers, func(a answer) bool { return a.err != nil })
 		check := api.Check{ID: n.id, Tried: fmt.Sprintf("Asked %s for %s.", prose.Some(s.resolver.servers), n.name)}
 		switch {

@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/prose"
 )
 
@@ -79,7 +80,7 @@ func checkGateways(ctx context.Context, s *site) []api.Check {
 	for _, route := range routes {
 		gateways = append(gateways, route.Gateway.String()+" on "+s.link(route.Link).Name)
 	}
-	problems := each(routes, func(route host.Route) string {
+	problems := parallel.Map(mostAtOnce, routes, func(route host.Route) string {
 		link := s.link(route.Link)
 		if host.Holds(s.links, route.Gateway) {
 			return fmt.Sprintf("The gateway %s is this host's own address.", route.Gateway)
@@ -148,7 +149,7 @@ func (s *site) checkUnused(ctx context.Context, noun string, addrs []netip.Addr,
 	for _, link := range s.links {
 		own = append(own, link.MAC, link.PermanentMAC)
 	}
-	problems := each(addrs, func(addr netip.Addr) string {
+	problems := parallel.Map(mostAtOnce, addrs, func(addr netip.Addr) string {
 		for _, link := range s.linksToAsk(addr) {
 			if macs, _ := s.network.Neighbours(ctx, link, netip.Addr{}, addr, own); len(macs) > 0 {
 				return fmt.Sprintf("The %s %s is already in use by the machine with MAC %s, seen on %s.", noun, addr, prose.Some(macs), link.Name)

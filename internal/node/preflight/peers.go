@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/prose"
 )
 
@@ -37,7 +38,7 @@ func checkPeers(ctx context.Context, s *site) []api.Check {
 	if len(paths) == 0 {
 		return nil
 	}
-	silent := each(paths, func(p path) string {
+	silent := parallel.Map(mostAtOnce, paths, func(p path) string {
 		if answered, err := s.network.Ping(ctx, p.addr, smallPacket); err != nil {
 			return fmt.Sprintf("%s cannot be reached: %s.", p, cause(err))
 		} else if !answered {
@@ -63,7 +64,7 @@ func checkPeers(ctx context.Context, s *site) []api.Check {
 		ID: "peers-mtu", Advisory: true, Message: "Packets of full size reach the other hosts.",
 		Tried: "Pinged " + prose.Some(reached) + " with unfragmented packets as large as the link's MTU.",
 		Fix:   "Give the hosts the same MTU, and the switch ports between them one at least as large.",
-	}, each(reached, func(p path) string { return s.mtuProblem(ctx, p) })))
+	}, parallel.Map(mostAtOnce, reached, func(p path) string { return s.mtuProblem(ctx, p) })))
 }
 
 // mtuProblem tries the usual MTUs, to say roughly what does get through.

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"agentgen/internal/shared/api"
 )
 
@@ -33,21 +31,6 @@ func verdict(check api.Check, problems []string) api.Check {
 		check.Message += fmt.Sprintf(" There are %d more like this.", more)
 	}
 	return check
-}
-
-// each calls try for all items, several at once, and returns the results in order.
-func each[T, R any](items []T, try func(T) R) []R {
-	results := make([]R, len(items))
-	var group errgroup.Group
-	group.SetLimit(mostAtOnce)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i] = try(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // No function above fails.
-	return results
 }
 
 // cause is the last word of a network error, without the addresses and ports that differ from try to try.

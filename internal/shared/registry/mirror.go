@@ -8,6 +8,9 @@ import (
 	"agentgen/internal/shared/plan"
 )
 
+// PublicRelease is where OpenShift's releases are published.
+const PublicRelease = "quay.io/openshift-release-dev/ocp-release"
+
 // Host returns the registry of a pull spec or a repository, with its port.
 func Host(image string) string {
 	host, _, _ := strings.Cut(image, "/")

@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/windows"
 )
 
@@ -37,21 +36,13 @@ const hostsAtOnce = 16
 
 // Run checks the hosts side by side, and reports on them in their order.
 func Run(ctx context.Context, hosts []windows.Host, o Options) []Report {
-	reports := make([]Report, len(hosts))
-	var group errgroup.Group
-	group.SetLimit(hostsAtOnce)
-	for i, h := range hosts {
-		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, o.Timeout)
-			defer cancel()
-			p := &prober{Options: o, host: h, dns: resolver{o.DNSServer}, Report: Report{Name: h.Name.V, Address: h.Address.V, OK: true}}
-			p.run(ctx)
-			reports[i] = p.Report
-			return nil
-		})
-	}
-	_ = group.Wait() // Failures are in the reports.
-	return reports
+	return parallel.Map(hostsAtOnce, hosts, func(h windows.Host) Report {
+		ctx, cancel := context.WithTimeout(ctx, o.Timeout)
+		defer cancel()
+		p := &prober{Options: o, host: h, dns: resolver{o.DNSServer}, Report: Report{Name: h.Name.V, Address: h.Address.V, OK: true}}
+		p.run(ctx)
+		return p.Report
+	})
 }
 
 // prober checks one host.
