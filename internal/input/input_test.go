@@ -37,3 +37,20 @@ func TestLoadReadsOnlyThroughItsFS(t *testing.T) {
 		t.Errorf("the finding does not name the directory: %s", site.Findings)
 	}
 }
+
+func TestASettingThatTheReleaseLacksIsReportedAtItsLine(t *testing.T) {
+	files := fstest.MapFS{}
+	for name, more := range map[string]string{"install-config.yaml": "osImageStream: rhel-10\n", "agent-config.yaml": ""} {
+		data, err := fs.ReadFile(os.DirFS(testenv.Root(t, "manifests-examples", "compact")), name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[name] = &fstest.MapFile{Data: append(data, more...)}
+	}
+	for release, want := range map[string]int{"4.22.0": 1, "4.23.0": 0} {
+		site, err := Load(t.Context(), files, "site", manifest.Flags{Release: release})
+		if err != nil || len(site.Findings) != want || want > 0 && (site.Findings[0].Code != "field-not-sent" || site.Findings[0].Source != "osImageStream: rhel-10") {
+			t.Errorf("%s gives %v and\n%s", release, err, site.Findings)
+		}
+	}
+}

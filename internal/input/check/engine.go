@@ -20,8 +20,6 @@ func (k *checker) engineGaps() {
 		"controlPlane.replicas": k.ControlPlane.Replicas.Pos,
 		"arbiter":               k.Arbiter.Replicas.Pos,
 		"platform.external":     k.Platform.Type.Pos,
-		"featureSet":            k.FeatureSet.Pos,
-		"featureGates":          k.FeatureGates.Pos,
 		"platform." + k.Platform.Type.V + ".loadBalancer": k.Platform.UserManagedLoadBalancer.Pos,
 		"": k.Release.Pos,
 	}
@@ -30,7 +28,7 @@ func (k *checker) engineGaps() {
 			continue
 		}
 		// An old release is only a warning: its image still boots, and its page says what is missing.
-		k.reportf(gap.Blocks && gap.Code != codes.ReleaseWithoutEngine, cmp.Or(places[gap.Field], k.Pos), gap.Code, "%s", gap.Message).
+		k.reportf(gap.Blocks && gap.Code != codes.ReleaseWithoutEngine, cmp.Or(places[gap.Field], k.OverridesAt[gap.Field], k.Pos), gap.Code, "%s", gap.Message).
 			WithValue(cmp.Or(gap.Field, k.Release.V)).Fix("%s", gap.Fix)
 	}
 }

@@ -1,7 +1,6 @@
 package openshift
 
 import (
-	"encoding/json"
 	"net/netip"
 	"slices"
 	"strings"
@@ -188,17 +187,10 @@ func plainStaticNetwork() []object {
 
 // fencingRequest returns a host's entry in controlPlane.fencing.credentials, which the engine wants on the host as well.
 func fencingRequest(c *plan.Cluster, h *backend.Host) object {
-	var overrides struct {
-		ControlPlane struct {
-			Fencing struct {
-				Credentials []struct{ Hostname, MACAddress, Address, Username, Password, CertificateVerification string }
-			}
-		}
-	}
-	_ = json.Unmarshal([]byte(c.Overrides), &overrides) // Overrides that do not parse stop the registration.
+	overrides, _ := engine.ReadOverrides(c) // Overrides that do not parse stop the registration.
 	for _, f := range overrides.ControlPlane.Fencing.Credentials {
 		if f.Hostname == h.Hostname || slices.Contains(h.Inventory.MACs(), strings.ToLower(f.MACAddress)) {
-			body := object{"address": f.Address, "username": f.Username, "password": plan.Secret(f.Password)}
+			body := object{"address": f.Address, "username": f.Username, "password": f.Password}
 			body.setText("certificate_verification", f.CertificateVerification)
 			return body
 		}
