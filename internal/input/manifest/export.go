@@ -14,6 +14,7 @@ import (
 	"agentgen/internal/media/ignition"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/yamltree"
 )
 
@@ -102,8 +103,8 @@ func (e exporter) install() mapping {
 		"networking":            e.networking(),
 		"platformType":          platformTypes[p.Platform.Type],
 		"external":              e.external(),
-		"apiVIPs":               texts(p.APIVIPs),
-		"ingressVIPs":           texts(p.IngressVIPs),
+		"apiVIPs":               prose.Texts(p.APIVIPs),
+		"ingressVIPs":           prose.Texts(p.IngressVIPs),
 		"provisionRequirements": mapping{"controlPlaneAgents": p.ControlPlanes, "arbiterAgents": p.Arbiters, "workerAgents": p.Workers},
 		"sshPublicKey":          strings.Join(p.SSHKeys, "\n"),
 		"proxy":                 e.proxy(),
@@ -135,7 +136,7 @@ func (e exporter) networking() mapping {
 		networkType = defaultNetworkType
 	}
 	return mapping{
-		"machineNetwork": machine, "clusterNetwork": pods, "serviceNetwork": texts(e.p.ServiceNetworks),
+		"machineNetwork": machine, "clusterNetwork": pods, "serviceNetwork": prose.Texts(e.p.ServiceNetworks),
 		"networkType": networkType, "userManagedNetworking": e.c.Network.UserManaged.V,
 	}
 }
@@ -182,7 +183,7 @@ func (e exporter) infraEnv() mapping {
 		"pullSecretRef":              mapping{"name": e.secretName()},
 		"sshAuthorizedKey":           strings.Join(e.p.SSHKeys, "\n"),
 		"cpuArchitecture":            e.p.Architecture,
-		"additionalNTPSources":       texts(e.p.NTPSources),
+		"additionalNTPSources":       prose.Texts(e.p.NTPSources),
 		"additionalTrustBundle":      e.p.TrustBundle,
 		"proxy":                      e.proxy(),
 		"nmStateConfigLabelSelector": mapping{"matchLabels": mapping{selectorLabel: e.p.Name}},
@@ -231,13 +232,6 @@ func (e exporter) secret() mapping {
 		"type":       "kubernetes.io/dockerconfigjson",
 		"stringData": mapping{pullSecretKey: string(e.p.PullSecret)},
 	}
-}
-
-func texts[T any](values []T) (out []any) {
-	for _, v := range values {
-		out = append(out, fmt.Sprint(v))
-	}
-	return out
 }
 
 func jsonText(m mapping) string {

@@ -143,7 +143,7 @@ func (z *ztp) readHyperthreading(spec field) {
 	if !pools[plan.Master].Given() && !pools[plan.Arbiter].Given() && len(compute) == 0 {
 		return
 	}
-	for _, role := range []plan.Role{plan.Master, plan.Arbiter, plan.Worker} {
+	for _, role := range plan.Roles {
 		pool := z.c.Pool(role)
 		if pools[role].Given() {
 			pools[role].Allow("name")

@@ -9,6 +9,7 @@ import (
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/parallel"
+	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 )
 
@@ -88,7 +89,8 @@ func (s *site) mtuProblem(ctx context.Context, p path) string {
 // failing that, its first. Its other addresses may be on networks that this host is not meant to reach.
 func (s *site) addressesToTry(peer api.Peer) []netip.Addr {
 	inMachineNetwork := func(addr netip.Addr) bool {
-		return slices.ContainsFunc(s.plan.Cluster.MachineNetworks, func(p netip.Prefix) bool { return p.Contains(addr) })
+		_, ok := plan.Holding(s.plan.Cluster.MachineNetworks, addr)
+		return ok
 	}
 	near := func(addr netip.Addr) bool {
 		_, _, ok := s.onLink(addr)
