@@ -14,7 +14,6 @@ import (
 	"agentgen/internal/media/ignition"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
-	"agentgen/internal/shared/prose"
 	"agentgen/pkg/yamltree"
 )
 
@@ -103,8 +102,8 @@ func (e exporter) install() mapping {
 		"networking":            e.networking(),
 		"platformType":          platformTypes[p.Platform.Type],
 		"external":              e.external(),
-		"apiVIPs":               prose.Texts(p.APIVIPs),
-		"ingressVIPs":           prose.Texts(p.IngressVIPs),
+		"apiVIPs":               texts(p.APIVIPs),
+		"ingressVIPs":           texts(p.IngressVIPs),
 		"provisionRequirements": mapping{"controlPlaneAgents": p.ControlPlanes, "arbiterAgents": p.Arbiters, "workerAgents": p.Workers},
 		"sshPublicKey":          strings.Join(p.SSHKeys, "\n"),
 		"proxy":                 e.proxy(),
@@ -136,7 +135,7 @@ func (e exporter) networking() mapping {
 		networkType = defaultNetworkType
 	}
 	return mapping{
-		"machineNetwork": machine, "clusterNetwork": pods, "serviceNetwork": prose.Texts(e.p.ServiceNetworks),
+		"machineNetwork": machine, "clusterNetwork": pods, "serviceNetwork": texts(e.p.ServiceNetworks),
 		"networkType": networkType, "userManagedNetworking": e.c.Network.UserManaged.V,
 	}
 }
@@ -183,7 +182,7 @@ func (e exporter) infraEnv() mapping {
 		"pullSecretRef":              mapping{"name": e.secretName()},
 		"sshAuthorizedKey":           strings.Join(e.p.SSHKeys, "\n"),
 		"cpuArchitecture":            e.p.Architecture,
-		"additionalNTPSources":       prose.Texts(e.p.NTPSources),
+		"additionalNTPSources":       texts(e.p.NTPSources),
 		"additionalTrustBundle":      e.p.TrustBundle,
 		"proxy":                      e.proxy(),
 		"nmStateConfigLabelSelector": mapping{"matchLabels": mapping{selectorLabel: e.p.Name}},
@@ -232,6 +231,13 @@ func (e exporter) secret() mapping {
 		"type":       "kubernetes.io/dockerconfigjson",
 		"stringData": mapping{pullSecretKey: string(e.p.PullSecret)},
 	}
+}
+
+func texts[T any](values []T) (out []any) {
+	for _, v := range values {
+		out = append(out, fmt.Sprint(v))
+	}
+	return out
 }
 
 func jsonText(m mapping) string {
