@@ -104,9 +104,9 @@ func Load(c *cluster.Cluster, target Target) (*Config, diag.List) {
 	if c.Settings.Windows == nil {
 		return nil, nil
 	}
-	w, findings := decode(c.Settings.Windows)
+	w, findings := decode(c.Settings.Windows, target)
 	w.Dir = c.Dir
-	w.checkHosts(&findings, target)
+	w.checkHosts(&findings)
 	w.checkKey(&findings)
 	w.checkEKS(&findings)
 	return w, findings

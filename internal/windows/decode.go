@@ -40,12 +40,12 @@ func readHostPrefix(f located.Field) cluster.Value[int] { return f.Between(1, 32
 
 func readPort(f located.Field) cluster.Value[int] { return f.Between(1, 65535) }
 
-func decode(n *yamltree.Node) (*Config, diag.List) {
+func decode(n *yamltree.Node, target Target) (*Config, diag.List) {
 	return located.Read(hints, func(r *located.Reader) *Config {
 		f, w := r.Field("windows", n, n.Pos), &Config{Pos: n.Pos}
 		hosts, _ := f.Get("hosts").Items()
 		for _, host := range hosts {
-			w.Hosts = append(w.Hosts, decodeHost(r, host))
+			w.Hosts = append(w.Hosts, decodeHost(r, host, target))
 		}
 		w.Overlay = decodeOverlay(f.Get("overlay"))
 		w.Key = keyless(r, f.Get("key")).File()
@@ -67,13 +67,17 @@ func keyless(r *located.Reader, f located.Field) located.Field {
 	return f
 }
 
-func decodeHost(r *located.Reader, f located.Field) Host {
+func decodeHost(r *located.Reader, f located.Field, target Target) Host {
+	address := keyless(r, f.Get("address"))
+	if target != EKS {
+		address = address.Required("'address: 192.0.2.41'")
+	}
 	return Host{
 		Pos:     f.Pos,
-		Name:    keyless(r, f.Get("name")).Text(),
-		Address: keyless(r, f.Get("address")).NameOrAddress(),
+		Name:    keyless(r, f.Get("name")).Required("'name: win01'").Text(),
+		Address: address.NameOrAddress(),
 		User:    keyless(r, f.Get("user")).Verbatim().Or("Administrator"),
-		Version: readVersion(f.Get("version")),
+		Version: readVersion(f.Get("version").Required("'version: 2022'")),
 	}
 }
 

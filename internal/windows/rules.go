@@ -23,20 +23,10 @@ var (
 )
 
 // checkHosts applies the rules that need no cluster. A name or address that breaks one is marked Invalid.
-func (w *Config) checkHosts(findings *diag.List, target Target) {
+func (w *Config) checkHosts(findings *diag.List) {
 	names, addresses := map[string]diag.Pos{}, map[string]diag.Pos{}
 	for i := range w.Hosts {
 		h := &w.Hosts[i]
-		missing := func(state cluster.State, key, example string) {
-			if state == cluster.Absent {
-				findings.Errorf(h.Pos, codes.MissingField, "windows.hosts[%d] has no %s", i, key).Fix("add '%s: %s'", key, example)
-			}
-		}
-		missing(h.Name.State, "name", "win01")
-		missing(h.Version.State, "version", "2022")
-		if target != EKS {
-			missing(h.Address.State, "address", "192.0.2.41")
-		}
 		if h.Name.OK() && !checkName(findings, h.Name) {
 			h.Name.State = cluster.Invalid
 		}
