@@ -72,11 +72,13 @@ func decodeHost(r *located.Reader, f located.Field, target Target) Host {
 	if target != EKS {
 		address = address.Required("'address: 192.0.2.41'")
 	}
+	// Like a BMC's, a user's name may hold what looks like a placeholder.
+	user := keyless(r, f.Get("user")).Secret()
 	return Host{
 		Pos:     f.Pos,
 		Name:    keyless(r, f.Get("name")).Required("'name: win01'").Text(),
 		Address: address.NameOrAddress(),
-		User:    keyless(r, f.Get("user")).Verbatim().Or("Administrator"),
+		User:    cluster.Retype(user, string(user.V)).Or("Administrator"),
 		Version: readVersion(f.Get("version").Required("'version: 2022'")),
 	}
 }
