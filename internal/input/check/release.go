@@ -11,11 +11,8 @@ import (
 	"agentgen/internal/shared/registry"
 )
 
-const (
-	publicRelease = "quay.io/openshift-release-dev/ocp-release"
-	// publicPayload holds the images that a public 4.x release refers to.
-	publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
-)
+// publicPayload holds the images that a public 4.x release refers to.
+const publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
 
 var tagArch = regexp.MustCompile(`:[\w.-]+-(` + plan.ArchitecturePattern + `)$`)
 
@@ -67,7 +64,7 @@ func (k *checker) mirrors() {
 			}
 		}
 	}
-	if m := k.mirrorOf(publicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
+	if m := k.mirrorOf(registry.PublicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
 		k.Warnf(m.Pos, codes.MirrorIncomplete, "the release is mirrored, but the images that it refers to, in %s, are not", publicPayload).WithValue(m.Source).
 			Fix("add that source too: the mirroring tool lists both")
 	}
@@ -82,7 +79,7 @@ func (k *checker) releaseArchitecture() {
 }
 
 func (k *checker) releaseAccess() {
-	if repo, _ := registry.Split(k.Release.V); repo == publicRelease && k.mirrorOf(repo) == nil && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload) {
+	if repo, _ := registry.Split(k.Release.V); repo == registry.PublicRelease && k.mirrorOf(repo) == nil && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload) {
 		k.Warnf(k.PullSecret.Pos, codes.RegistryLogin, "the pull secret has no entry for quay.io, and no mirror stands in for it").
 			Fix("use the pull secret from your Red Hat account, or set the mirrors")
 	}

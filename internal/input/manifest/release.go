@@ -11,14 +11,14 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
 )
 
-// Where the releases are published: OpenShift's, OKD's on SCOS, and OKD's on Fedora CoreOS.
+// Where OKD is published: on SCOS, and on Fedora CoreOS.
 const (
-	releaseRepository = "quay.io/openshift-release-dev/ocp-release"
-	scosRepository    = "quay.io/okd/scos-release"
-	fcosRepository    = "quay.io/openshift/okd"
+	scosRepository = "quay.io/okd/scos-release"
+	fcosRepository = "quay.io/openshift/okd"
 )
 
 // releaseFlag stands for the file name in the position of a release that came from the command line.
@@ -60,7 +60,7 @@ func (l *loader) releaseSpec(v cluster.Value[string]) cluster.Value[string] {
 		if workers := l.c.Workers.Architecture; workers.OK() && workers.V != arch {
 			arch = "multi"
 		}
-		v.V = releaseRepository + ":" + m[1] + "-" + cmp.Or(m[2], arch)
+		v.V = registry.PublicRelease + ":" + m[1] + "-" + cmp.Or(m[2], arch)
 		return v
 	}
 	if m := okdVersion.FindStringSubmatch(v.V); m != nil {

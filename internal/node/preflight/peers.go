@@ -8,6 +8,8 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/parallel"
+	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 )
 
@@ -37,7 +39,7 @@ func checkPeers(ctx context.Context, s *site) []api.Check {
 	if len(paths) == 0 {
 		return nil
 	}
-	silent := each(paths, func(p path) string {
+	silent := parallel.Map(mostAtOnce, paths, func(p path) string {
 		if answered, err := s.network.Ping(ctx, p.addr, smallPacket); err != nil {
 			return fmt.Sprintf("%s cannot be reached: %s.", p, cause(err))
 		} else if !answered {
@@ -63,7 +65,7 @@ func checkPeers(ctx context.Context, s *site) []api.Check {
 		ID: "peers-mtu", Advisory: true, Message: "Packets of full size reach the other hosts.",
 		Tried: "Pinged " + prose.Some(reached) + " with unfragmented packets as large as the link's MTU.",
 		Fix:   "Give the hosts the same MTU, and the switch ports between them one at least as large.",
-	}, each(reached, func(p path) string { return s.mtuProblem(ctx, p) })))
+	}, parallel.Map(mostAtOnce, reached, func(p path) string { return s.mtuProblem(ctx, p) })))
 }
 
 // mtuProblem tries the usual MTUs, to say roughly what does get through.
@@ -87,7 +89,8 @@ func (s *site) mtuProblem(ctx context.Context, p path) string {
 // failing that, its first. Its other addresses may be on networks that this host is not meant to reach.
 func (s *site) addressesToTry(peer api.Peer) []netip.Addr {
 	inMachineNetwork := func(addr netip.Addr) bool {
-		return slices.ContainsFunc(s.plan.Cluster.MachineNetworks, func(p netip.Prefix) bool { return p.Contains(addr) })
+		_, ok := plan.Holding(s.plan.Cluster.MachineNetworks, addr)
+		return ok
 	}
 	near := func(addr netip.Addr) bool {
 		_, _, ok := s.onLink(addr)
