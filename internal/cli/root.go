@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -56,6 +57,9 @@ func Main() int {
 	defer stop()
 	// Should anything not honour the first Ctrl-C, a later one ends the process. Some shells send the first one twice.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+
+	// Large inputs make much garbage, and the collector would otherwise let the heap grow to twice what is in use.
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 400<<20))
 
 	a := &app{log: logrus.StandardLogger()}
 	a.log.SetFormatter(plainFormatter{})

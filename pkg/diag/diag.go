@@ -112,8 +112,25 @@ func (l *List) Warnf(at Pos, code, format string, args ...any) *Diagnostic {
 }
 
 func (l *List) add(at Pos, severity Severity, code, message string) *Diagnostic {
-	*l = append(*l, Diagnostic{Pos: at, Severity: severity, Code: code, Message: message})
-	return &(*l)[len(*l)-1]
+	d := Diagnostic{Pos: at, Severity: severity, Code: code, Message: message}
+	before := len(*l)
+	if l.Add(d); len(*l) == before {
+		return new(Diagnostic)
+	}
+	return &(*l)[before]
+}
+
+// Full is the length at which a List stops growing, so that a file full of mistakes cannot exhaust memory.
+const Full = 50_000
+
+// Add adds findings. A full list drops them, but for an error that keeps it from ending in a warning: so it has an error
+// if any was added.
+func (l *List) Add(findings ...Diagnostic) {
+	for _, d := range findings {
+		if len(*l) < Full || d.Severity == Error && (*l)[len(*l)-1].Severity != Error {
+			*l = append(*l, d)
+		}
+	}
 }
 
 // Count returns the number of findings of one severity.

@@ -1,7 +1,9 @@
 package yamltree
 
 import (
+	"encoding/base64"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -100,7 +102,18 @@ func (b *builder) alias(y *yaml.Node, n *Node, depth int) built {
 
 func (b *builder) scalar(y *yaml.Node, n *Node) {
 	const stringStyles = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
-	n.Quoted = y.Style&stringStyles != 0 || y.Style&yaml.TaggedStyle != 0 && y.Tag == "!!str"
+	if n.Quoted = y.Style&stringStyles != 0; y.Style&yaml.TaggedStyle != 0 {
+		n.Quoted = y.Tag == "!!str" || y.Tag == "!!binary" || y.Tag == "!!timestamp"
+	}
+	if y.Tag == "!!binary" {
+		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(y.Value), ""))
+		if y.Value = ""; err == nil && utf8.Valid(data) {
+			y.Value = string(data)
+		} else {
+			b.findings.Errorf(n.Pos, codes.YAMLSyntax, "a !!binary value must be the base64 of UTF-8 text, since Kubernetes holds only text").
+				Fix("remove the tag, and use a field that takes base64")
+		}
+	}
 	if n.Quoted || !isNull(y.Value) {
 		n.Kind, n.Text = Scalar, y.Value
 	} else if y.Anchor != "" && y.Value == "" {
@@ -116,7 +129,7 @@ func (b *builder) checkTag(y *yaml.Node, at diag.Pos) {
 		return
 	}
 	switch y.Tag {
-	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp":
+	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp", "!!binary":
 	default:
 		b.findings.Errorf(at, codes.YAMLNeedsQuotes, "a value that starts with ! is read as a YAML tag, and this tag is not supported").
 			Fix("put the value in single quotes, or replace the tag with the plain value")

@@ -75,6 +75,30 @@ func (n *Node) YAML() (string, error) {
 	return string(text), err
 }
 
+// LargerThan reports, without writing it, whether the result of YAML is sure to have more than limit bytes.
+func (n *Node) LargerThan(limit int) bool { return n.leastSize(0, limit) > limit }
+
+// leastSize stops counting past limit, since aliases can make a small tree stand for a large one.
+func (n *Node) leastSize(indent, limit int) int {
+	if n.IsNull() {
+		return len("null")
+	}
+	size := len(n.Text)
+	if isLiteral(n.Text) {
+		for line := range strings.Lines(n.Text) {
+			size += min(len(line)-1, 1) * indent
+		}
+	}
+	// The first entry of a list item shares that item's line.
+	for i := 0; i < len(n.Items) && size <= limit; i++ {
+		size += min(i, 1)*(indent+1) + len("- ") + n.Items[i].leastSize(indent+2, limit-size)
+	}
+	for i := 0; i < len(n.Pairs) && size <= limit; i++ {
+		size += min(i, 1)*(indent+1) + len(n.Pairs[i].Key) + len(": ") + n.Pairs[i].Value.leastSize(indent+2, limit-size)
+	}
+	return size
+}
+
 func (n *Node) toYAML() *yaml.Node {
 	switch {
 	case n.IsNull():
@@ -95,15 +119,20 @@ func (n *Node) toYAML() *yaml.Node {
 	return scalarToYAML(n.Text, n.Quoted)
 }
 
+// isLiteral reports whether text is written as a block, a line for each line.
+func isLiteral(text string) bool {
+	return strings.Contains(text, "\n") && text[0] > ' ' && isASCII(text)
+}
+
 // scalarToYAML quotes a string only where it would otherwise be read as something else.
 func scalarToYAML(text string, isString bool) *yaml.Node {
 	y := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
 	_, staysString := plainValue(text).(string)
 	switch {
-	case !isASCII(text), strings.Contains(text, "\n") && text[0] <= ' ':
-		y.Style = yaml.DoubleQuotedStyle
-	case strings.Contains(text, "\n"):
+	case isLiteral(text):
 		y.Style = yaml.LiteralStyle
+	case !isASCII(text), strings.Contains(text, "\n"):
+		y.Style = yaml.DoubleQuotedStyle
 	case isString && (!staysString || isNull(text) || (text[0] < 'A' && specialText.MatchString(text))):
 		y.Style = yaml.DoubleQuotedStyle
 	}

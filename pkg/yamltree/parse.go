@@ -19,6 +19,8 @@ const (
 	MaxDepth = 100
 	// MaxNodes is the number of lines, and of keys and values, counting an alias as all that it stands for.
 	MaxNodes = 1_000_000
+	// MaxTotalNodes is the same for all the files of one Parser.
+	MaxTotalNodes = 1_200_000
 )
 
 // maxSyntaxErrors is how many broken documents of one file are reported.
@@ -26,24 +28,34 @@ const maxSyntaxErrors = 20
 
 // Parse reads a YAML file and returns one Node for each document that is neither empty nor broken. file only labels
 // positions. No finding quotes a value, since any value may be a secret.
-func Parse(file string, data []byte) ([]*Node, diag.List) {
-	b := &builder{file: file}
+func Parse(file string, data []byte) ([]*Node, diag.List) { return new(Parser).Parse(file, data) }
+
+// Parser reads files that are kept in memory together, and so share MaxTotalNodes. The zero value is ready.
+type Parser struct{ nodes int }
+
+// Parse is the function of that name, within the shared limit.
+func (p *Parser) Parse(file string, data []byte) (docs []*Node, findings diag.List) {
 	if len(data) > MaxBytes {
-		b.findings.Errorf(diag.Pos{File: file}, codes.FileTooLarge, "the file is larger than %d MiB", MaxBytes>>20).
+		findings.Errorf(diag.Pos{File: file}, codes.FileTooLarge, "the file is larger than %d MiB", MaxBytes>>20).
 			Fix("check that this is the file you meant")
-		return nil, b.findings
+		return nil, findings
 	}
-	text := straighten(DecodeText(data))
+	return p.parse(file, straighten(DecodeText(data)))
+}
+
+func (p *Parser) parse(file, text string) ([]*Node, diag.List) {
+	b := &builder{file: file}
 	if rest, ok := strings.CutPrefix(text, "%YAML 1.2"); ok {
 		// Some programs write this directive, and the parser knows only the earlier one.
 		text = "%YAML 1.1" + rest
 	}
-	if max(estimateNodes(text), strings.Count(text, "\n")) > MaxNodes {
+	estimate := estimateNodes(text)
+	if max(estimate, strings.Count(text, "\n")) > MaxNodes {
 		b.tooLarge(diag.Pos{File: file})
 		return nil, b.findings
 	}
 	var docs []*Node
-	for broken := 0; text != "" && broken < maxSyntaxErrors; broken++ {
+	for broken := 0; text != "" && broken < maxSyntaxErrors && p.nodes+estimate <= MaxTotalNodes; broken++ {
 		found, err := b.documents(text)
 		if b.refused {
 			return nil, b.findings
@@ -54,6 +66,12 @@ func Parse(file string, data []byte) ([]*Node, diag.List) {
 		}
 		text = b.skipDocument(text, b.syntaxError(text, err))
 	}
+	if p.nodes+max(estimate, b.expanded) > MaxTotalNodes {
+		b.findings.Errorf(diag.Pos{File: file}, codes.FileTooLarge, "with this file, the files together hold more than %d keys and values", MaxTotalNodes).
+			Fix("apply the largest manifests once the cluster is installed")
+		return nil, b.findings
+	}
+	p.nodes += b.expanded
 	return docs, b.findings
 }
 

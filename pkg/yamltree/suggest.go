@@ -9,6 +9,9 @@ import (
 // longestKey is longer than any key of a schema, and shorter than a line of PEM.
 const longestKey = 48
 
+// mostCandidates is more than any schema has keys. It keeps a long list of the user's own names from costing its square.
+const mostCandidates = 200
+
 var (
 	keyLike    = regexp.MustCompile(`^[A-Za-z0-9_.][A-Za-z0-9_./ -]*$`)
 	separators = strings.NewReplacer("-", "", "_", "", " ", "")
@@ -34,7 +37,7 @@ func Suggest(word string, known []string) string {
 	}
 	word = separators.Replace(strings.ToLower(word))
 	best, bestScore := "", 0
-	for _, candidate := range known {
+	for _, candidate := range known[:min(len(known), mostCandidates)] {
 		folded := separators.Replace(strings.ToLower(candidate))
 		score := editDistance(word, folded)
 		related := min(len(word), len(folded)) >= 3 && (strings.HasPrefix(folded, word) || strings.HasPrefix(word, folded) ||

@@ -11,15 +11,24 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-// tidy gives every line one ending and drops the characters that have no width.
-var tidy = strings.NewReplacer(
-	"\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n",
-	"\ufeff", "", "\u200b", "", "\u2060", "",
+var (
+	lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+	// tidy ends lines where editors do, and drops the characters that have no width.
+	tidy = strings.NewReplacer("\u0085", "\n", "\u2028", "\n", "\u2029", "\n", "\ufeff", "", "\u200b", "", "\u2060", "")
 )
 
 // DecodeText returns a text file as UTF-8 with "\n" line ends and no byte order mark. It reads UTF-8, UTF-16, UTF-32
 // and Windows-1252. Positions from Parse count lines and characters of this text.
 func DecodeText(data []byte) string {
+	text := decode(data)
+	if isASCII(text) {
+		return text
+	}
+	return tidy.Replace(text)
+}
+
+// decode is DecodeText without the tidying.
+func decode(data []byte) string {
 	if enc := wideEncoding(data); enc != nil {
 		if decoded, err := enc.NewDecoder().Bytes(data); err == nil {
 			data = decoded
@@ -31,10 +40,10 @@ func DecodeText(data []byte) string {
 	if !utf8.Valid(data) {
 		text = fromWindows1252(data)
 	}
-	if isASCII(text) && !strings.Contains(text, "\r") {
-		return text
+	if text = strings.TrimLeft(text, "\ufeff"); strings.Contains(text, "\r") {
+		return lineEnds.Replace(text)
 	}
-	return tidy.Replace(text)
+	return text
 }
 
 // wideEncoding recognises UTF-16 and UTF-32 by their mark, and UTF-16 also by a first character that is ASCII.

@@ -97,6 +97,10 @@ func (f Field) Items() (items []Field, ok bool) {
 	if !f.Is(yamltree.Sequence) {
 		return nil, false
 	}
+	if len(f.Node.Items) > MaxItems {
+		f.Errorf(codes.FileTooLarge, "%s has more than %d items", f.Path, MaxItems).Fix("check that this is the file you meant")
+		return nil, false
+	}
 	for i, n := range f.Node.Items {
 		if item := f.child(fmt.Sprintf("%s[%d]", f.Path, i), n, n.Pos); item.Given() {
 			item.Broken = false

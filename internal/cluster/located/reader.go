@@ -7,6 +7,9 @@ import (
 	"agentgen/pkg/yamltree"
 )
 
+// MaxItems is the longest list that is read.
+const MaxItems = 20_000
+
 // Reader is one reading of some documents.
 type Reader struct {
 	Findings diag.List

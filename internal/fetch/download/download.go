@@ -28,6 +28,9 @@ var (
 	firstPause = 250 * time.Millisecond
 )
 
+// leastProgress is what a server must send in stallAfter, and between failures, to count as working.
+var leastProgress int64 = 32 << 10
+
 // ErrChanged means that the part which was read before is not from the file that the server has now.
 var ErrChanged = errors.New("the file changed on the server")
 
@@ -45,6 +48,8 @@ type Request struct {
 	// Offset is the number of bytes that the caller has, and Version, if known, the Body.Version that they came from.
 	Offset  int64
 	Version string
+	// Limit is the most that the file may hold. Zero allows more than any live ISO has.
+	Limit int64
 	// Retrying, if set, is told of each failure that is followed by another try.
 	Retrying func(error)
 }
@@ -56,16 +61,18 @@ type Body struct {
 	// Version is the file's ETag or time of change, or empty.
 	Version string
 
-	ctx      context.Context
-	request  Request
-	offset   int64
+	ctx     context.Context
+	request Request
+	offset  int64
+	// failures counts those since the download was at mark.
 	failures int
+	mark     int64
 	conn     *connection
 }
 
 // Open starts a download. Errors do not repeat the URL, which may hold a secret.
 func Open(ctx context.Context, r Request) (*Body, error) {
-	b := &Body{Size: -1, Version: r.Version, ctx: ctx, request: r, offset: r.Offset}
+	b := &Body{Size: -1, Version: r.Version, ctx: ctx, request: r, offset: r.Offset, mark: r.Offset}
 	deadline := time.Now().Add(Patience)
 	for {
 		err := b.connect(time.Until(deadline))
@@ -95,8 +102,13 @@ func (b *Body) Read(p []byte) (n int, err error) {
 		}
 		if b.conn != nil {
 			n, err = b.conn.Read(p)
-			if b.offset += int64(n); n > 0 || err == nil {
-				b.failures = 0
+			if b.offset += int64(n); b.offset > b.limit() {
+				return 0, b.tooLarge()
+			}
+			if b.offset >= b.mark+leastProgress {
+				b.failures, b.mark = 0, b.offset
+			}
+			if n > 0 || err == nil {
 				return n, nil // An error comes again with the next read.
 			}
 			if errors.Is(err, io.EOF) && b.offset >= b.Size {
@@ -109,6 +121,12 @@ func (b *Body) Read(p []byte) (n int, err error) {
 			return 0, cmp.Or(b.ctx.Err(), fmt.Errorf("the download broke off after %d bytes: %w", b.offset, notEOF(err)))
 		}
 	}
+}
+
+func (b *Body) limit() int64 { return cmp.Or(b.request.Limit, 16<<30) }
+
+func (b *Body) tooLarge() error {
+	return fmt.Errorf("the server sends more than the %d bytes expected", b.limit())
 }
 
 func notEOF(err error) error {
@@ -180,6 +198,9 @@ func (b *Body) accept(c *connection) error {
 	if b.offset > 0 && (otherVersion || otherSize) {
 		return ErrChanged
 	}
+	if size > b.limit() {
+		return b.tooLarge()
+	}
 	b.Version = version
 	if size >= 0 {
 		b.Size = size
@@ -188,19 +209,22 @@ func (b *Body) accept(c *connection) error {
 	return notEOF(err)
 }
 
-// connection is one request, which is given up when the server falls silent.
+// connection is one request, which is given up when the server falls silent or only trickles.
 type connection struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	watchdog *time.Timer
 	response *http.Response
+	// waited is the time spent waiting for the last bytes read, which are fewer than leastProgress.
+	waited time.Duration
+	read   int64
 }
 
 var errSilent = errors.New("no answer from the server in time")
 
 func newConnection(ctx context.Context, patience time.Duration) *connection {
 	c := &connection{}
-	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	c.ctx, c.cancel = context.WithCancelCause(context.WithValue(ctx, streamed{}, true))
 	c.watchdog = time.AfterFunc(patience, func() { c.cancel(errSilent) })
 	return c
 }
@@ -223,9 +247,14 @@ func (c *connection) get(client *http.Client, address string, offset int64) erro
 }
 
 func (c *connection) Read(p []byte) (int, error) {
-	c.watchdog.Reset(stallAfter)
+	c.watchdog.Reset(stallAfter - c.waited)
 	defer c.watchdog.Stop()
-	return c.response.Body.Read(p)
+	start := time.Now()
+	n, err := c.response.Body.Read(p)
+	if c.waited, c.read = c.waited+time.Since(start), c.read+int64(n); c.read >= leastProgress {
+		c.waited, c.read = 0, 0
+	}
+	return n, err
 }
 
 func (c *connection) close() {

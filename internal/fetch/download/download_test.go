@@ -18,7 +18,7 @@ import (
 
 var content = bytes.Repeat([]byte("0123456789abcdefg"), 1000)
 
-func init() { firstPause = time.Millisecond }
+func init() { firstPause, leastProgress = time.Millisecond, 500 }
 
 // cutAfter ends a response once it has n bytes of body, by calling stop.
 type cutAfter struct {
@@ -63,7 +63,12 @@ func TestBadServers(t *testing.T) {
 		handler func(int64, http.ResponseWriter, *http.Request)
 		wantErr string
 	}{
-		"breaks often": {handler: func(_ int64, w http.ResponseWriter, r *http.Request) { serve(&cutAfter{w, 1000, abort}, r, `"a"`) }},
+		"breaks often":            {handler: func(_ int64, w http.ResponseWriter, r *http.Request) { serve(&cutAfter{w, 1000, abort}, r, `"a"`) }},
+		"breaks after every byte": {wantErr: "broke off", handler: func(_ int64, w http.ResponseWriter, r *http.Request) { serve(&cutAfter{w, 1, abort}, r, `"a"`) }},
+		"sends too much": {request: Request{Limit: 100}, wantErr: "more than the 100 bytes", handler: func(_ int64, w http.ResponseWriter, _ *http.Request) {
+			_ = http.NewResponseController(w).Flush()
+			_, _ = w.Write(content)
+		}},
 		"busy at first": {handler: func(n int64, w http.ResponseWriter, r *http.Request) {
 			if n < 3 {
 				w.WriteHeader(http.StatusServiceUnavailable)
@@ -148,5 +153,20 @@ func TestChoiceOfProxy(t *testing.T) {
 		if err != nil || (via == nil) != (tc.via == "") || via != nil && via.Host != tc.via {
 			t.Errorf("%s: got %v, %v", name, via, err)
 		}
+	}
+}
+
+func TestATrickleIsGivenUp(t *testing.T) {
+	defer func(usual time.Duration) { stallAfter = usual }(stallAfter)
+	stallAfter = 100 * time.Millisecond
+	_, err := fetch(t, Request{}, func(_ int64, w http.ResponseWriter, r *http.Request) {
+		for i := 0; i < 400 && r.Context().Err() == nil; i++ {
+			_, _ = w.Write(content[:1])
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(20 * time.Millisecond)
+		}
+	})
+	if !errors.Is(err, errSilent) {
+		t.Errorf("got %v", err)
 	}
 }

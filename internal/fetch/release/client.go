@@ -92,7 +92,7 @@ func (c *Client) connect(ctx context.Context, place location, patience time.Dura
 	if place.insecure {
 		base = c.relaxed
 	}
-	base = transport.NewRetry(transport.NewUserAgent(base, "agentgen/"+version.String()),
+	base = transport.NewRetry(transport.NewUserAgent(download.Bounded{Next: base}, "agentgen/"+version.String()),
 		transport.WithRetryBackoff(transport.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 4}),
 		transport.WithRetryStatusCodes(http.StatusTooManyRequests, http.StatusInternalServerError,
 			http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout),

@@ -110,19 +110,21 @@ func (m *Image) Extract(ctx context.Context, wanted map[string]Visitor, needed .
 		if !slices.ContainsFunc(needed, func(p string) bool { return wanted[p] != nil }) {
 			break
 		}
-		if err := m.extractLayer(ctx, layer.Digest, wanted); err != nil {
+		if err := m.extractLayer(ctx, layer, wanted); err != nil {
 			return fmt.Errorf("reading layer %.19s of %s: %w", layer.Digest, m.Location, err)
 		}
 	}
 	return nil
 }
 
-func (m *Image) extractLayer(ctx context.Context, digest v1.Hash, wanted map[string]Visitor) error {
+func (m *Image) extractLayer(ctx context.Context, layer v1.Descriptor, wanted map[string]Visitor) error {
+	digest := layer.Digest
 	hash, err := v1.Hasher(digest.Algorithm)
 	if err != nil {
 		return err
 	}
 	request := m.blobs
+	request.Limit = layer.Size
 	request.URL = fmt.Sprintf("%s://%s/v2/%s/blobs/%s", m.repo.Scheme(), m.repo.RegistryStr(), m.repo.RepositoryStr(), digest)
 	body, err := download.Open(ctx, request)
 	if err != nil {

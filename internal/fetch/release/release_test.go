@@ -212,3 +212,22 @@ func TestChoiceOfOSStream(t *testing.T) {
 		}
 	}
 }
+
+func TestARegistryWithoutEndIsGivenUp(t *testing.T) {
+	for want, endless := range map[string]http.HandlerFunc{
+		"redirected more than": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, r.URL.Path, http.StatusTemporaryRedirect)
+		},
+		"too large": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 20<<20)) },
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/v2/" {
+				endless(w, r)
+			}
+		}))
+		_, err := newClient(t, &plan.Cluster{}).Image(t.Context(), server.Listener.Addr().String()+"/ocp/release:4.21.0")
+		if server.Close(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}

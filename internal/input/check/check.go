@@ -15,7 +15,7 @@ import (
 	"agentgen/pkg/diag"
 )
 
-// Run applies every rule. Its time is linear in the number of hosts.
+// Run applies every rule. No rule compares each item of a list with every other.
 func Run(c *cluster.Cluster) diag.List {
 	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}, sharedMACs: map[string]int{}}
 	k.hostNames()
@@ -55,6 +55,10 @@ type checker struct {
 	badFamilies bool
 	// machine holds the machine networks that addresses can be measured against, without host bits.
 	machine []cluster.Value[netip.Prefix]
+	// machineByFamily holds them by whether they are IPv6, and inMachine finds the one that holds an address.
+	machineByFamily map[bool][]netip.Prefix
+	inMachine       prefixSet
+	internal        []internalNetworks
 	// holders gives the first host with each static address.
 	holders map[netip.Addr]holder
 	// logins are the pull secret's entries. There are none when it could not be read.

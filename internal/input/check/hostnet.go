@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/pkg/nmstate"
 	"agentgen/pkg/yamltree"
@@ -32,6 +32,9 @@ type hostNet struct {
 	defined map[string]nmstate.Interface
 	// mapWhole is set when a name that is not in mapped is really missing from the MAC map.
 	mapWhole bool
+	// These are worked out once, when a finding first needs them.
+	mappedNames, allNames func() []string
+	idle                  func() (cluster.Interface, bool)
 }
 
 func (k *checker) hostNetwork(h *cluster.Host) {
@@ -39,6 +42,11 @@ func (k *checker) hostNetwork(h *cluster.Host) {
 		return
 	}
 	n := hostNet{checker: k, host: h, mapped: macMapOf(h), defined: map[string]nmstate.Interface{}}
+	n.mappedNames = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(n.mapped)) })
+	n.allNames = sync.OnceValue(func() []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(n.mappedNames()), maps.Keys(n.defined)))))
+	})
+	n.idle = sync.OnceValues(func() (cluster.Interface, bool) { return idleNIC(h) })
 	n.mapWhole = !h.Incomplete && len(h.Interfaces) > 0 && len(n.mapped) == len(h.Interfaces) &&
 		!slices.ContainsFunc(h.Interfaces, func(nic cluster.Interface) bool { return !nic.Name.OK() })
 	for _, i := range h.Network.Interfaces {
@@ -78,14 +86,14 @@ func (n hostNet) inMACMap(i nmstate.Interface) {
 		return
 	}
 	n.reportf(sure, i.Pos, codes.UnmappedInterface, "interface %q of %s is not in the host's MAC map, so no NIC gets that name", i.Name, n.host.Label()).
-		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", prose.Some(slices.Sorted(maps.Keys(n.mapped)))).
+		WithValue(i.Name).Also(n.host.Interfaces[0].Name.Pos, "the map has %s", prose.Some(n.mappedNames())).
 		Fix("add %s with its macAddress to the host's interfaces, or use a name from that list", i.Name)
 }
 
 // kernelNamed warns when a name that is left to the kernel looks like a slip for a mapped NIC that nothing uses.
 func (n hostNet) kernelNamed(i nmstate.Interface) {
 	inUse := i.Controller != "" || i.IPv4.Enabled || i.IPv6.Enabled
-	if nic, idle := idleNIC(n.host); idle && inUse && !i.Down && !n.host.Network.Incomplete {
+	if nic, idle := n.idle(); idle && inUse && !i.Down && !n.host.Network.Incomplete {
 		n.Warnf(i.Pos, codes.UnmappedInterface, "interface %q of %s is not in the host's MAC map, while %q is mapped and not configured", i.Name, n.host.Label(), nic.Name.V).
 			WithValue(i.Name).Also(nic.Name.Pos, "the mapped NIC").Fix("use one name in both places, or map %s too if it is another NIC", i.Name)
 	}
@@ -124,9 +132,9 @@ func (n hostNet) undefinedParent(i nmstate.Interface) {
 	if !n.mapWhole || n.host.Network.Incomplete {
 		return
 	}
-	known := slices.Concat(slices.Collect(maps.Keys(n.defined)), slices.Collect(maps.Keys(n.mapped)))
-	slices.Sort(known)
-	known = slices.DeleteFunc(slices.Compact(known), func(name string) bool { return name == i.Name })
+	const mostOffered = 200
+	known := n.allNames()
+	known = slices.DeleteFunc(slices.Clone(known[:min(len(known), mostOffered)]), func(name string) bool { return name == i.Name })
 	fix := "name one of: " + prose.Some(known)
 	if near := yamltree.Suggest(i.Parent.Text, known); near != "" {
 		fix = "did you mean " + strconv.Quote(near) + "?"
@@ -144,6 +152,10 @@ func (n hostNet) gateways() bool {
 			onLink[r.Interface.Text] = append(onLink[r.Interface.Text], r.Destination)
 		}
 	}
+	direct := map[string]prefixSet{}
+	for via, networks := range onLink {
+		direct[via] = newPrefixSet(networks)
+	}
 	type hop struct {
 		addr netip.Addr
 		via  string
@@ -151,7 +163,7 @@ func (n hostNet) gateways() bool {
 	seen := map[hop]bool{}
 	for _, r := range n.host.Network.Routes {
 		key := hop{r.NextHop, r.Interface.Text}
-		if _, direct := plan.Holding(onLink[key.via], r.NextHop); r.NextHop.IsValid() && !r.NextHop.IsUnspecified() && !direct && !seen[key] {
+		if r.NextHop.IsValid() && !r.NextHop.IsUnspecified() && !direct[key.via].holds(r.NextHop) && !seen[key] {
 			seen[key] = true
 			n.gateway(r)
 		}
@@ -180,7 +192,7 @@ func (n hostNet) gateway(r nmstate.Route) {
 		subnets = append(subnets, a.Prefix.Masked())
 	}
 	// When the host is outside the machine network and its gateway inside, it is the host's address that is wrong.
-	if _, inside := plan.Holding(n.machineNetworksFor(gateway), gateway); inside && n.outside[n.host.Index] {
+	if n.inMachine.holds(gateway) && n.outside[n.host.Index] {
 		return
 	}
 	n.Errorf(r.NextHopPos, codes.Gateway, "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), prose.Some(subnets)).
@@ -200,15 +212,15 @@ func (n hostNet) gatewayIsAHost(r nmstate.Route) {
 func (n hostNet) subnets() {
 	for _, a := range n.host.Network.Addresses() {
 		addr := a.Prefix.Addr()
-		if machine, inside := plan.Holding(n.machineNetworksFor(addr), addr); inside {
+		if machine, inside := n.inMachine.holding(addr); inside {
 			if a.Prefix.Bits() != machine.Bits() && !a.Prefix.IsSingleIP() && n.clusterManagedVIPs() && !n.machineIsDerived() {
 				n.Warnf(a.Pos, codes.PrefixLength, "%s has %s, but machineNetwork is %s", n.host.Label(), a.Prefix, machine).WithValue(a.Prefix.String()).
 					Also(n.Network.Machine.Pos, "the machine network").Fix("use the subnet's true prefix length in both")
 			}
 			continue
 		}
-		for _, list := range n.networkLists()[1:] {
-			if internal, inside := plan.Holding(list.Values(), addr); inside && len(n.machineNetworksFor(addr)) > 0 {
+		for _, list := range n.internal {
+			if internal, inside := list.holding(addr); inside && len(n.machineNetworksFor(addr)) > 0 {
 				n.Warnf(a.Pos, codes.NetworkOverlap, "the address %s of %s lies in %s %s, so pods cannot reach that subnet", addr, n.host.Label(), list.name, internal).
 					WithValue(addr.String()).Also(list.Pos, "%s", list.name).Fix("move %s to a range that the site does not use", list.name)
 			}

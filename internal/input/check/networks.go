@@ -36,6 +36,21 @@ type networkList struct {
 	name string
 }
 
+// internalNetworks is clusterNetwork or serviceNetwork, ready to be searched.
+type internalNetworks struct {
+	networkList
+	prefixSet
+}
+
+// setMachine says which machine networks addresses are measured against.
+func (k *checker) setMachine(networks []cluster.Value[netip.Prefix]) {
+	k.machine, k.machineByFamily = networks, map[bool][]netip.Prefix{}
+	for _, n := range networks {
+		k.machineByFamily[n.V.Addr().Is6()] = append(k.machineByFamily[n.V.Addr().Is6()], n.V)
+	}
+	k.inMachine = newPrefixSet(slices.Concat(k.machineByFamily[false], k.machineByFamily[true]))
+}
+
 func (k *checker) networkLists() []networkList {
 	pods := cluster.List[netip.Prefix]{Pos: k.Network.Cluster.Pos, State: k.Network.Cluster.State}
 	for _, n := range k.Network.Cluster.Items {
@@ -54,7 +69,11 @@ func (k *checker) usesOVN() bool { return k.Network.Type.V == ovn }
 func (k *checker) networks() {
 	k.networkType()
 	var ranges []addressRange
+	var machine []cluster.Value[netip.Prefix]
 	for _, list := range k.networkLists() {
+		if list.name != "machineNetwork" {
+			k.internal = append(k.internal, internalNetworks{list, newPrefixSet(list.Values())})
+		}
 		for _, n := range list.Items {
 			if masked := n.V.Masked(); masked != n.V {
 				k.Errorf(n.Pos, codes.CIDRHostBits, "%s %s has host bits set", list.name, n.V).WithValue(n.V.String()).Fix("write %s", masked)
@@ -62,12 +81,12 @@ func (k *checker) networks() {
 			}
 			ranges = append(ranges, addressRange{n, list.name})
 			if list.name == "machineNetwork" && list.State != cluster.Invalid && k.largeEnough(n) {
-				k.machine = append(k.machine, n)
+				machine = append(machine, n)
 			}
 		}
 	}
-	if len(k.machine) < len(k.Network.Machine.Items) {
-		k.machine = nil
+	if len(machine) == len(k.Network.Machine.Items) {
+		k.setMachine(machine)
 	}
 	k.overlaps(append(ranges, k.ovnRanges()...))
 	k.hostPrefixes()
@@ -226,11 +245,15 @@ func (k *checker) families() {
 	lists := slices.DeleteFunc(k.networkLists(), func(l networkList) bool {
 		return len(l.Items) == 0 || l.State == cluster.Invalid || l.name == "machineNetwork" && k.machineIsDerived()
 	})
+	families := map[string][]string{}
+	for _, l := range lists {
+		families[l.name] = familiesOf(l.Items)
+	}
 	for _, has := range lists {
 		for _, n := range has.Items {
 			var lacking []string
 			for _, l := range lists {
-				if !slices.Contains(familiesOf(l.Items), family(n.V.Addr())) {
+				if !slices.Contains(families[l.name], family(n.V.Addr())) {
 					lacking = append(lacking, l.name)
 				}
 			}

@@ -19,7 +19,7 @@ func (k *checker) clusterManagedVIPs() bool {
 
 // placement checks where the VIPs, the rendezvous address and the hosts lie.
 func (k *checker) placement() {
-	k.machine = slices.DeleteFunc(slices.Clone(k.machine), k.unusedMachineNetwork)
+	k.setMachine(slices.DeleteFunc(slices.DeleteFunc(slices.Clone(k.machine), k.unusedMachineNetwork(false)), k.unusedMachineNetwork(true)))
 	k.vips()
 	for i := range k.Hosts {
 		k.hostInMachineNetworks(&k.Hosts[i])
@@ -46,29 +46,24 @@ func (k *checker) underivedFamily() {
 }
 
 // machineNetworksFor returns the usable machine networks of an address's family.
-func (k *checker) machineNetworksFor(a netip.Addr) []netip.Prefix {
-	var networks []netip.Prefix
-	for _, n := range k.machine {
-		if n.V.Addr().Is4() == a.Is4() {
-			networks = append(networks, n.V)
-		}
-	}
-	return networks
-}
+func (k *checker) machineNetworksFor(a netip.Addr) []netip.Prefix { return k.machineByFamily[a.Is6()] }
 
-// unusedMachineNetwork reports a machine network when everything lies outside it: that is one mistake, not many.
-func (k *checker) unusedMachineNetwork(n cluster.Value[netip.Prefix]) bool {
-	placed := k.placedAddresses(n.V.Addr().Is6())
-	inside := func(a cluster.Value[netip.Addr]) bool { return n.V.Contains(a.V) }
-	if len(placed) == 0 || k.machineIsDerived() || slices.ContainsFunc(placed, inside) || !k.mustHoldSomething(n.V) {
-		return false
+// unusedMachineNetwork returns the rule that reports a machine network of one family when everything lies outside it:
+// that is one mistake, not many.
+func (k *checker) unusedMachineNetwork(is6 bool) func(cluster.Value[netip.Prefix]) bool {
+	placed := cluster.List[netip.Addr]{Items: k.placedAddresses(is6)}
+	applies := len(placed.Items) > 0 && !k.machineIsDerived() && k.mustHoldSomething(is6)
+	sorted, shown := slices.SortedFunc(slices.Values(placed.Values()), netip.Addr.Compare), prose.Some(placed.Values())
+	return func(n cluster.Value[netip.Prefix]) bool {
+		if !applies || n.V.Addr().Is6() != is6 || holdsAny(n.V, sorted) {
+			return false
+		}
+		if first := placed.Items[0]; !k.badFamilies {
+			k.Errorf(n.Pos, codes.OutsideMachineNetwork, "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, shown).
+				WithValue(n.V.String()).Also(first.Pos, "%s is outside it", first.V).Fix("set networking.machineNetwork to the subnet that the hosts are on")
+		}
+		return true
 	}
-	if !k.badFamilies {
-		addrs := cluster.List[netip.Addr]{Items: placed}.Values()
-		k.Errorf(n.Pos, codes.OutsideMachineNetwork, "%s holds none of the cluster's addresses: %s", addressRange{n, "machineNetwork"}, prose.Some(addrs)).
-			WithValue(n.V.String()).Also(placed[0].Pos, "%s is outside it", placed[0].V).Fix("set networking.machineNetwork to the subnet that the hosts are on")
-	}
-	return true
 }
 
 // placedAddresses returns, once each, the addresses of one family that the files give to hosts and VIPs.
@@ -94,12 +89,11 @@ func (k *checker) placedAddresses(is6 bool) []cluster.Value[netip.Addr] {
 }
 
 // mustHoldSomething reports whether one of placedAddresses has to lie in a machine network, whatever DHCP gives out.
-func (k *checker) mustHoldSomething(network netip.Prefix) bool {
-	is6 := network.Addr().Is6()
+func (k *checker) mustHoldSomething(is6 bool) bool {
 	if k.everyHostInEveryNetwork() && slices.ContainsFunc(k.Hosts, func(h cluster.Host) bool { return allStatic(&h, is6) == sure }) {
 		return true
 	}
-	if len(k.machineNetworksFor(network.Addr())) > 1 {
+	if len(k.machineByFamily[is6]) > 1 {
 		return false
 	}
 	if k.clusterManagedVIPs() && slices.ContainsFunc(k.Platform.APIVIPs.Values(), func(a netip.Addr) bool { return a.Is6() == is6 }) {
@@ -175,8 +169,7 @@ func (k *checker) controlPlaneAddresses(ip netip.Addr) ([]netip.Addr, certainty)
 
 func (k *checker) rendezvousNetwork() {
 	ip := k.RendezvousIP
-	networks := k.machineNetworksFor(ip.V)
-	network, inside := plan.Holding(networks, ip.V)
+	network, inside := k.inMachine.holding(ip.V)
 	owner, held := k.holders[ip.V]
 	switch {
 	case inside && !held:
@@ -200,15 +193,17 @@ func (k *checker) hostInMachineNetworks(h *cluster.Host) {
 		return
 	}
 	addresses := h.Network.Addresses()
+	var own []netip.Addr
+	inSome, certain := map[bool]bool{}, map[bool]certainty{false: allStatic(h, false), true: allStatic(h, true)}
+	for _, a := range addresses {
+		addr := a.Prefix.Addr()
+		own, inSome[addr.Is6()] = append(own, addr), inSome[addr.Is6()] || k.inMachine.holds(addr)
+	}
+	slices.SortFunc(own, netip.Addr.Compare)
 	for _, n := range k.machine {
-		wanted := []netip.Prefix{n.V}
-		if !everyNetwork {
-			wanted = k.machineNetworksFor(n.V.Addr())
-		}
-		inside := slices.ContainsFunc(addresses, func(a nmstate.Address) bool { _, ok := plan.Holding(wanted, a.Prefix.Addr()); return ok })
-		certain := allStatic(h, n.V.Addr().Is6())
-		if !inside && certain != unknown && !k.badFamilies {
-			k.reportOutside(h, addresses, n, certain == sure)
+		is6 := n.V.Addr().Is6()
+		if inside := holdsAny(n.V, own) || !everyNetwork && inSome[is6]; !inside && certain[is6] != unknown && !k.badFamilies {
+			k.reportOutside(h, addresses, n, certain[is6] == sure)
 			return
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
@@ -102,7 +101,7 @@ func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 	inUse := func(by string) *diag.Diagnostic {
 		return k.Errorf(vip.Pos, codes.VIPInUse, "%s %s is also %s", what, vip.V, by).WithValue(vip.V.String()).Fix("choose an address that nothing else has")
 	}
-	network, inside := plan.Holding(k.machineNetworksFor(vip.V), vip.V)
+	network, inside := k.inMachine.holding(vip.V)
 	owner, held := k.holders[vip.V]
 	gateway, routed := k.gatewayAt(vip.V)
 	switch {

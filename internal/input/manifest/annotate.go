@@ -85,7 +85,7 @@ func limited(findings diag.List) diag.List {
 	slices.SortStableFunc(findings, func(a, b diag.Diagnostic) int { return cmp.Compare(a.Severity, b.Severity) })
 	next, left := findings[maxFindings], len(findings)-maxFindings
 	findings = findings[:maxFindings]
-	findings.Warnf(next.Pos, codes.TooManyFindings, "%d more findings are not shown", left).Fix("mend those that are, and run again")
+	findings.Warnf(next.Pos, codes.TooManyFindings, "at least %d more findings are not shown", left).Fix("mend those that are, and run again")
 	return findings
 }
 

@@ -31,7 +31,7 @@ var (
 // extraManifests reads openshift/. Each document is written out again, so that the cluster gets clean YAML however
 // the file was saved.
 func (l *loader) extraManifests() {
-	seen := map[string]diag.Pos{}
+	seen, files := map[string]diag.Pos{}, map[string]string{}
 	for _, name := range l.list(extraFolder) {
 		path, ext := l.path(extraFolder, name), filepath.Ext(name)
 		if !isYAML(name) {
@@ -42,6 +42,11 @@ func (l *loader) extraManifests() {
 			l.Findings.Errorf(diag.Pos{File: path}, codes.InvalidManifest, "the installer refuses the name %q, which has a space or a leading dot", name).
 				WithValue(name).Fix("rename the file")
 		}
+		if other, taken := files[strings.ToLower(name)]; taken {
+			l.Findings.Errorf(diag.Pos{File: path}, codes.DuplicateFile, "%s is here too, and a name that differs only in capitals does not tell them apart", other).
+				Also(diag.Pos{File: l.path(extraFolder, other)}, "the other file").Fix("rename one of them")
+		}
+		files[strings.ToLower(name)] = name
 		docs, _ := l.manifests(path)
 		for i, doc := range docs {
 			if content, ok := l.extraManifest(doc, seen); ok {
@@ -53,9 +58,14 @@ func (l *loader) extraManifests() {
 	}
 }
 
+func isObject(doc *yamltree.Node) bool {
+	meta := doc.Get("metadata")
+	return !doc.Get("kind").IsNull() && !doc.Get("apiVersion").IsNull() && (!meta.Get("name").IsNull() || !meta.Get("generateName").IsNull())
+}
+
 func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (plan.Secret, bool) {
 	kind, name := doc.Get("kind"), doc.Get("metadata").Get("name")
-	if kind.IsNull() || doc.Get("apiVersion").IsNull() || name.IsNull() && doc.Get("metadata").Get("generateName").IsNull() {
+	if !isObject(doc) {
 		fix := "add what is missing, or move the file out of openshift/"
 		if doc.Get("variant") != nil {
 			fix = "this is a Butane file: convert it with butane, and keep only the result in openshift/"
@@ -74,10 +84,17 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 		}
 		seen[id] = name.Pos
 	}
-	// A tree that was parsed can always be written.
-	text, _ := withoutServerState(doc).YAML()
-	if len(text) > maxManifestBytes {
-		l.Findings.Errorf(doc.Pos, codes.InvalidManifest, "this document has %d bytes, and the installer takes at most 1 MiB", len(text)).
+	text, sent := "", withoutServerState(doc)
+	if !sent.LargerThan(maxManifestBytes) {
+		text, _ = sent.YAML() // A tree that was parsed can always be written.
+	}
+	if l.written += len(text); l.written > maxTotalBytes {
+		l.Findings.Errorf(doc.Pos, codes.FileTooLarge, "with this document written out, the extra manifests are larger than %d MiB", maxTotalBytes>>20).
+			Fix("apply the largest manifests once the cluster is installed")
+		return "", false
+	}
+	if text == "" || len(text) > maxManifestBytes {
+		l.Findings.Errorf(doc.Pos, codes.InvalidManifest, "written out, this document is larger than the 1 MiB that the installer takes").
 			Fix("split it, or apply it once the cluster is installed")
 		return "", false
 	}

@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
+
+// maxTotalBytes is the most that all the files of a directory may hold.
+const maxTotalBytes = 2 * yamltree.MaxBytes
 
 // ReadFile reads a file on this machine, as readIn does.
 func ReadFile(path string) ([]byte, error) {
@@ -68,6 +70,12 @@ func (l *loader) read(path string) ([]byte, bool) {
 			Fix("check that this is the file you meant")
 		return nil, false
 	}
+	if l.bytes += len(data); l.bytes > maxTotalBytes {
+		l.bytes -= len(data)
+		l.Findings.Errorf(diag.Pos{File: path}, codes.FileTooLarge, "with this file, the files together are larger than %d MiB", maxTotalBytes>>20).
+			Fix("apply the largest manifests once the cluster is installed")
+		return nil, false
+	}
 	l.c.Sources[path] = plan.Secret(yamltree.DecodeText(data))
 	return data, true
 }
@@ -82,17 +90,28 @@ func (l *loader) documents(path string) (docs []*yamltree.Node, whole bool) {
 	if !ok {
 		return nil, false
 	}
-	parsed, findings := yamltree.Parse(path, data)
-	l.Findings = append(l.Findings, findings...)
+	var parsed []*yamltree.Node
+	var findings diag.List
+	if filepath.Dir(path) == l.path(extraFolder) {
+		parsed, findings = l.parser.ParseExact(path, data, func(doc *yamltree.Node) bool { return isList(doc) || isObject(doc) })
+	} else {
+		parsed, findings = l.parser.Parse(path, data)
+	}
+	l.Findings.Add(findings...)
 	for _, doc := range parsed {
-		if items := doc.Get("items"); items != nil && items.Kind != yamltree.Mapping && strings.HasSuffix(kindOf(doc), "List") {
-			docs = append(docs, slices.DeleteFunc(slices.Clone(items.Items), (*yamltree.Node).IsNull)...)
+		if isList(doc) {
+			docs = append(docs, slices.DeleteFunc(slices.Clone(doc.Get("items").Items), (*yamltree.Node).IsNull)...)
 		} else {
 			docs = append(docs, doc)
 		}
 	}
 	// A repeated key may hide a whole entry, but leaves a tree that is worth reading.
 	return docs, !findings.HasErrors()
+}
+
+func isList(doc *yamltree.Node) bool {
+	items := doc.Get("items")
+	return items != nil && (items.Kind == yamltree.Sequence || items.IsNull()) && strings.HasSuffix(kindOf(doc), "List")
 }
 
 // manifests is documents for a file in a folder of manifests. An empty one, which a failed export leaves, is reported.
@@ -147,65 +166,12 @@ func textAt(n *yamltree.Node, path ...string) string {
 
 func kindOf(doc *yamltree.Node) string { return textAt(doc, "kind") }
 
-// list returns the names in a folder of the directory, leaving out what file managers scatter. A missing folder is empty.
-func (l *loader) list(folder string) []string {
-	entries, err := fs.ReadDir(l.c.FS, folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !l.dirIsFile() {
-		l.unreadable(l.path(folder), errors.Unwrap(err))
-	}
-	var names []string
-	for _, e := range entries {
-		name := e.Name()
-		litter := strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".") && !isYAML(name) || strings.HasSuffix(name, "~") ||
-			name == "Thumbs.db" || name == "desktop.ini"
-		if !litter {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// dirIsFile reports whether --dir names a file, such as install-config.yaml itself.
-func (l *loader) dirIsFile() bool {
-	_, err := fs.Stat(l.c.FS, ".")
-	return errors.Is(err, syscall.ENOTDIR)
-}
-
 func isYAML(name string) bool {
 	ext := strings.ToLower(filepath.Ext(name))
 	return ext == ".yaml" || ext == ".yml"
 }
 
 func (l *loader) path(elem ...string) string { return filepath.Join(l.c.Dir, filepath.Join(elem...)) }
-
-// find returns the path of stem.yaml or stem.yml, in any case, or "". It reports a second such file, and near misses.
-func (l *loader) find(stem string) string {
-	found := ""
-	var nearMisses []string
-	for _, name := range l.top {
-		lower := strings.ToLower(name)
-		switch {
-		case lower != stem+".yaml" && lower != stem+".yml":
-			if squash(lower) == squash(stem) && strings.Contains(name, ".") {
-				nearMisses = append(nearMisses, name)
-			}
-		case found == "":
-			found = l.path(name)
-		default:
-			l.Findings.Errorf(diag.Pos{File: l.path(name)}, codes.DuplicateFile, "%s is here too, so it is unclear which counts", filepath.Base(found)).
-				Also(diag.Pos{File: found}, "the other file").Fix("remove one of them")
-		}
-	}
-	if found == "" {
-		for _, name := range nearMisses {
-			l.ignoreFile(l.path(name), "its name is not "+stem+".yaml", "rename it to "+stem+".yaml")
-		}
-	}
-	return found
-}
-
-// squash drops what tells apart install_config.yaml, installconfig.yml and the install-config.yaml.txt that Notepad saves.
-var squash = strings.NewReplacer("-", "", "_", "", ".yaml", "", ".yml", "", ".txt", "").Replace
 
 func (l *loader) ignoreFile(path, why, fix string) {
 	l.Findings.Warnf(diag.Pos{File: path}, codes.IgnoredFile, "this is not read: %s", why).Fix("%s", fix)

@@ -142,9 +142,14 @@ func (l *loader) readNetwork(h *cluster.Host, f field) {
 		h.Incomplete = true
 		return
 	}
+	if f.Node.LargerThan(maxManifestBytes) {
+		f.Errorf(codes.FileTooLarge, "written out, this network configuration is larger than 1 MiB").Fix("configure the other interfaces once the cluster is installed")
+		h.Incomplete = true
+		return
+	}
 	sound := !l.findPlaceholders(f, f.Node)
 	config, findings := nmstatectl.Decode(l.ctx, f.Node)
-	l.Findings = append(l.Findings, findings...)
+	l.Findings.Add(findings...)
 	config.Incomplete = config.Incomplete || !sound
 	h.Network, h.NetworkDoc = config, f.Node
 }

@@ -13,6 +13,7 @@ import (
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
+	"agentgen/pkg/yamltree"
 )
 
 // MaxHosts is the most hosts that a directory may list.
@@ -41,6 +42,11 @@ type loader struct {
 	c   *cluster.Cluster
 	// top lists the directory.
 	top []string
+	// parser and bytes count what has been read, against the limits of a directory.
+	parser yamltree.Parser
+	bytes  int
+	// written counts the extra manifests as they are sent, which aliases and indentation can make larger.
+	written int
 	// drafts holds Flags.Drafts by path.
 	drafts map[string][]byte
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
@@ -100,6 +106,7 @@ func (l *loader) load(flags Flags) {
 		l.noInput(flags)
 		l.readAgentConfig(nil)
 	}
+	l.strayFolders()
 	l.mirrorFolder()
 	l.extraManifests()
 	l.finish()

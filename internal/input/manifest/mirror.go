@@ -60,26 +60,31 @@ func (l *loader) readImageSources(o field) {
 		if mirrors.State == cluster.Absent {
 			entry.Ignore("it lists no mirrors")
 		} else if source.OK() {
-			l.c.Mirrors = addMirror(l.c.Mirrors, cluster.Mirror{Pos: source.Pos, Mirror: plan.Mirror{
+			l.c.Mirrors = append(l.c.Mirrors, cluster.Mirror{Pos: source.Pos, Mirror: plan.Mirror{
 				Source: source.V, Mirrors: mirrors.Values(), NeverContactSource: policy.V == "NeverContactSource",
 			}})
 		}
 	}
+	l.c.Mirrors = joinSources(l.c.Mirrors)
 }
 
-// addMirror adds m, joining it with an earlier entry for its source: registries.conf takes each source once.
-func addMirror(list []cluster.Mirror, m cluster.Mirror) []cluster.Mirror {
-	i := slices.IndexFunc(list, func(other cluster.Mirror) bool { return other.Source == m.Source })
-	if i < 0 {
-		return append(list, m)
-	}
-	for _, location := range m.Mirrors {
-		if !slices.Contains(list[i].Mirrors, location) {
-			list[i].Mirrors = append(list[i].Mirrors, location)
+// joinSources joins the entries of each source, since registries.conf takes a source once.
+func joinSources(entries []cluster.Mirror) (list []cluster.Mirror) {
+	index, seen := map[string]int{}, map[[2]string]bool{}
+	for _, m := range entries {
+		if _, known := index[m.Source]; !known {
+			index[m.Source] = len(list)
+			list = append(list, cluster.Mirror{Pos: m.Pos, Mirror: plan.Mirror{Source: m.Source, ByTag: m.ByTag}})
 		}
+		joined := &list[index[m.Source]]
+		for _, location := range m.Mirrors {
+			if pair := [2]string{m.Source, location}; !seen[pair] {
+				seen[pair], joined.Mirrors = true, append(joined.Mirrors, location)
+			}
+		}
+		joined.Insecure = append(joined.Insecure, m.Insecure...)
+		joined.NeverContactSource = joined.NeverContactSource || m.NeverContactSource
 	}
-	list[i].Insecure = append(list[i].Insecure, m.Insecure...)
-	list[i].NeverContactSource = list[i].NeverContactSource || m.NeverContactSource
 	return list
 }
 
@@ -147,6 +152,11 @@ func (l *loader) readRegistries(path string) []cluster.Mirror {
 	if _, ok := l.read(path); !ok {
 		return nil
 	}
+	// The TOML library takes a time that grows with the square of the number of tables and of unknown keys.
+	if len(l.c.Sources[path]) > maxManifestBytes {
+		l.Findings.Errorf(diag.Pos{File: path}, codes.FileTooLarge, "the file is larger than 1 MiB").Fix("check that this is the file you meant")
+		return nil
+	}
 	text := straightJSON.Replace(string(l.c.Sources[path]))
 	var conf registriesConf
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&conf)
@@ -166,10 +176,10 @@ func (l *loader) readRegistries(path string) []cluster.Mirror {
 	find := finder(path, text)
 	for _, table := range conf.Registry {
 		if m, ok := l.registry(table, find); ok {
-			mirrors = addMirror(mirrors, m)
+			mirrors = append(mirrors, m)
 		}
 	}
-	return mirrors
+	return joinSources(mirrors)
 }
 
 func tomlPos(path string, e *toml.DecodeError) diag.Pos {
@@ -180,18 +190,29 @@ func tomlPos(path string, e *toml.DecodeError) diag.Pos {
 	return at
 }
 
+// quotedText matches a comment, or a string that has no escapes.
+var quotedText = regexp.MustCompile(`#.*|"[^"]*"|'[^']*'`)
+
 // finder returns a function that gives the position of a quoted string in text, looking on from the last that it found.
 func finder(path, text string) func(string) diag.Pos {
-	lines, from := strings.Split(text, "\n"), 0
-	return func(value string) diag.Pos {
-		for i := from; i < len(lines); i++ {
-			code, _, _ := strings.Cut(lines[i], "#")
-			if column := max(strings.Index(code, `"`+value+`"`), strings.Index(code, "'"+value+"'")); column >= 0 {
-				from = i
-				return diag.Pos{File: path, Line: i + 1, Column: column + 1}
+	places, line, from := map[string][]diag.Pos{}, 0, 1
+	for code := range strings.Lines(text) {
+		line++
+		for _, m := range quotedText.FindAllStringIndex(code, -1) {
+			if code[m[0]] != '#' {
+				value := code[m[0]+1 : m[1]-1]
+				places[value] = append(places[value], diag.Pos{File: path, Line: line, Column: m[0] + 1})
 			}
 		}
-		return diag.Pos{File: path, Line: from + 1, Column: 1}
+	}
+	return func(value string) diag.Pos {
+		for ; len(places[value]) > 0; places[value] = places[value][1:] {
+			if at := places[value][0]; at.Line >= from {
+				from = at.Line
+				return at
+			}
+		}
+		return diag.Pos{File: path, Line: from, Column: 1}
 	}
 }
 

@@ -75,7 +75,7 @@ func (l *loader) chooseManifests(installConfig string) *manifestSet {
 		set := l.readFolder(folder, names)
 		if installConfig == "" || len(set.byKind[kindInstall]) > 0 || set.broken && folder == manifestsFolder {
 			chosen = set
-			l.Findings = append(l.Findings, set.findings...)
+			l.Findings.Add(set.findings...)
 		} else {
 			l.ignoreFile(l.path(folder), "it has no AgentClusterInstall, so install-config.yaml describes the cluster",
 				"move extra manifests to openshift/")

@@ -54,6 +54,7 @@ var (
 		"activestandby": "active-backup", "failover": "active-backup", "roundrobin": "balance-rr"}
 	// blanks are the ways in which people write that a cell does not apply.
 	blanks = []string{"", "-", "--", "n/a", "na", "none", "no", "null"}
+	noVLAN = []string{"0", "native", "untagged", "access"}
 
 	// grouped is a number with a separator of thousands, as in 9,000.
 	grouped = regexp.MustCompile(`^(\d{1,2})[,. '](\d{3})((?:[.,]0+)?)$`)
@@ -115,18 +116,12 @@ func (r row) bad(c cell, what, fix string) {
 
 // aligned reports a row whose cells have slipped out from under their headings.
 func (r row) aligned() bool {
-	for i, c := range r.cells {
-		_, rest, _ := strings.Cut(c.text, "\n")
-		switch {
-		case i >= len(r.columns) && c.text != "" && !r.isNote():
+	for _, c := range r.cells[min(len(r.cells), len(r.columns)):] {
+		if c.text != "" && !r.isNote() {
 			r.findings.Errorf(c.pos, codes.InvalidSheet, "this row has more cells than there are headings").
 				Fix("put a cell that holds the separator in double quotes, or separate its items with spaces")
-		case i < len(r.columns) && r.columns[i] != colMAC && anyMAC.MatchString(rest):
-			r.findings.Errorf(c.pos, codes.InvalidSheet, "a quotation mark opened here takes in the rows below").Fix("close it, or remove it")
-		default:
-			continue
+			return false
 		}
-		return false
 	}
 	return true
 }
@@ -159,7 +154,8 @@ func (r row) host() Host {
 			r.bad(c, "a role", "write master, worker or arbiter, or leave the cell empty")
 		}
 	}
-	h.VLAN = r.number(colVLAN, 4094, "0", "native", "untagged", "access")
+	r.checkAmbiguous()
+	h.VLAN = r.number(colVLAN, 4094, noVLAN...)
 	h.vlanBlank = len(r.all(colVLAN)) == 0
 	h.MTU = r.number(colMTU, 65535, "default")
 	for _, c := range r.all(colBond) {

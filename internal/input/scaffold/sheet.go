@@ -57,7 +57,9 @@ var (
 	manyColumns = []column{colMAC, colNIC, colAddress, colPrefix, colGateway, colDNS}
 	// headingNote is a remark in a heading, as in "Address (with prefix)".
 	headingNote = regexp.MustCompile(`\(.*?\)|\[.*?\]`)
-	anyMAC      = regexp.MustCompile(`(?i)(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}`)
+	anyMAC      = regexp.MustCompile(`(?i)(?:[0-9a-f]{2}[: -]){5}[0-9a-f]{2}|\b(?:[0-9a-f]{4}[.-]?){2}[0-9a-f]{4}\b`)
+	// rowNumber is no comment, though it starts like one.
+	rowNumber = regexp.MustCompile(`^# ?\d+$`)
 	// sheetTypography undoes what a word processor does to a pasted table.
 	sheetTypography = strings.NewReplacer("“", `"`, "”", `"`, "\u00a0", " ", "\u202f", " ", "–", "-", "—", "-", "\u2011", "-")
 )
@@ -73,10 +75,11 @@ type cell struct {
 
 // sheet is a CSV file being read.
 type sheet struct {
-	file     string
-	findings diag.List
-	header   []cell
-	columns  []column
+	file      string
+	findings  diag.List
+	header    []cell
+	columns   []column
+	separator rune
 }
 
 // ReadSheet reads a table of hosts, as a spreadsheet saves it. No finding quotes a row, which may hold a password.
@@ -91,13 +94,15 @@ func ReadSheet(file string, data []byte) ([]Host, diag.List) {
 		s.findings.Errorf(start, codes.InvalidSheet, "this is a workbook, not a CSV file").Fix("save the sheet as CSV")
 		return nil, s.findings
 	}
-	next := s.findHeader(sheetTypography.Replace(yamltree.DecodeText(data)))
+	text := sheetTypography.Replace(yamltree.DecodeText(data))
+	next := s.findHeader(text)
 	if next == nil {
 		s.findings.Errorf(start, codes.InvalidSheet, "no row has the headings of a table of hosts").
 			Fix("head the columns hostname, role, MACs, address, gateway, DNS, VLAN, bond mode and disk; MACs and one more are needed")
 		return nil, s.findings
 	}
 	s.checkHeader()
+	s.checkAbove(text)
 	hosts := s.hosts(next)
 	if len(hosts) == 0 && !s.findings.HasErrors() {
 		s.findings.Errorf(s.header[0].pos, codes.InvalidSheet, "the sheet lists no hosts").Fix("add a row for each host under the headings")
@@ -145,7 +150,7 @@ func (s *sheet) findHeader(text string) (next func() []cell) {
 			}
 			columns, known := recognise(row)
 			if known > best && slices.Contains(columns, colMAC) {
-				best, s.header, s.columns, next = known, row, columns, rows
+				best, s.header, s.columns, s.separator, next = known, row, columns, separator, rows
 				break
 			}
 			if filled(row) > 0 {
@@ -215,6 +220,9 @@ func (s *sheet) checkHeader() {
 		case s.columns[i] == "":
 			s.findings.Warnf(heading.pos, codes.IgnoredField, "column %d, %s, is not read", i+1, quoted).
 				Fix("if it should be, head it hostname, role, MAC, interface, address, prefix, gateway, DNS, VLAN, bond mode, MTU or disk")
+		case first < i && s.remarksDiffer(first, i):
+			s.findings.Warnf(heading.pos, codes.AmbiguousText, "the column %s is read as a further %s on the same network", quoted, s.columns[i]).
+				Also(s.header[first].pos, "the first such column").Fix("if it is for another network, remove it, and add that network to agent-config.yaml")
 		case first < i && !slices.Contains(manyColumns, s.columns[i]):
 			s.findings.Errorf(heading.pos, codes.InvalidSheet, "the column %s gives the %s a second time", quoted, s.columns[i]).
 				Also(s.header[first].pos, "the first such column").Fix("rename or remove one of them")
@@ -238,7 +246,7 @@ func (s *sheet) preferPlainHeading(col column, plain string) {
 func (s *sheet) hosts(next func() []cell) []Host {
 	var hosts []Host
 	for count, cells := 0, next(); cells != nil; cells = next() {
-		if s.skip(cells) {
+		if s.swallows(cells) || s.skip(cells) {
 			continue
 		}
 		if count++; count > manifest.MaxHosts {
@@ -253,6 +261,7 @@ func (s *sheet) hosts(next func() []cell) []Host {
 			s.findings.Warnf(cells[0].pos, codes.IgnoredField, "this row has no MAC or address, so it is not read as a host").Fix("fill it in if it is one")
 		case len(hosts) > 0 && r.continues(hosts[len(hosts)-1]):
 			last := &hosts[len(hosts)-1]
+			r.checkContinuation(*last)
 			last.NICs = r.nics(last.NICs)
 		default:
 			hosts = append(hosts, r.host())
@@ -266,7 +275,7 @@ func (s *sheet) skip(cells []cell) bool {
 	if !slices.ContainsFunc(cells, func(c cell) bool { return strings.Trim(c.text, "-=:_ ") != "" }) {
 		return true
 	}
-	if strings.HasPrefix(cells[0].text, "#") && (s.columns[0] != "" || filled(cells) == 1) {
+	if strings.HasPrefix(cells[0].text, "#") && !rowNumber.MatchString(cells[0].text) && (s.columns[0] != "" || filled(cells) == 1) {
 		return true
 	}
 	return slices.EqualFunc(cells, s.header, func(a, b cell) bool { return strings.EqualFold(a.text, b.text) })

@@ -19,6 +19,7 @@ const (
 	YAMLTooDeep         = "yaml-too-deep"
 	YAMLAliasLimit      = "yaml-alias-limit"
 	DuplicateKey        = "duplicate-key"
+	AmbiguousText       = "ambiguous-text"
 	Placeholder         = "placeholder"
 	UnknownKey          = "unknown-key"
 	WrongType           = "wrong-type"
