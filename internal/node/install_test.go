@@ -99,6 +99,40 @@ func TestFailedWriteIsRetriedAlone(t *testing.T) {
 	r.expectWrites("sda", "sda+sdb", "sda")
 }
 
+func TestAfterAFailureOnlyANewReviewWrites(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, false)
+	o := r.awaitPhase(api.PhaseReady)
+	patch := func(i int, patch api.HostPatch) {
+		t.Helper()
+		if err := r.operator.Load().PatchHost(t.Context(), row(o, i).ID, patch); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.hosts[2].deaf.Store(true)
+	r.endWrites(succeed)
+	r.install()
+	r.await("one finished write", func(o *api.Overview) bool { return strings.Contains(o.Message, "1 of 3") })
+	r.endWrites(succeed, failIO)
+	r.awaitPhase(api.PhaseFailed)
+	patch(2, api.HostPatch{Hostname: new("renamed")})
+	r.settle()
+	r.hosts[2].deaf.Store(false)
+	r.settle()
+	r.expectWrites("sda", "sda", "")
+	if n := api.CountErased(r.awaitPhase(api.PhaseFailed).Hosts); n != 2 {
+		t.Errorf("the review counts %d disks to be erased", n)
+	}
+
+	patch(0, api.HostPatch{DiskID: new("/dev/sdb")})
+	r.await("the written disk to block", func(o *api.Overview) bool { return len(o.Blockers) == 1 && o.Blockers[0].ID == "boot-label" })
+	patch(0, api.HostPatch{Clear: map[string]bool{"/dev/sda": true}})
+	r.endWrites(succeed, succeed, succeed)
+	r.install()
+	r.awaitReboots()
+	r.expectWrites("sda+sda-cleared+sdb", "sda+sda", "sda")
+}
+
 func TestCancelRebootsNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, false)

@@ -115,6 +115,7 @@ func (r *rig) addHost(i int) {
 	h.AddDisk("sda", 200)
 	h.AddDisk("sdb", 200)
 	h.Write("/bin/coreos-installer", installer)
+	h.Write("/bin/wipefs", "#!/bin/sh\necho \"$*-cleared\" >>\"$(dirname \"$0\")/writes\"\n")
 	var writers sync.WaitGroup
 	r.t.Cleanup(func() {
 		h.Write("/bin/ending", "exit 1")
@@ -186,7 +187,7 @@ func (r *rig) startAgent(i int) {
 		r.t.Fatal(err)
 	}
 	worker := osinstall.NewWorker(r.plan, h.Machine, h.Path(plan.StateDir))
-	worker.Installer, worker.Tick = h.Path("/bin/coreos-installer"), tick
+	worker.Installer, worker.Wiper, worker.Tick = h.Path("/bin/coreos-installer"), h.Path("/bin/wipefs"), tick
 	agent := &Agent{Plan: r.plan, Machine: h.Machine, Tick: 5 * tick, Worker: worker, Checker: preflight.New(r.plan, h.Machine, quietNetwork{}, 5*tick)}
 	agent.Send = func(ctx context.Context, report api.Report) (api.Orders, error) {
 		lost := errors.New("connect: no route to host")

@@ -34,7 +34,9 @@ func (t target) allows(h *host, e api.Effect) bool {
 	for i, reviewed := range t.Effects {
 		d := h.find(t.Pins[i])
 		unseen := e.Disk.ID == "" && reviewed.Disk.Path == e.Disk.Path
-		if reviewed.Fate == e.Fate && (unseen || d != nil && d.SameDevice(e.Disk)) {
+		// A disk that is being cleared loses its system before it leaves its group.
+		covered := reviewed.Fate == e.Fate || reviewed.Fate == api.Cleared && e.Fate == api.Broken
+		if covered && (unseen || d != nil && d.SameDevice(e.Disk)) {
 			return true
 		}
 	}

@@ -235,6 +235,16 @@ func TestOtherSystems(t *testing.T) {
 	w.wantRefusal(w.patch(0, api.HostPatch{Clear: map[string]bool{"/dev/sde": true}}), ErrConflict, "not cleared from here")
 }
 
+func TestClearingUnderWayStopsNothing(t *testing.T) {
+	w := newWorld(t, fleet.Plan(1, 0))
+	w.report(0, holding(1, "", "LVM group old"), holding(2, api.BootLoader, "LVM group old"))
+	w.must(w.patch(0, api.HostPatch{Clear: map[string]bool{"/dev/sdb": true}}))
+	w.must(w.install())
+	if w.report(0, holding(1, "", "LVM group old"), holding(2, "", "LVM group old")); !w.Intent().MayWrite() {
+		t.Error(w.Attempt.Halt)
+	}
+}
+
 func TestGroupsAndWipes(t *testing.T) {
 	p := fleet.Plan(1, 0)
 	p.AutoInstall = true
