@@ -174,10 +174,12 @@ export function settleEdits(askedAt) {
     const same = String(wordsOf(served)).toLowerCase() === String(wordsOf(edit.value)).toLowerCase();
     // An emptied field goes back to a default that only the service knows.
     const arrived = !edit.refused && served !== edit.before && (same || edit.value === "");
-    if (!field.isConnected) release(field);
-    else if (arrived || (edit.refused && served === edit.value)) accept(field, edit);
-    else if (askedAt > (edit.unansweredAt ?? Infinity) + updateLag) refuse(field, edit, "It did not reach the rendezvous host. Try again.");
-    if (edits.has(field) && !edit.note.isConnected) field.after(edit.note);
+    const overdue = askedAt > (edit.unansweredAt ?? Infinity) + updateLag;
+    if (arrived || ((edit.refused || overdue) && served === edit.value)) accept(field, edit);
+    else if (overdue) refuse(field, edit, "It did not reach the rendezvous host. Try again.");
+    // A field goes when edits are locked. A change that is still on its way gets its answer all the same.
+    if (!field.isConnected && edit.refused) release(field);
+    if (edits.has(field) && field.isConnected && !edit.note.isConnected) field.after(edit.note);
   }
 }
 

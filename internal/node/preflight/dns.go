@@ -47,18 +47,20 @@ type clusterName struct {
 
 // checkNames asks every server, since the host may use any of them. Dead servers are checkDNSServers' to report.
 func checkNames(ctx context.Context, s *site) []api.Check {
-	c := &s.plan.Cluster
+	c := s.plan.Cluster
+	if len(s.orders.APIVIPs) > 0 {
+		c.APIVIPs, c.IngressVIPs = s.orders.APIVIPs, s.orders.IngressVIPs // Someone may have edited them.
+	}
 	domain := c.Domain()
 	apiName, apiInt, apps := c.Records()
-	apiVIPs := s.currentVIPs(apiName.VIPs, apps.VIPs)
 	names := []clusterName{
-		{"dns-api", apiName.Name, apiName.Name, apiVIPs},
-		{"dns-apps", apps.Name, "console-openshift-console" + apps.Name[1:], s.currentVIPs(apps.VIPs, apiName.VIPs)},
+		{"dns-api", apiName.Name, apiName.Name, apiName.VIPs},
+		{"dns-apps", apps.Name, "console-openshift-console" + apps.Name[1:], apps.VIPs},
 		{id: "dns-wildcard", name: "agentgen-no-such-name." + domain},
 	}
 	required := c.SiteBalances()
 	if required {
-		names = slices.Insert(names, 1, clusterName{"dns-api-int", apiInt.Name, apiInt.Name, apiVIPs})
+		names = slices.Insert(names, 1, clusterName{"dns-api-int", apiInt.Name, apiInt.Name, apiInt.VIPs})
 	}
 	return parallel.Map(mostAtOnce, names, func(n clusterName) api.Check {
 		answers := parallel.Map(mostAtOnce, s.resolver.servers, func(server netip.Addr) answer { return s.lookup(ctx, server, n.name) })
@@ -72,14 +74,6 @@ func checkNames(ctx context.Context, s *site) []api.Check {
 		}
 		return judgeName(check, n, answers, required)
 	})
-}
-
-// currentVIPs returns the planned VIPs of one kind or, once someone has edited them, those that may be of that kind.
-func (s *site) currentVIPs(planned, others []netip.Addr) []netip.Addr {
-	if len(s.orders.VIPs) == 0 {
-		return planned
-	}
-	return slices.DeleteFunc(slices.Clone(s.orders.VIPs), func(vip netip.Addr) bool { return slices.Contains(others, vip) })
 }
 
 func judgeName(check api.Check, n clusterName, answers []answer, required bool) api.Check {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentgen/internal/shared/api"
+
 	"github.com/miekg/dns"
 )
 
@@ -79,4 +81,16 @@ func TestClusterNames(t *testing.T) {
 
 	f.serveDNS("192.0.2.2", "udp", map[string]string{"*.example.com": "192.0.2.99"})
 	f.expect(checkNames, "dns-wildcard", "blocks", "A wildcard covers *.demo.example.com", "192.0.2.99")
+}
+
+func TestAdviceFollowsEditedVIPs(t *testing.T) {
+	f := newFixture(t)
+	f.host.Write("/etc/resolv.conf", "nameserver 192.0.2.2\n")
+	f.serveDNS("192.0.2.2", "udp", map[string]string{"api.demo.example.com": "192.0.2.5", "*.apps.demo.example.com": "192.0.2.6"})
+	// Both are new, and then the planned ones are swapped.
+	for _, vips := range [][2]string{{"192.0.2.7", "192.0.2.8"}, {"192.0.2.6", "192.0.2.5"}} {
+		f.Order(api.Orders{APIVIPs: addrs(vips[0]), IngressVIPs: addrs(vips[1])})
+		f.expect(checkNames, "dns-api", "advises", "api.demo.example.com at "+vips[0]+".")
+		f.expect(checkNames, "dns-apps", "advises", "*.apps.demo.example.com at "+vips[1]+".")
+	}
 }

@@ -190,7 +190,7 @@ func (r *Runner) survey() (s *site, err error) {
 	s.orders = r.orders
 	r.mu.Unlock()
 	s.local = fmt.Sprint(s.links, s.routes, s.resolver.servers, s.resolver.tcp)
-	s.fingerprint = fmt.Sprint(s.local, s.orders.Peers, s.orders.VIPs)
+	s.fingerprint = fmt.Sprint(s.local, s.orders.Peers, s.orders.VIPs, s.orders.APIVIPs, s.orders.IngressVIPs)
 	return s, nil
 }
 

@@ -40,8 +40,10 @@ func TestLabEditing(t *testing.T) {
 	page.Press("-typed" + kb.Enter)
 	page.WaitText(browser.Row("half-typed"), "Blocked")
 
+	page.Type(browser.Row("half-typed")+" input", "192.0.2.99"+kb.Enter)
+	page.WaitText(browser.Row("half-typed"), `"192.0.2.99" is not a valid hostname`)
 	page.Type(browser.Row("half-typed")+" input", "Not Valid"+kb.Enter)
-	page.WaitText("#toast", "not a valid hostname")
+	page.WaitText("#toast", `"Not Valid" is not a valid hostname`)
 	wantTrue(t, page, `document.activeElement.value === "Not Valid" && document.activeElement.ariaInvalid`)
 	page.Press(kb.Escape)
 	wantTrue(t, page, `document.activeElement.value === "half-typed" && !document.activeElement.ariaInvalid`)

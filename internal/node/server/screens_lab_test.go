@@ -187,7 +187,7 @@ func TestLabScreensOfADeadEnd(t *testing.T) {
 	check(t, r.operator.Install(t.Context(), r.overview()))
 	r.waitPhase(api.PhaseInstalling)
 	r.engine(func(s *backend.Status) {
-		s.Phase, s.DeadEnd, s.Message = api.PhaseFailed, true, "The install failed: master-2: Input/output error."
+		s.Phase, s.DeadEnd, s.Message = api.PhaseFailed, true, "The engine reports: master-2: Input/output error."
 		s.Hosts = map[string]backend.HostStatus{
 			fleet.ID(1): {Status: "installing-in-progress", Stage: "Rebooting", Stages: fleet.Stages, Percent: 70, Detail: "Rebooting"},
 			fleet.ID(2): {Status: "error", Stage: "Failed", Stages: fleet.Stages, Detail: "Writing /dev/sda: Input/output error"},

@@ -19,7 +19,9 @@ func (s *State) orders(h *host) api.Orders {
 	orders := api.Orders{
 		NextReportMillis: int(s.reportInterval().Milliseconds()),
 		Role:             p.role,
-		Installing:       s.locked(),
+		APIVIPs:          s.APIVIPs,
+		IngressVIPs:      s.IngressVIPs,
+		Installing:       s.frozen(),
 		Task:             s.task(p),
 	}
 	if plan.HostnameFault(p.name) == "" {

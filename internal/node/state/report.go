@@ -161,11 +161,15 @@ func (s *State) Tick(now time.Time) {
 			continue
 		}
 		h.silent, s.view = true, nil
-		if !h.rebooting() {
+		if h.lost() {
 			s.event(now, severityWarning, h.ID, "%s has stopped reporting.", s.hostname(h))
 		}
 	}
 }
+
+// lost reports whether the host is silent and should not be. After a restart only the back end can tell, since the
+// host may have been told to reboot meanwhile.
+func (h *host) lost() bool { return h.silent && !h.rebooting() && (h.heard || !h.stale) }
 
 // rebooting reports whether the install has reached the point where the host leaves the image, and its silence is no fault.
 func (h *host) rebooting() bool {

@@ -91,7 +91,7 @@ func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDe
 			Disk: p.disk, Stage: b.Stage, Percent: b.Percent, Detail: b.Detail,
 		},
 		Inventory: p.Inventory, Stages: b.Stages, Reached: b.Reached, Stale: p.stale, FirstSeen: p.FirstSeen,
-		Editable: !s.frozen() && !p.installed(), Spared: !s.frozen() && p.installed(), Lost: p.silent && !p.rebooting(),
+		Editable: !s.frozen() && !p.installed(), Spared: !s.frozen() && p.installed(), Lost: p.lost(),
 	}
 	if d.Detail == d.Stage {
 		d.Detail = "" // The engine gives the stage again when it has nothing to add.
@@ -110,7 +110,7 @@ func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDe
 // judgeHost returns the checks that matter to a host at this point, and counts them in the verdict.
 func (s *State) judgeHost(l *layout, p *place, who subject, judged *verdict) (own, engine []api.Check) {
 	switch {
-	case s.frozen() && p.included && p.silent && !p.rebooting():
+	case s.frozen() && p.included && p.lost():
 		c := s.connectedCheck(p)
 		c.Advisory = true
 		return judged.require(fromService, []api.Check{c}, who), nil

@@ -29,7 +29,8 @@ func (w *world) wantText(have string, texts ...string) {
 }
 
 func TestLastKnownProgressOutlastsARestart(t *testing.T) {
-	w := newWorld(t, fleet.Plan(1, 1), 0, 1)
+	// Host 1 reboots before the restart, and host 2 during it.
+	w := newWorld(t, fleet.Plan(1, 2), 0, 1, 2)
 	w.must(w.install())
 	w.answer(hostAt(1, "installing-in-progress", "Rebooting", 60))
 	w.MarkSaved()
@@ -45,11 +46,14 @@ func TestLastKnownProgressOutlastsARestart(t *testing.T) {
 	if h := w.host(1); h.Stage != "Rebooting" || h.Percent != 70 || h.Status != "installing-in-progress" || h.Lost || !h.Stale || h.Detail != "" {
 		t.Errorf("the host is %+v", h)
 	}
-	if v := w.View(); len(v.Warnings) > 0 || strings.Contains(fmt.Sprint(v.AllEvents), "worker-0 has stopped") {
+	if v := w.View(); len(v.Warnings) > 0 || strings.Contains(fmt.Sprint(v.AllEvents), "has stopped") {
 		t.Errorf("a host that rebooted as ordered is missed: %+v %v", v.Warnings, v.AllEvents)
 	}
 	if w.answer(hostAt(1, "installed", "Done", 100)); w.host(1).Stale || w.host(1).Percent != 100 {
 		t.Errorf("with news the host is %+v", w.host(1))
+	}
+	if !w.host(2).Lost {
+		t.Error("a silent host is not missed, though the back end says that it is writing")
 	}
 }
 
@@ -122,4 +126,14 @@ func TestHostsOfOneNameAreToldApart(t *testing.T) {
 	}
 	w.report(2, func(r *api.Report) { r.Inventory.Interfaces[0].IPv4Addresses = []string{"10.20.0.11/16"} })
 	w.wantBlocker("worker-0 ("+fleet.MAC(1)+")", "worker-0 ("+fleet.MAC(2)+")")
+}
+
+func TestOrdersKeepTheVIPsApart(t *testing.T) {
+	p := fleet.Plan(3, 0)
+	p.Cluster.UserManagedLoadBalancer = true
+	w := newWorld(t, p)
+	w.must(w.SetVIPs(p.Cluster.IngressVIPs, p.Cluster.APIVIPs, w.now))
+	if o := w.report(0); !slices.Equal(o.APIVIPs, p.Cluster.IngressVIPs) || !slices.Equal(o.IngressVIPs, p.Cluster.APIVIPs) {
+		t.Errorf("the orders are %+v", o)
+	}
 }

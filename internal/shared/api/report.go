@@ -72,6 +72,9 @@ type Orders struct {
 	Role             plan.Role `json:"role,omitempty"`
 	// Peers are the hosts to try for reach and MTU.
 	Peers []Peer `json:"peers,omitempty"`
+	// APIVIPs and IngressVIPs are where the cluster's names should lead.
+	APIVIPs     []netip.Addr `json:"api_vips,omitempty"`
+	IngressVIPs []netip.Addr `json:"ingress_vips,omitempty"`
 	// VIPs must not answer. They are left out once the install has started.
 	VIPs []netip.Addr `json:"vips,omitempty"`
 	// Installing is set from the start of an install, when preflight stops.

@@ -68,7 +68,7 @@ func (s *step) follow(ctx context.Context) {
 	switch {
 	case a.Outcome != "":
 	case c != nil && c.Status == statusError:
-		s.end(api.PhaseFailed, "The install failed: "+s.failure()+" "+rebootAdvice)
+		s.end(api.PhaseFailed, "The engine reports: "+s.failure()+" "+rebootAdvice)
 	case c != nil && c.Status == statusCancelled:
 		s.end(api.PhaseCancelled, "The install was cancelled, and disks may be half written. "+rebootAdvice)
 	case (s.in.Cancelled || s.in.Ended) && s.attempting():
