@@ -117,7 +117,7 @@ func (r *row) describeState(v *state.View, h *state.HostDetail) {
 		r.Note = "Will not be installed."
 	case h.Lost:
 		r.Note = "The host has stopped reporting."
-	case h.Stale:
+	case h.Stale && r.Working:
 		r.Note = "This is the last that was known."
 	case r.Working || !h.Editable || (h.Status == "error" && h.Detail != ""):
 		r.Note = h.Detail
