@@ -73,11 +73,12 @@ func (p Proxy) Set() bool { return p.HTTP != "" || p.HTTPS != "" }
 // NoProxyWith returns NoProxy with more entries. None is repeated, which the installer and the engine refuse.
 func (p Proxy) NoProxyWith(more ...string) string {
 	var entries []string
+	seen := map[string]bool{"": true}
 	for _, entry := range append(strings.Split(p.NoProxy, ","), more...) {
 		if entry == "*" {
 			return entry
-		} else if entry != "" && !slices.Contains(entries, entry) {
-			entries = append(entries, entry)
+		} else if !seen[entry] {
+			entries, seen[entry] = append(entries, entry), true
 		}
 	}
 	return strings.Join(entries, ",")
