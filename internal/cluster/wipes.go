@@ -54,7 +54,7 @@ func (c *Cluster) wipes() (wipes []plan.Wipe) {
 		add(plan.Role(role.Text), source, config.JSON())
 	}
 	for _, role := range slices.Sorted(maps.Keys(c.Settings.RoleIgnition)) {
-		add(role, "Your Ignition config for this role", []byte(c.Settings.RoleIgnition[role]))
+		add(role, "Your Ignition config", []byte(c.Settings.RoleIgnition[role]))
 	}
 	return wipes
 }

@@ -60,6 +60,8 @@ func TestTheTerminalsReviewTellsAll(t *testing.T) {
 		t.Errorf("the plan wipes %q", wiped)
 	}
 
+	eventually(t, dir, []string{"plan", release}, 0, "The MachineConfig 98-containers erases /dev/vdc on each master")
+
 	const mistyped = "52:54:00:18:22:31"
 	r.boot(t, 0, "", func(report *api.Report) { report.Inventory.Disks[1].System = api.CoreOS })
 	r.boot(t, 1, "", func(report *api.Report) {
@@ -78,4 +80,14 @@ func TestTheTerminalsReviewTellsAll(t *testing.T) {
 	eventually(t, dir, install("--yes"), 0, "has started")
 	r.steer(t, api.PhaseFailed, "")
 	eventually(t, dir, install("--dry-run", "--hostname", "node2=second"), 0, "Changed since the last attempt:\n- second: It was named node2.")
+}
+
+func TestThePlanTellsWhatAnIgnitionConfigWipes(t *testing.T) {
+	dir := copyCase(t, "ok-compact")
+	const config = `{"ignition": {"version": "3.3.0"}, "storage": {"disks": [{"device": "/dev/vdb", "wipeTable": true}]}}`
+	check(t, os.WriteFile(filepath.Join(dir, "master.ign"), []byte(config), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "agentgen.yaml"), []byte("ignition: {master: master.ign}\n"), 0o600))
+	if r := agentgen(t, dir, "plan", "--install-mode=os"); !r.has(0, "Your Ignition config erases /dev/vdb on each master") {
+		t.Error(r)
+	}
 }

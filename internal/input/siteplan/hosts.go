@@ -61,6 +61,9 @@ func (b *builder) addHosts() {
 	if !slices.ContainsFunc(b.Hosts, func(h Host) bool { return h.Rendezvous }) {
 		b.warnf("DHCP must reserve the rendezvous address %s for a control-plane host.", b.Cluster.RendezvousIP)
 	}
+	for _, wipe := range b.c.Plan().Wipes {
+		b.warnf("%s erases %s on each %s, at its first boot.", wipe.Source, wipe.Device, wipe.Role)
+	}
 	if b.Cluster.AutoInstall {
 		b.warnf("autoInstall is on: the disks are erased as soon as every host is ready, with no confirmation.")
 	}
