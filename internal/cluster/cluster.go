@@ -8,7 +8,6 @@ import (
 
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
-	"agentgen/pkg/yamltree"
 )
 
 // Form names the files that a cluster was read from.
@@ -142,15 +141,6 @@ type Proxy struct {
 type Mirror struct {
 	plan.Mirror
 	Pos diag.Pos
-}
-
-// Manifest is one document of a file in openshift/.
-type Manifest struct {
-	// Name is the name that the engine gets: the file's, with the document's number.
-	Name    string
-	Content plan.Secret
-	// Doc is nil for a manifest that agentgen generates.
-	Doc *yamltree.Node
 }
 
 // Architecture is that of the image: the control plane's.

@@ -1,6 +1,35 @@
 package cluster
 
-import "agentgen/pkg/yamltree"
+import (
+	"fmt"
+	"slices"
+
+	"agentgen/internal/shared/plan"
+	"agentgen/pkg/yamltree"
+)
+
+// Manifest is one document of a file in openshift/.
+type Manifest struct {
+	// Name is the name that the engine gets: the file's, with the document's number.
+	Name    string
+	Content plan.Secret
+	// Doc is nil for a manifest that agentgen generates.
+	Doc *yamltree.Node
+}
+
+// IsNetwork reports whether m is the user's manifest for the network operator.
+func (m Manifest) IsNetwork() bool {
+	return TextAt(m.Doc, "apiVersion") == "operator.openshift.io/v1" && TextAt(m.Doc, "kind") == "Network"
+}
+
+// FreeName returns a name for a generated manifest that none of manifests has.
+func FreeName(manifests []Manifest, stem string) string {
+	name := stem + ".yaml"
+	for n := 1; slices.ContainsFunc(manifests, func(m Manifest) bool { return m.Name == name }); n++ {
+		name = fmt.Sprintf("%s-%d.yaml", stem, n)
+	}
+	return name
+}
 
 // NodeAt follows path down a manifest. It returns nil where there is nothing.
 func NodeAt(n *yamltree.Node, path ...string) *yamltree.Node {
@@ -21,7 +50,7 @@ func TextAt(n *yamltree.Node, path ...string) string {
 // DefaultNetwork returns that part of the user's manifest for the network operator, or nil.
 func (c *Cluster) DefaultNetwork() *yamltree.Node {
 	for _, m := range c.Manifests {
-		if TextAt(m.Doc, "apiVersion") == "operator.openshift.io/v1" && TextAt(m.Doc, "kind") == "Network" {
+		if m.IsNetwork() {
 			return NodeAt(m.Doc, "spec", "defaultNetwork")
 		}
 	}

@@ -127,10 +127,10 @@ func Check(c *cluster.Cluster) diag.List {
 	return findings
 }
 
-// WithGenerated returns the extra manifests of a checked cluster, with those that its Windows workers need.
-func WithGenerated(c *cluster.Cluster) ([]cluster.Manifest, error) {
-	if w, _ := Load(c, OpenShift); w != nil && installsOpenShift(c) {
-		return w.Manifests(c)
+// Wanted returns the windows section of a checked cluster if that needs manifests for it, and otherwise nil.
+func Wanted(c *cluster.Cluster) *Config {
+	if w, _ := Load(c, OpenShift); installsOpenShift(c) {
+		return w
 	}
-	return c.Manifests, nil
+	return nil
 }

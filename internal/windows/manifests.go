@@ -1,12 +1,12 @@
 package windows
 
 import (
-	"fmt"
 	"slices"
 
 	"sigs.k8s.io/yaml"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
@@ -24,7 +24,6 @@ const (
 type kind struct{ apiVersion, kind, namespace, name string }
 
 var (
-	networkKind       = kind{"operator.openshift.io/v1", "Network", "", ""}
 	namespaceKind     = kind{"v1", "Namespace", "", Namespace}
 	operatorGroupKind = kind{"operators.coreos.com/v1", "OperatorGroup", Namespace, ""}
 	subscriptionKind  = kind{"operators.coreos.com/v1alpha1", "Subscription", Namespace, ""}
@@ -60,9 +59,7 @@ func NamespaceObject() Object {
 // Manifests returns c's extra manifests, with the overlay merged into the user's Network object or added as a new one,
 // and with those of the operator's objects that the user does not ship. It is meant for a cluster without errors.
 func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
-	out := slices.Clone(c.Manifests)
-	own := find(c, networkKind)
-	network, err := w.networkObject(c)
+	out, err := ovn.Manifests(c, w.ovnSettings(c))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +69,6 @@ func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 		file   string
 		object Object
 	}{
-		{networkKind, "cluster-network-03-config", network},
 		{namespaceKind, "windows-operator-00-namespace", NamespaceObject()},
 		{operatorGroupKind, "windows-operator-01-group", operatorGroupKind.object(operatorName, Object{"targetNamespaces": []string{Namespace}})},
 		{subscriptionKind, "windows-operator-02-subscription", subscriptionKind.object(operatorName, Object{
@@ -84,10 +80,8 @@ func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		if wanted.kind == networkKind && own >= 0 {
-			out[own].Content = plan.Secret(content)
-		} else if find(c, wanted.kind) < 0 {
-			out = append(out, cluster.Manifest{Name: freeName(out, wanted.file), Content: plan.Secret(content)})
+		if find(c, wanted.kind) < 0 {
+			out = append(out, cluster.Manifest{Name: cluster.FreeName(out, wanted.file), Content: plan.Secret(content)})
 		}
 	}
 	return out, nil
@@ -97,14 +91,6 @@ func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 func (w *Config) OwnManifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 	all, err := w.Manifests(c)
 	return slices.DeleteFunc(all, func(m cluster.Manifest) bool {
-		return m.Doc != nil && !slices.ContainsFunc([]kind{networkKind, namespaceKind, operatorGroupKind, subscriptionKind}, func(k kind) bool { return k.is(m.Doc) })
+		return m.Doc != nil && !m.IsNetwork() && !slices.ContainsFunc([]kind{namespaceKind, operatorGroupKind, subscriptionKind}, func(k kind) bool { return k.is(m.Doc) })
 	}), err
-}
-
-func freeName(manifests []cluster.Manifest, stem string) string {
-	name := stem + ".yaml"
-	for n := 1; slices.ContainsFunc(manifests, func(m cluster.Manifest) bool { return m.Name == name }); n++ {
-		name = fmt.Sprintf("%s-%d.yaml", stem, n)
-	}
-	return name
 }

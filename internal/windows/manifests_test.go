@@ -19,7 +19,10 @@ func manifests(t *testing.T, e edits) map[string]windows.Object {
 		t.Fatal(findings)
 	}
 	first := slices.Clone(c.Manifests)
-	all, err := windows.WithGenerated(c)
+	all, err := c.Manifests, error(nil)
+	if w := windows.Wanted(c); w != nil {
+		all, err = w.Manifests(c)
+	}
 	if err != nil || !slices.Equal(first, c.Manifests) {
 		t.Errorf("generating failed or changed the cluster: %v", err)
 	}

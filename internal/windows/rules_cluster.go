@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
@@ -156,17 +157,18 @@ func (r *rules) usedRanges() []usedRange {
 		join.cidr, join.pos = network.JoinSubnet.V, network.JoinSubnet.Pos
 	}
 	// The user's Network manifest can move each of OVN's ranges.
-	ovn := r.c.DefaultNetwork().Get("ovnKubernetesConfig")
+	if own := ovn.OwnJoinSubnet(r.c); own.OK() {
+		join.cidr, join.pos = own.V, own.Pos
+	}
 	moved := func(u usedRange, path ...string) usedRange {
-		if n := cluster.NodeAt(ovn, path...); n != nil {
+		if n := cluster.NodeAt(ovn.OwnConfig(r.c), path...); n != nil {
 			if p, err := netip.ParsePrefix(n.Text); err == nil {
 				u.cidr, u.pos = p, n.Pos
 			}
 		}
 		return u
 	}
-	return append(used,
-		moved(moved(join, "v4InternalSubnet"), "ipv4", "internalJoinSubnet"),
+	return append(used, join,
 		moved(usedRange{name: "OVN's transit subnet", cidr: netip.MustParsePrefix("100.88.0.0/16")}, "ipv4", "internalTransitSwitchSubnet"),
 		moved(usedRange{name: "OVN's masquerade subnet", cidr: netip.MustParsePrefix("169.254.0.0/17")}, "gatewayConfig", "ipv4", "internalMasqueradeSubnet"))
 }

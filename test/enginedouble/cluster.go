@@ -91,10 +91,16 @@ func (s *Service) checkNetwork(body object) string {
 		return "apiVIP must be the same as the first element of apiVIPs"
 	case kind != "" && !networkTypes.has(kind, s.version):
 		return "network_type in body should be one of the known types"
+	case platform == "external" && externalName(body) == "":
+		return "Platform name must be set to a non-empty string when using platform type external"
 	case platform != "" && !platforms.has(platform, s.version):
 		return "platform.type in body should be one of the known types"
 	}
 	return ""
+}
+
+func externalName(params object) string {
+	return as[string](as[struct{ External object }](params["platform"]).External["platform_name"])
 }
 
 func (s *Service) checkNoProxy(body object) string {
@@ -159,14 +165,17 @@ func (s *Service) setOverrides(r *request) answer {
 	if err := json.Unmarshal(r.body, &text); err != nil {
 		return reject(http.StatusBadRequest, `parsing installConfigParams body from "" failed, because %v`, err)
 	}
+	// The engine renders the whole install-config to try them, and for baremetal that reads each host's inventory.
+	if r.cluster == s.boundCluster() && as[object](r.cluster.params["platform"])["type"] == "baremetal" &&
+		slices.ContainsFunc(s.hosts, func(h *host) bool { return h.inventory == nil }) {
+		return refuse(http.StatusBadRequest, "unexpected end of JSON input")
+	}
 	var settings object
 	if err := json.Unmarshal([]byte(text), &settings); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
-	for name := range settings {
-		if !overrideFields.has(name, s.version) {
-			return refuse(http.StatusBadRequest, "json: unknown field %q", name)
-		}
+	if key := unknownOverride(map[string]any(settings), "", s.version); key != "" {
+		return refuse(http.StatusBadRequest, "json: unknown field %q", key)
 	}
 	r.cluster.overrides = text
 	s.event(r.cluster, nil, "info", "Custom install config was applied to the cluster")
@@ -219,6 +228,8 @@ func (s *Service) createInfraEnv(r *request) answer {
 		return a
 	case s.clusterByID(body["cluster_id"]) == nil:
 		return refuse(http.StatusBadRequest, "Cluster ID %v does not exists", body["cluster_id"])
+	case externalName(s.clusterByID(body["cluster_id"]).params) == "oci" && body["image_type"] != "minimal-iso":
+		return refuse(http.StatusBadRequest, "cannot use Full ISO because it's not compatible with Oracle Cloud Infrastructure external platform")
 	case s.infraEnv != nil:
 		return refuse(http.StatusInternalServerError, `ERROR: duplicate key value violates unique constraint "infra_envs_pkey" (SQLSTATE 23505)`)
 	}

@@ -1,6 +1,8 @@
 package enginedouble
 
 import (
+	_ "embed"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -23,37 +25,74 @@ func (f fieldSet) has(name string, version int) bool {
 	return false
 }
 
+// fieldsText has the field names of each request, as they were read in the engine's source.
+//
+//go:embed fields.txt
+var fieldsText string
+
+// fieldsOf returns those of one request, in lower case: the engine's decoder ignores case.
+func fieldsOf(request string) fieldSet {
+	number := func(release string) int {
+		var major, minor int
+		_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor)
+		return major*100 + minor
+	}
+	set := fieldSet{}
+	for line := range strings.Lines(fieldsText) {
+		if words := strings.Fields(line); words[0] == request {
+			span := since(number(words[2]))
+			if words[2] == "4.12" {
+				span = always
+			}
+			if len(words) > 3 {
+				span[1] = number(words[3])
+			}
+			set[span] += " " + strings.ToLower(words[1])
+		}
+	}
+	return set
+}
+
+// TakesOverride reports whether the engine of a release takes the key at a path of the install-config overrides.
+func TakesOverride(major, minor int, path string) bool {
+	return overrideFields.has(strings.ToLower(path), major*100+minor)
+}
+
+// OverridePaths lists every such path that some release takes.
+func OverridePaths() (paths []string) {
+	for _, names := range overrideFields {
+		paths = append(paths, strings.Fields(names)...)
+	}
+	return paths
+}
+
+// unknownOverride returns a key in value, which stands at prefix, that the engine's install-config does not have.
+func unknownOverride(value any, prefix string, version int) string {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			if key := unknownOverride(item, prefix, version); key != "" {
+				return key
+			}
+		}
+	case map[string]any:
+		for key, inner := range value {
+			path := prefix + strings.ToLower(key)
+			if !overrideFields.has(path, version) {
+				return key
+			}
+			if key := unknownOverride(inner, path+".", version); key != "" {
+				return key
+			}
+		}
+	}
+	return ""
+}
+
 var (
-	clusterFields = fieldSet{
-		always: `name high_availability_mode openshift_version ocp_release_image base_dns_domain pull_secret ssh_public_key
-			vip_dhcp_allocation http_proxy https_proxy no_proxy user_managed_networking additional_ntp_source olm_operators
-			hyperthreading network_type schedulable_masters cluster_networks service_networks machine_networks platform
-			cpu_architecture disk_encryption ignition_endpoint tags`,
-		{0, 414}:   "api_vip ingress_vip",
-		since(413): "api_vips ingress_vips",
-		since(418): "control_plane_count",
-		since(419): "load_balancer",
-		since(422): "operator_bundles",
-	}
-	infraEnvFields = fieldSet{
-		always: `name proxy additional_ntp_sources ssh_authorized_key pull_secret static_network_config image_type
-			ignition_config_override cluster_id openshift_version cpu_architecture`,
-		since(413): "kernel_arguments additional_trust_bundle",
-	}
-	hostFields = fieldSet{
-		always:     "host_role host_name disks_selected_config disks_skip_formatting machine_config_pool_name node_labels",
-		since(421): "fencing_credentials",
-	}
-	manifestFields = fieldSet{always: "folder file_name content"}
-	overrideFields = fieldSet{
-		always: `apiVersion baseDomain proxy networking metadata compute controlPlane platform bootstrapInPlace fips
-			pullSecret sshKey additionalTrustBundle imageContentSources capabilities`,
-		since(414): "cpuPartitioningMode featureSet",
-		since(416): "imageDigestSources",
-		since(418): "additionalTrustBundlePolicy",
-		since(419): "arbiter featureGates",
-		since(423): "osImageStream",
-	}
+	clusterFields, infraEnvFields, hostFields = fieldsOf("cluster"), fieldsOf("infra-env"), fieldsOf("host")
+	manifestFields, overrideFields            = fieldsOf("manifest"), fieldsOf("overrides")
+
 	roles        = fieldSet{always: "auto-assign master worker", since(419): "arbiter"}
 	networkTypes = fieldSet{always: "OpenShiftSDN OVNKubernetes", since(422): "CiscoACI Cilium Calico None"}
 	platforms    = fieldSet{always: "baremetal nutanix vsphere none", since(415): "external"}

@@ -8,13 +8,12 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
-
-const ovn = "OVNKubernetes"
 
 // addressRange is one of the networks that must stay apart.
 type addressRange struct {
@@ -64,7 +63,7 @@ func (k *checker) machineIsDerived() bool {
 	return k.Form == cluster.FormZTP && k.Network.Machine.State == cluster.Default
 }
 
-func (k *checker) usesOVN() bool { return k.Network.Type.V == ovn }
+func (k *checker) usesOVN() bool { return k.Network.Type.V == ovn.NetworkType }
 
 func (k *checker) networks() {
 	k.networkType()
@@ -96,11 +95,11 @@ func (k *checker) networks() {
 func (k *checker) networkType() {
 	t := k.Network.Type
 	refuse := func(problem string) {
-		k.Errorf(t.Pos, codes.NetworkType, "networkType %q %s", t.V, problem).WithValue(t.V).Fix("write %s", ovn)
+		k.Errorf(t.Pos, codes.NetworkType, "networkType %q %s", t.V, problem).WithValue(t.V).Fix("write %s", ovn.NetworkType)
 	}
 	switch {
-	case !t.OK() || t.V == ovn:
-	case yamltree.Suggest(t.V, []string{ovn}) != "" || strings.EqualFold(t.V, "OVN"):
+	case !t.OK() || t.V == ovn.NetworkType:
+	case yamltree.Suggest(t.V, []string{ovn.NetworkType}) != "" || strings.EqualFold(t.V, "OVN"):
 		refuse("is misspelt")
 	case k.singleNode():
 		refuse("is not supported on a single node")
@@ -109,7 +108,7 @@ func (k *checker) networkType() {
 		refuse("can no longer be installed")
 	case len(k.Manifests) == 0:
 		k.Warnf(t.Pos, codes.MissingManifests, "networkType %q is not part of OpenShift, and no extra manifest deploys it", t.V).WithValue(t.V).
-			Fix("put its manifests under openshift/, or use %s", ovn)
+			Fix("put its manifests under openshift/, or use %s", ovn.NetworkType)
 	}
 }
 

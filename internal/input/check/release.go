@@ -24,12 +24,12 @@ func (k *checker) releaseRules() {
 	k.mirrors()
 	k.engineImages()
 	k.engineRefusals()
-	if !k.Release.OK() {
-		return
-	}
-	k.releaseArchitecture()
-	k.releaseAccess()
+	k.joinSubnet()
 	k.engineGaps()
+	if k.Release.OK() {
+		k.releaseArchitecture()
+		k.releaseAccess()
+	}
 }
 
 // mirrorOf returns the entry that counts for an image, or nil.
@@ -49,6 +49,10 @@ func (k *checker) lacksLogin(repo string) bool {
 func (k *checker) mirrors() {
 	warned, insecure := map[string]bool{}, map[string]bool{}
 	for _, m := range k.Mirrors {
+		if strings.HasPrefix(m.Source, "*.") && len(m.Mirrors) > 0 {
+			k.Errorf(m.Pos, codes.InvalidMirror, "the engine cannot pass the wildcard source %s on to the cluster, and the install would fail", m.Source).
+				WithValue(m.Source).Fix("name each source registry in full, or put the wildcard in an ImageDigestMirrorSet once the cluster runs")
+		}
 		for _, repo := range m.Insecure {
 			if host := registry.Host(repo); !insecure[host] {
 				insecure[host] = true

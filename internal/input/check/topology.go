@@ -172,14 +172,13 @@ func (k *checker) fencedHost(f cluster.Fencing) {
 			names = append(names, h.Hostname.V)
 		}
 	}
-	short := func(name string) string { return strings.Split(name, ".")[0] }
 	switch {
 	case f.Hostname.State == cluster.Absent && f.MAC.State == cluster.Absent:
 		k.Errorf(f.Pos, codes.Fencing, "the fencing credential names no host").Fix("add its hostname")
 	case f.Hostname.V == "" && f.MAC.OK() && k.releaseBefore(22):
 		k.Errorf(f.MAC.Pos, codes.Fencing, "OpenShift %s finds a fenced host by name, not by macAddress", k.ReleaseVersion()).WithValue(f.MAC.V).Fix("add its hostname")
 	case f.Hostname.V != "" && len(names) >= 2 && !k.HostsIncomplete &&
-		!slices.ContainsFunc(names, func(name string) bool { return short(name) == short(f.Hostname.V) }):
+		!slices.ContainsFunc(names, func(name string) bool { return plan.SameShortName(name, f.Hostname.V) }):
 		k.Errorf(f.Hostname.Pos, codes.Fencing, "the fencing credential is for %q, which is not a control plane's hostname", f.Hostname.V).
 			WithValue(f.Hostname.V).Fix("write one of: %s", prose.Some(names))
 	}

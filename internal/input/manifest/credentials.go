@@ -114,7 +114,9 @@ func addKeys(keys, more cluster.List[plan.Secret]) cluster.List[plan.Secret] {
 }
 
 func readProxy(o field) cluster.Proxy {
-	return cluster.Proxy{HTTP: readProxyURL(o.Get("httpProxy")), HTTPS: readProxyURL(o.Get("httpsProxy")), NoProxy: o.Get("noProxy").Text()}
+	p := cluster.Proxy{HTTP: readProxyURL(o.Get("httpProxy")), HTTPS: readProxyURL(o.Get("httpsProxy")), NoProxy: o.Get("noProxy").Text()}
+	p.NoProxy.V = strings.ToLower(p.NoProxy.V) // The installer refuses a capital.
+	return p
 }
 
 func readProxyURL(f field) cluster.Value[plan.Secret] {

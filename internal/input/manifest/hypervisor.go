@@ -24,6 +24,15 @@ func (l *loader) readVSphere(o field) {
 		return
 	}
 	o.IgnoreAll(olderVSphereKeys, "vcenters and failureDomains replace it")
+	l.readVCenters(o)
+}
+
+// readVCenters wants failure domains too: the engine would keep a made-up one, which names none of the vCenters.
+func (l *loader) readVCenters(o field) {
+	if domains := o.Get("failureDomains"); domains.Empty() && !domains.Broken && !o.Get("vcenters").Broken {
+		domains.Errorf(codes.MissingField, "%s is required with vcenters", domains.Path).
+			Fix("add one with its name, region, zone, server and topology, or remove vcenters and add them once the cluster runs")
+	}
 	vsphere := l.passOn(o, "platform.vsphere")
 	vcenters := vsphere.keys["vcenters"]
 	for _, domain := range vsphere.keys["failureDomains"].items {
@@ -44,7 +53,7 @@ func (l *loader) readOlderVSphere(o field) {
 		return
 	}
 	need := func(key string) field { return needed(o, key) }
-	server, datacenter := need("vCenter").Text().V, need("datacenter").Text().V
+	server, datacenter := readHostName(need("vCenter")).V, need("datacenter").Text().V
 	// inventory makes a bare name into a path of vCenter's inventory.
 	inventory := func(folder string, name cluster.Value[string]) string {
 		if name.V == "" || strings.HasPrefix(name.V, "/") {

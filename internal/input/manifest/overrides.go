@@ -9,6 +9,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/engine"
+	"agentgen/internal/shared/plan"
 )
 
 // setting is what an install-config says at a path of engine.Settings.
@@ -29,7 +30,7 @@ type setting struct {
 func (l *loader) passOn(f field, path string, except ...string) setting {
 	s := readKeys(f, path, except...)
 	for _, inner := range s.keys {
-		l.c.OverridesAt[inner.row.Path] = inner.field.Pos
+		l.notePlaces(inner)
 		if inner.row.NeedsBMC {
 			l.provisioning = append(l.provisioning, inner)
 		} else if inner.keys == nil {
@@ -37,6 +38,18 @@ func (l *loader) passOn(f field, path string, except ...string) setting {
 		}
 	}
 	return s
+}
+
+// notePlaces keeps where s and all in it stand. Of a list's items, the first that gives a key counts.
+func (l *loader) notePlaces(s setting) {
+	if _, noted := l.c.OverridesAt[s.row.Path]; !noted && s.field.Given() {
+		l.c.OverridesAt[s.row.Path] = s.field.Pos
+	}
+	for _, item := range s.items {
+		for _, inner := range item.keys {
+			l.notePlaces(inner)
+		}
+	}
 }
 
 func readKeys(f field, path string, except ...string) setting {
@@ -95,6 +108,8 @@ func readText(f field, row engine.Setting) cluster.Value[string] {
 	switch row.Read {
 	case engine.Word:
 		return f.OneOf(strings.Fields(row.Words)...)
+	case engine.HostName:
+		return readHostName(f)
 	case engine.Address:
 		return asText(f.Addr())
 	case engine.Network:
@@ -103,6 +118,15 @@ func readText(f field, row engine.Setting) cluster.Value[string] {
 		return readMAC(f)
 	}
 	return f.Text()
+}
+
+func readHostName(f field) cluster.Value[string] {
+	v := f.NameOrAddress()
+	if _, err := netip.ParseAddr(v.V); v.OK() && err != nil && !plan.DNSName.MatchString(v.V) {
+		f.MustBe("a DNS name or an IP address", "write the name alone, with no scheme, port or path")(located.Clip(v.V))
+		return cluster.InvalidAt[string](v.Pos)
+	}
+	return v
 }
 
 func asText[T fmt.Stringer](v cluster.Value[T]) cluster.Value[string] {
@@ -159,5 +183,22 @@ func (l *loader) recordBMCs() {
 		} else if s.OK() {
 			s.field.Ignore("no host has a bmc", "Disabled")
 		}
+	}
+	if len(hosts) > 0 {
+		l.defaultProvisioning()
+	}
+}
+
+// installerProvisioning is the range that the installer gives a provisioning network that names none.
+var installerProvisioning = netip.MustParsePrefix("172.22.0.0/24")
+
+// defaultProvisioning chooses Managed where install-config.yaml says nothing, as openshift-install does. The engine would
+// choose Disabled, and that stays if the hosts themselves are in the range that Managed would take.
+func (l *loader) defaultProvisioning() {
+	const path = "platform.baremetal.provisioningNetwork"
+	_, chosen := l.c.OverridesAt[path]
+	_, ownRange := l.c.OverridesAt[path+"CIDR"]
+	if l.c.Form == cluster.FormInstallConfig && !chosen && (ownRange || !slices.ContainsFunc(l.c.Network.Machine.Values(), installerProvisioning.Overlaps)) {
+		engine.Set(l.c.Overrides, path, "Managed")
 	}
 }

@@ -62,15 +62,16 @@ func (z *ztp) readInstall() {
 }
 
 // readOverrides reads the annotation, which is a part of an install-config. What agentgen reads in it is taken as it is
-// from install-config.yaml. The rest, and nearly all of the platform, goes to the engine as it is written.
+// from install-config.yaml. The rest goes to the engine as it is written, if the engine takes it.
 func (z *ztp) readOverrides(annotation field) {
 	c, f := z.c, annotation.Embedded()
 	f.Path, f.Lenient = "install-config-overrides", true
 	if f.Given() {
 		c.Overrides, _ = f.Node.Value().(mapping)
+		c.OverridesAt[""] = f.Pos
 	}
 	for _, row := range engine.Settings {
-		if row.Read != engine.Unread && !strings.HasPrefix(row.Path, "platform.") {
+		if !strings.HasPrefix(row.Path, "platform.") {
 			engine.Delete(c.Overrides, row.Path)
 		}
 	}
@@ -80,6 +81,12 @@ func (z *ztp) readOverrides(annotation field) {
 	if external := platform.Get("external"); external.Given() {
 		z.readExternal(external)
 	}
+	if vsphere := platform.Get("vsphere").Open(); !vsphere.Get("vcenters").Empty() {
+		engine.Delete(c.Overrides, "platform.vsphere.vcenters")
+		engine.Delete(c.Overrides, "platform.vsphere.failureDomains")
+		z.readVCenters(vsphere)
+	}
+	z.passOn(platform.Get("nutanix").Open(), "platform.nutanix")
 	z.platformHosts = platform.Get("baremetal").Open().Get("hosts")
 	// The model has fields for these.
 	for _, path := range []string{"fips", "networking.networkType", "platform.external"} {

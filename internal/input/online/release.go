@@ -62,7 +62,8 @@ func checkRelease(ctx context.Context, c *cluster.Cluster) diag.List {
 	k.components(ctx, rel)
 	if version, known := engine.ParseRelease(rel.Version); known && installs && c.ReleaseVersion() == "" {
 		// The offline rules could not know the version behind a digest.
-		for _, gap := range version.Gaps(p) {
+		said := engine.Newest.Gaps(p)
+		for _, gap := range slices.DeleteFunc(version.Gaps(p), func(g engine.Gap) bool { return slices.Contains(said, g) }) {
 			k.reportf(gap.Blocks, k.releasePos(), gap.Code, "%s", gap.Message).WithValue(cmp.Or(gap.Field, rel.Version)).Fix("%s", gap.Fix)
 		}
 	}

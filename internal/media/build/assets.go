@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/fetch/baseiso"
 	"agentgen/internal/input"
 	"agentgen/internal/media/ignition"
@@ -29,7 +30,10 @@ var keyfiles = asset.New("each host's keyfiles", func(n *asset.Needs) asset.Buil
 var generated = asset.New("generated manifests", func(n *asset.Needs) asset.Build[[]cluster.Manifest] {
 	c := asset.Need(n, input.Checked)
 	return func(_ context.Context, r *asset.Run) ([]cluster.Manifest, error) {
-		return windows.WithGenerated(c(r).Cluster)
+		if w := windows.Wanted(c(r).Cluster); w != nil {
+			return w.Manifests(c(r).Cluster)
+		}
+		return ovn.Manifests(c(r).Cluster, nil)
 	}
 })
 

@@ -32,12 +32,11 @@ func TestGaps(t *testing.T) {
 		{Release{4, 16}, plan.Plan{}, "engine-unauthenticated:"},
 		{Release{4, 17}, plan.Plan{}, ""},
 		{Release{4, 22}, plan.Plan{Cluster: plan.Cluster{Proxy: plan.Proxy{HTTPS: "https://p.example.com"}}}, "release-too-old:proxy.httpsProxy!"},
-		{Newest, plan.Plan{Cluster: plan.Cluster{Mirrors: []plan.Mirror{{Source: "*.example.com"}}}}, "field-not-sent:imageDigestSources"},
 		{Release{5, 2}, plan.Plan{}, "release-newer-than-known:"},
 		{Release{4, 17}, plan.Plan{Cluster: plan.Cluster{ControlPlanes: 5}}, "release-too-old:controlPlane.replicas!"},
 		{Release{4, 18}, plan.Plan{Cluster: plan.Cluster{ControlPlanes: 2, Arbiters: 1}}, "release-too-old:arbiter!"},
 		{Release{4, 20}, plan.Plan{Cluster: plan.Cluster{ControlPlanes: 2}}, "release-too-old:controlPlane.replicas!"},
-		{Release{4, 18}, plan.Plan{Cluster: plan.Cluster{Overrides: `{"featureGates": [], "featureSet": "x"}`}}, "field-not-sent:featureGates"},
+		{Release{4, 18}, plan.Plan{Cluster: plan.Cluster{Overrides: `{"featureGates": ["A=true"], "featureSet": "x"}`}}, "field-not-sent:featureGates"},
 	} {
 		var got []string
 		for _, gap := range tc.release.Gaps(&tc.plan) {
@@ -57,17 +56,17 @@ func TestOverrides(t *testing.T) {
 		want    string
 	}{
 		{Newest, plan.Cluster{NetworkType: "Cilium", TrustBundle: "PEM"}, ""},
-		{Newest, plan.Cluster{FIPS: true, Overrides: `{"later": 12345678901234567890}`}, `{"fips":true,"later":12345678901234567890}`},
+		{Newest, plan.Cluster{FIPS: true, Overrides: `{"later": 1, "COMPUTE": [{"replicas": 12345678901234567890}]}`}, `{"COMPUTE":[{"replicas":12345678901234567890}],"fips":true}`},
 		{Oldest, plan.Cluster{NetworkType: "Cilium", TrustBundle: "PEM"}, `{"additionalTrustBundle":"PEM","networking":{"networkType":"Cilium"}}`},
 		{Release{4, 14}, plan.Cluster{Overrides: bmc}, `{"platform":{"baremetal":{"hosts":[{"name":"a"}]}}}`},
 		{Release{4, 15}, plan.Cluster{Overrides: bmc}, bmc},
 	} {
-		if got, err := tc.release.Overrides(&tc.cluster); err != nil || string(got) != tc.want {
+		if got, err := tc.release.Overrides(&plan.Plan{Cluster: tc.cluster}, nil); err != nil || string(got) != tc.want {
 			t.Errorf("%v: got %s (%v), want %s", tc.release, string(got), err, tc.want)
 		}
 	}
 	for _, bad := range []plan.Secret{"null", "[]", `{"password": hunter2}`} {
-		if _, err := Newest.Overrides(&plan.Cluster{Overrides: bad}); err == nil || strings.Contains(err.Error(), "hunter") {
+		if _, err := Newest.Overrides(&plan.Plan{Cluster: plan.Cluster{Overrides: bad}}, nil); err == nil || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s gives %v", string(bad), err)
 		}
 	}

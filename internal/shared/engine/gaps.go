@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"agentgen/internal/shared/codes"
@@ -29,20 +31,11 @@ func (r Release) Gaps(p *plan.Plan) []Gap {
 	gaps := r.topologyGaps(&p.Cluster)
 	if stored, err := ReadOverrides(&p.Cluster); err == nil {
 		for _, row := range r.prune(stored.All) {
-			gaps = append(gaps, r.notSent(row.Path, row.Since))
+			gaps = append(gaps, r.notSent(row, r.nextTaking(row.Path)))
 		}
 	}
 	if c := &p.Cluster; c.Arbiters > 0 && c.Hyperthreading != nil && r.Has(Arbiters) && !r.Has(RoleLists) {
-		gaps = append(gaps, r.notSent("arbiter.hyperthreading", RoleLists.since))
-	}
-	for _, m := range p.Cluster.Mirrors {
-		if strings.HasPrefix(m.Source, "*.") {
-			gaps = append(gaps, Gap{
-				Code: codes.FieldNotSent, Field: "imageDigestSources",
-				Message: fmt.Sprintf("the mirror of %s works on the live hosts only: the engine does not pass a wildcard source on to the cluster, and the install may fail", m.Source),
-				Fix:     "name each source registry in full",
-			})
-		}
+		gaps = append(gaps, r.notSent(Setting{Path: "arbiter.hyperthreading"}, RoleLists.since))
 	}
 	if !r.Has(Authentication) {
 		gaps = append(gaps, Gap{
@@ -78,19 +71,35 @@ func (r Release) noEngine(p *plan.Plan) (Gap, bool) {
 
 // topologyGaps finds the settings without which the result would be another kind of cluster.
 func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
+	platform, large := c.Platform.Type, c.ControlPlanes > 3
+	dualStack := slices.ContainsFunc(c.ServiceNetworks, func(n netip.Prefix) bool { return n.Addr().Is4() != c.ServiceNetworks[0].Addr().Is4() })
 	for _, need := range []struct {
 		asked       bool
 		feature     Feature
 		field, what string
 	}{
-		{c.ControlPlanes > 3, ControlPlaneCount, "controlPlane.replicas", "more than three control-plane hosts"},
+		{large, ControlPlaneCount, "controlPlane.replicas", "more than three control-plane hosts"},
 		{c.Arbiters > 0, Arbiters, "arbiter", "an arbiter"},
 		{c.ControlPlanes == 2 && c.Arbiters == 0, Fencing, "controlPlane.replicas", "two control-plane hosts with fencing"},
 		{c.Platform.Type == "external", ExternalPlatform, "platform.external", "the external platform"},
 		{c.UserManagedLoadBalancer, LoadBalancer, "platform." + c.Platform.Type + ".loadBalancer", "a user-managed load balancer"},
 		{strings.HasPrefix(string(c.Proxy.HTTPS), "https:"), TLSProxy, "proxy.httpsProxy", "a proxy whose own URL starts with https"},
+		{large && platform == "external", largeExternal, "controlPlane.replicas", "more than three control-plane hosts on the external platform"},
+		{large && (platform == "vsphere" || platform == "nutanix"), never, "controlPlane.replicas", "more than three control-plane hosts on " + platform},
+		{large && c.Architecture == "aarch64", never, "controlPlane.replicas", "more than three control-plane hosts of aarch64"},
+		{platform == "nutanix" && c.Architecture == "aarch64", never, "platform.nutanix", "aarch64 hosts on nutanix"},
+		{platform == "external" && c.ControlPlanes == 2 && c.Arbiters == 0, never, "platform.external", "fencing on the external platform"},
+		{c.UserManagedLoadBalancer && platform == "nutanix", never, "platform.nutanix.loadBalancer", "a user-managed load balancer on nutanix"},
+		{c.UserManagedLoadBalancer && dualStack, never, "platform." + platform + ".loadBalancer", "a user-managed load balancer and both IPv4 and IPv6"},
 	} {
-		if need.asked && !r.Has(need.feature) {
+		switch {
+		case !need.asked || r.Has(need.feature):
+		case need.feature == never:
+			gaps = append(gaps, Gap{
+				Code: codes.Platform, Field: need.field, Blocks: true,
+				Message: "no release's engine can install a cluster with " + need.what, Fix: "change " + need.field,
+			})
+		default:
 			gaps = append(gaps, Gap{
 				Code: codes.ReleaseTooOld, Field: need.field, Blocks: true,
 				Message: fmt.Sprintf("the engine of OpenShift %s cannot install a cluster with %s", r, need.what),
@@ -101,10 +110,16 @@ func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 	return gaps
 }
 
-func (r Release) notSent(field string, since Release) Gap {
-	return Gap{
-		Code: codes.FieldNotSent, Field: field,
-		Message: fmt.Sprintf("%s has no effect: the engine of OpenShift %s does not take it", field, r),
-		Fix:     fmt.Sprintf("use OpenShift %s or later, or remove the setting", since),
+func (r Release) notSent(row Setting, since Release) Gap {
+	gap := Gap{Code: codes.FieldNotSent, Field: row.Path, Blocks: row.Essential}
+	why, effect := fmt.Sprintf("the engine of OpenShift %s does not take it", r), "has no effect"
+	gap.Fix = fmt.Sprintf("use OpenShift %s or later, or remove the setting", since)
+	if since == Never {
+		why, gap.Fix = "no release's engine takes it", "remove the setting, and use a manifest in openshift/ if the cluster needs it"
 	}
+	if row.Essential {
+		effect, gap.Fix = "can only be "+row.Default, "remove the setting, and change the cluster once it is installed"
+	}
+	gap.Message = fmt.Sprintf("%s %s: %s", row.Path, effect, why)
+	return gap
 }

@@ -24,13 +24,22 @@ func (r Release) NetworkType(c *plan.Cluster) string {
 
 // Overrides returns the install-config overrides for r's engine as JSON, or nothing when there are none.
 // It adds the settings that r has no REST field for, and leaves out those that r would refuse; Gaps names these.
-func (r Release) Overrides(c *plan.Cluster) (plan.Secret, error) {
+// hosts are those that are being installed.
+func (r Release) Overrides(p *plan.Plan, hosts []Host) (plan.Secret, error) {
+	c := &p.Cluster
 	stored, err := ReadOverrides(c)
 	if err != nil {
 		return "", err
 	}
 	settings := stored.All
 	r.prune(settings)
+	completeHosts(settings, p, hosts)
+	if r.Has(vCenterUsername) {
+		for _, vcenter := range Mappings(settings, "platform.vsphere.vcenters") {
+			Set(vcenter, "username", vcenter["user"])
+			delete(vcenter, "user")
+		}
+	}
 	Set(settings, "fips", c.FIPS)
 	if _, given := settings["additionalTrustBundle"]; !given && !r.Has(InfraEnvTrustBundle) {
 		Set(settings, "additionalTrustBundle", c.TrustBundle)
@@ -55,6 +64,9 @@ type Stored struct {
 	}
 }
 
+// ListsHosts reports whether the settings depend on the hosts that are being installed.
+func (s Stored) ListsHosts() bool { return len(Mappings(s.All, hostsPath)) > 0 }
+
 // FencingCredential is the way to power off the host that has Hostname or MACAddress.
 type FencingCredential struct {
 	Hostname, MACAddress, Address, Username, CertificateVerification string
@@ -73,14 +85,4 @@ func ReadOverrides(c *plan.Cluster) (Stored, error) {
 	}
 	_ = json.Unmarshal([]byte(text), &s) // A value of the wrong type is for the engine to refuse.
 	return s, nil
-}
-
-// prune deletes the settings that r's engine would refuse, and returns their rows.
-func (r Release) prune(settings Values) (dropped []Setting) {
-	for _, row := range Settings {
-		if r.Before(row.Since) && Delete(settings, row.Path) {
-			dropped = append(dropped, row)
-		}
-	}
-	return dropped
 }

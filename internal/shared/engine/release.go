@@ -77,6 +77,12 @@ var (
 	// TLSProxy is a proxy that is itself reached by https.
 	TLSProxy = Feature{since: Release{4, 23}}
 
+	// vCenterUsername is a vCenter's user under the key username.
+	vCenterUsername = Feature{since: Release{4, 14}, until: Release{4, 15}}
+	// largeExternal is four or five control-plane hosts on the external platform.
+	largeExternal = Feature{since: Release{4, 23}}
+	never         = Feature{since: Never}
+
 	// looseDomains is a base domain with "--", or with digits or a hyphen in its last label. That label may have hyphens in
 	// only one place while fewHyphens holds and, if it is the only label, only after its first character while earlyHyphen does.
 	looseDomains = Feature{since: Release{4, 14}}

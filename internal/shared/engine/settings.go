@@ -10,11 +10,11 @@ type Reader uint8
 
 // The readers.
 const (
-	// Unread is a setting that agentgen derives, or that an AgentClusterInstall's annotation passes on as it is written.
-	Unread Reader = iota
 	// Mapping has the keys that the table lists under its path. It needs a row only if there is more to say of it.
-	Mapping
+	Mapping Reader = iota
 	Text
+	// HostName is a DNS name or an address. The installer takes a name only in lower case.
+	HostName
 	Secret
 	Count
 	// Word is one of the row's Words.
@@ -37,16 +37,19 @@ type Setting struct {
 	NeedsBMC bool
 	// Since is the first release whose engine takes it. When it is zero, they all do.
 	Since Release
+	// Essential is set when leaving it out would give another kind of cluster.
+	Essential bool
+	// OtherWay is set when it is delivered, but not in the overrides.
+	OtherWay bool
 }
 
 // Settings lists what travels in the install-config overrides. A row here is all that it takes to pass a setting on.
 var Settings = []Setting{
 	{Path: "additionalTrustBundlePolicy", Read: Word, Words: "Proxyonly Always", Default: "Proxyonly", Since: Release{4, 18}},
-	{Path: "arbiter", Since: Arbiters.since},
 	{Path: "capabilities", Read: Mapping},
 	{Path: "capabilities.baselineCapabilitySet", Read: Text},
 	{Path: "capabilities.additionalEnabledCapabilities", Read: Text, List: true},
-	{Path: "controlPlane.fencing", Read: Mapping, Since: Fencing.since},
+	{Path: "controlPlane.fencing", Read: Mapping, Since: Never, OtherWay: true},
 	{Path: "controlPlane.fencing.credentials", Read: Mapping, List: true},
 	{Path: "controlPlane.fencing.credentials.hostname", Read: Text},
 	{Path: "controlPlane.fencing.credentials.macAddress", Read: MAC},
@@ -56,41 +59,36 @@ var Settings = []Setting{
 	{Path: "controlPlane.fencing.credentials.certificateVerification", Read: Word, Words: "Enabled Disabled"},
 	{Path: "cpuPartitioningMode", Read: Word, Words: "None AllNodes", Default: "None", Since: Release{4, 14}},
 	{Path: "featureGates", Read: Text, List: true, Since: Release{4, 19}},
-	{Path: "featureSet", Read: Text, Since: Release{4, 14}},
-	{Path: "imageDigestSources", Since: Release{4, 16}},
-	{Path: "networking.ovnKubernetesConfig.ipv4.internalJoinSubnet", Read: Network},
+	{Path: "featureSet", Read: Text, Default: "Default", Since: Release{4, 14}},
+	{Path: "networking.ovnKubernetesConfig.ipv4.internalJoinSubnet", Read: Network, Since: Never, OtherWay: true},
 	{Path: "osImageStream", Read: Word, Words: RHEL9 + " " + RHEL10, Since: osStreams.since},
 
-	{Path: "platform.baremetal.additionalNTPServers", Since: Release{4, 18}},
 	{Path: "platform.baremetal.clusterProvisioningIP", Read: Address, NeedsBMC: true, Since: Release{4, 15}},
-	{Path: "platform.baremetal.hosts.bmc", Since: Release{4, 15}},
-	{Path: "platform.baremetal.hosts.hardwareProfile", Since: Release{4, 15}},
-	{Path: "platform.baremetal.loadBalancer", Since: LoadBalancer.since},
 	{Path: "platform.baremetal.provisioningDHCPRange", Read: Text, NeedsBMC: true, Since: Release{4, 15}},
 	{Path: "platform.baremetal.provisioningNetwork", Read: Word, Words: "Managed Unmanaged Disabled", NeedsBMC: true},
 	{Path: "platform.baremetal.provisioningNetworkCIDR", Read: Network, NeedsBMC: true, Since: Release{4, 15}},
-	{Path: "platform.baremetal.provisioningNetworkGateway", Read: Address, NeedsBMC: true},
+	{Path: "platform.baremetal.provisioningNetworkGateway", Read: Address, NeedsBMC: true, Since: Never},
 	{Path: "platform.baremetal.provisioningNetworkInterface", Read: Text, NeedsBMC: true, Since: Release{4, 15}},
 
 	{Path: "platform.nutanix.prismCentral.endpoint", Read: Mapping, Required: true},
-	{Path: "platform.nutanix.prismCentral.endpoint.address", Read: Text, Required: true},
+	{Path: "platform.nutanix.prismCentral.endpoint.address", Read: HostName, Required: true},
 	{Path: "platform.nutanix.prismCentral.endpoint.port", Read: Count, Required: true},
 	{Path: "platform.nutanix.prismCentral.username", Read: Text, Required: true},
 	{Path: "platform.nutanix.prismCentral.password", Read: Secret, Required: true},
 	{Path: "platform.nutanix.prismElements", Read: Mapping, List: true},
 	{Path: "platform.nutanix.prismElements.uuid", Read: Text, Required: true},
 	{Path: "platform.nutanix.prismElements.name", Read: Text},
-	{Path: "platform.nutanix.prismElements.endpoint.address", Read: Text, Required: true},
+	{Path: "platform.nutanix.prismElements.endpoint.address", Read: HostName, Required: true},
 	{Path: "platform.nutanix.prismElements.endpoint.port", Read: Count, Required: true},
 	{Path: "platform.nutanix.subnetUUIDs", Read: Text, List: true},
 
 	{Path: "platform.vsphere.failureDomains", Read: Mapping, List: true, Since: Release{4, 14}},
 	{Path: "platform.vsphere.failureDomains.name", Read: Text, Required: true},
 	{Path: "platform.vsphere.failureDomains.region", Read: Text, Required: true},
-	{Path: "platform.vsphere.failureDomains.regionType", Read: Text},
+	{Path: "platform.vsphere.failureDomains.regionType", Read: Text, Default: "Datacenter", Since: Never, Essential: true},
 	{Path: "platform.vsphere.failureDomains.zone", Read: Text, Required: true},
-	{Path: "platform.vsphere.failureDomains.zoneType", Read: Text},
-	{Path: "platform.vsphere.failureDomains.server", Read: Text, Required: true},
+	{Path: "platform.vsphere.failureDomains.zoneType", Read: Text, Default: "ComputeCluster", Since: Never, Essential: true},
+	{Path: "platform.vsphere.failureDomains.server", Read: HostName, Required: true},
 	{Path: "platform.vsphere.failureDomains.topology", Read: Mapping, Required: true},
 	{Path: "platform.vsphere.failureDomains.topology.datacenter", Read: Text, Required: true},
 	{Path: "platform.vsphere.failureDomains.topology.computeCluster", Read: Text, Required: true},
@@ -98,11 +96,11 @@ var Settings = []Setting{
 	{Path: "platform.vsphere.failureDomains.topology.networks", Read: Text, List: true, Required: true},
 	{Path: "platform.vsphere.failureDomains.topology.folder", Read: Text, Required: true},
 	{Path: "platform.vsphere.failureDomains.topology.resourcePool", Read: Text},
-	{Path: "platform.vsphere.failureDomains.topology.template", Read: Text},
-	{Path: "platform.vsphere.failureDomains.topology.hostGroup", Read: Text},
-	{Path: "platform.vsphere.failureDomains.topology.tagIDs", Read: Text, List: true},
+	{Path: "platform.vsphere.failureDomains.topology.template", Read: Text, Since: Never},
+	{Path: "platform.vsphere.failureDomains.topology.hostGroup", Read: Text, Since: Never},
+	{Path: "platform.vsphere.failureDomains.topology.tagIDs", Read: Text, List: true, Since: Never},
 	{Path: "platform.vsphere.vcenters", Read: Mapping, List: true, Since: Release{4, 14}},
-	{Path: "platform.vsphere.vcenters.server", Read: Text, Required: true},
+	{Path: "platform.vsphere.vcenters.server", Read: HostName, Required: true},
 	{Path: "platform.vsphere.vcenters.port", Read: Count},
 	{Path: "platform.vsphere.vcenters.user", Read: Text, Required: true},
 	{Path: "platform.vsphere.vcenters.password", Read: Secret, Required: true},
@@ -117,7 +115,7 @@ func SettingsUnder(path string) (rows []Setting) {
 	prefix := strings.TrimPrefix(path+".", ".")
 	for _, row := range Settings {
 		rest, under := strings.CutPrefix(row.Path, prefix)
-		if !under || row.Read == Unread {
+		if !under {
 			continue
 		}
 		if key, _, deeper := strings.Cut(rest, "."); deeper {

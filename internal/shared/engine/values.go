@@ -53,3 +53,20 @@ func IsEmpty(value any) bool {
 	}
 	return value == nil || v.IsZero()
 }
+
+// Mappings returns the mappings at path, which may be the items of a list.
+func Mappings(from any, path string) (found []Values) {
+	first, rest, _ := strings.Cut(path, ".")
+	switch from := from.(type) {
+	case []any:
+		for _, item := range from {
+			found = append(found, Mappings(item, path)...)
+		}
+	case Values:
+		if path == "" {
+			return []Values{from}
+		}
+		return Mappings(from[first], rest)
+	}
+	return found
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
+	"strings"
 )
 
 // MaxHostname is the length of the longest hostname, with its domain.
@@ -82,4 +83,11 @@ func CheckImageArchitecture(architecture string) error {
 		return fmt.Errorf("no image can be made for %s: agentgen makes images for x86_64 and aarch64 only", architecture)
 	}
 	return nil
+}
+
+// SameShortName reports whether two hostnames are given and agree up to their first dots.
+func SameShortName(a, b string) bool {
+	a, _, _ = strings.Cut(a, ".")
+	b, _, _ = strings.Cut(b, ".")
+	return a != "" && a == b
 }

@@ -51,7 +51,7 @@ func TestEveryDocumentedFieldReachesTheEngine(t *testing.T) {
 				}
 				for _, row := range engine.Settings {
 					want, got := valuesAt(written, row.Path), valuesAt(overrides, row.Path)
-					if row.Read != engine.Unread && want != nil && !reflect.DeepEqual(got, want) {
+					if want != nil && row.Read != engine.Mapping && !unsent(row) && !reflect.DeepEqual(got, want) {
 						t.Errorf("%s arrives as %v, want %v", row.Path, got, want)
 					}
 					arrived[row.Path] = arrived[row.Path] || got != nil
@@ -62,8 +62,8 @@ func TestEveryDocumentedFieldReachesTheEngine(t *testing.T) {
 
 	page := string(must(os.ReadFile(testenv.Root(t, "docs", "reference", "inputs.md"))))
 	for _, row := range engine.Settings {
-		if !arrived[row.Path] {
-			t.Errorf("no cluster in testdata/fields sends %s", row.Path)
+		if arrived[row.Path] == unsent(row) {
+			t.Errorf("a cluster in testdata/fields sends %s: %v", row.Path, arrived[row.Path])
 		}
 		if !slices.ContainsFunc(strings.Split(page, "\n"), func(line string) bool { return hasAll(codeWords(line), strings.Split(row.Path, ".")) }) {
 			t.Errorf("no line of inputs.md names %s", row.Path)
@@ -82,6 +82,13 @@ func TestEveryDocumentedFieldReachesTheEngine(t *testing.T) {
 			t.Errorf("inputs.md documents %s, and no cluster in testdata/fields has it", name)
 		}
 	}
+}
+
+// unsent reports whether a setting, or a mapping around it, is one that no engine takes in the overrides.
+func unsent(row engine.Setting) bool {
+	return slices.ContainsFunc(engine.Settings, func(outer engine.Setting) bool {
+		return outer.Since == engine.Never && strings.HasPrefix(row.Path+".", outer.Path+".")
+	})
 }
 
 var word, code = regexp.MustCompile(`[A-Za-z]\w*`), regexp.MustCompile("`[^`]*`")

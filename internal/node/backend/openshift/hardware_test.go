@@ -30,6 +30,9 @@ func siteHosts(p *plan.Plan) (hosts []backend.Host) {
 	for i, role := range roles {
 		h := backend.Host{ID: fmt.Sprint("host-", i), Hostname: fmt.Sprintf("%s-%d", role, i), Role: role, Rendezvous: i == 0, Connected: true}
 		h.Inventory = hardware(i, c.Architecture, next)
+		if c.Platform.ExternalName == "oci" {
+			h.Inventory.SystemVendor.Manufacturer = "OracleCloud.com"
+		}
 		if c.Platform.Type == "vsphere" {
 			h.Inventory.SystemVendor.Manufacturer, h.Inventory.SystemVendor.Virtual = "VMware, Inc.", true
 		}

@@ -119,9 +119,13 @@ func (s *step) deregister(ctx context.Context) error {
 }
 
 func (s *step) ensureOverrides(ctx context.Context) error {
-	want, err := s.payload.Overrides(&s.plan.Cluster)
+	want, err := s.payload.Overrides(s.plan, installedHosts(&s.plan.Cluster, s.in))
 	if err != nil || want == s.cluster.Overrides || want == "" {
 		return err
+	}
+	// The engine refuses overrides while it has a host with no inventory, so a change of hosts waits until it is ready.
+	if stored, _ := engine.ReadOverrides(&s.plan.Cluster); stored.ListsHosts() && s.cluster.Overrides != "" && s.cluster.Status != statusReady {
+		return nil
 	}
 	// The body is a JSON string that holds JSON.
 	return s.client.call(ctx, http.MethodPatch, s.clusterPath()+"/install-config", want, nil)

@@ -1,6 +1,7 @@
 package openshift
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -84,8 +85,8 @@ func addTopology(body object, c *plan.Cluster, r engine.Release) {
 	}
 	switch kind := c.Platform.Type; {
 	case kind == "external":
-		external := object{}
-		external.setText("platform_name", c.Platform.ExternalName)
+		// The engine needs a name, and this is the installer's default.
+		external := object{"platform_name": cmp.Or(c.Platform.ExternalName, "Unknown")}
 		external.setText("cloud_controller_manager", c.Platform.CloudControllerManager)
 		body["platform"] = object{"type": kind, "external": external}
 	case kind == "", !hasVIPs(c) && (kind == "none" || kind == "baremetal"):
@@ -149,6 +150,10 @@ func infraEnvRequest(p *plan.Plan, pl *payload, clusterID string) object {
 		"name": c.Name, "cluster_id": clusterID, "pull_secret": c.PullSecret,
 		"cpu_architecture": spell(c.Architecture), "image_type": "full-iso",
 	}
+	if c.Platform.Type == "external" {
+		// Its ISO is always minimal, and the engine refuses a full one for Oracle's cloud.
+		body["image_type"] = "minimal-iso"
+	}
 	body.setText("ssh_authorized_key", strings.Join(c.SSHKeys, "\n"))
 	body.setText("additional_ntp_sources", strings.Join(c.NTPSources, ","))
 	if pl.Has(engine.InfraEnvTrustBundle) {
@@ -185,15 +190,34 @@ func plainStaticNetwork() []object {
 	})}
 }
 
-// fencingRequest returns a host's entry in controlPlane.fencing.credentials, which the engine wants on the host as well.
+// fencingRequest returns a host's entry in controlPlane.fencing.credentials. The engine makes that list from the hosts' own.
 func fencingRequest(c *plan.Cluster, h *backend.Host) object {
 	overrides, _ := engine.ReadOverrides(c) // Overrides that do not parse stop the registration.
 	for _, f := range overrides.ControlPlane.Fencing.Credentials {
-		if f.Hostname == h.Hostname || slices.Contains(h.Inventory.MACs(), strings.ToLower(f.MACAddress)) {
+		if plan.SameShortName(f.Hostname, h.Hostname) || slices.Contains(h.Inventory.MACs(), strings.ToLower(f.MACAddress)) {
 			body := object{"address": f.Address, "username": f.Username, "password": f.Password}
 			body.setText("certificate_verification", f.CertificateVerification)
 			return body
 		}
 	}
 	return nil
+}
+
+// installedHosts describes the Intent's hosts for the overrides.
+func installedHosts(c *plan.Cluster, in backend.Intent) (hosts []engine.Host) {
+	for _, h := range in.Hosts {
+		var macs []string
+		for _, nic := range h.Inventory.Interfaces {
+			for _, cidr := range slices.Concat(nic.IPv4Addresses, nic.IPv6Addresses) {
+				prefix, _ := netip.ParsePrefix(cidr) // One that does not parse is in no network.
+				if _, inside := plan.Holding(c.MachineNetworks, prefix.Addr()); inside {
+					macs = append(macs, strings.ToLower(nic.MACAddress))
+				}
+			}
+		}
+		hosts = append(hosts, engine.Host{
+			Name: h.Hostname, Role: roleOf(&h), MACs: append(macs, h.Inventory.MACs()...), UEFI: h.Inventory.Boot.CurrentBootMode == "uefi",
+		})
+	}
+	return hosts
 }
