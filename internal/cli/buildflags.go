@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,7 @@ func optionalBool(cmd *cobra.Command, target **bool, name, usage string) {
 
 // openMedia finds the site's base ISO. server is nil unless the outputs are served. The caller closes the media.
 func (a *app) openMedia(cmd *cobra.Command, site input.Site, server *serve.Server) (*build.Media, error) {
-	options := build.Options{Log: a.log, Progress: cmd.ErrOrStderr()}
+	options := build.Options{Log: a.log, Progress: os.Stderr}
 	if server != nil {
 		options.ServedAt = server.BaseURL
 	}

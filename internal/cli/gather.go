@@ -26,6 +26,9 @@ func newGather(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, file := range site.Unparsed() {
+			a.log.Warnf("%s does not parse, so each of its values is taken for a secret and left out of the archive", file)
+		}
 		path := cmp.Or(*named, filepath.Join(a.dir, "output", time.Now().UTC().Format("gather-20060102-150405.tar.gz")))
 		written, err := site.Guard().Write(cmd.Context(), output.File{Path: path, Mode: 0o600, Fill: func(file *os.File) error {
 			gaps, err := f.Gather(cmd.Context(), file, site.Redactor())

@@ -10,7 +10,7 @@ import (
 
 func init() { register("", newInspect) }
 
-func newInspect(*app) *cobra.Command {
+func newInspect(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect ISO",
 		Short: "Show what an image holds, with its secrets redacted",
@@ -28,6 +28,10 @@ It reads any CoreOS live ISO, customised or not, from a file or a USB disk. Only
 			return exit.InvalidInput.Wrap(err)
 		}
 		invalid := func(err error) error { return exit.InvalidInput.Errorf("%s: %w", args[0], err) }
+		report, err := inspect.Describe(contents)
+		if err == nil {
+			a.hide(report.Secrets)
+		}
 		if *showConfig {
 			config, err := inspect.RedactedIgnition(contents.Payload.Ignition)
 			if err != nil {
@@ -35,7 +39,6 @@ It reads any CoreOS live ISO, customised or not, from a file or a USB disk. Only
 			}
 			return writeJSON(cmd.OutOrStdout(), config)
 		}
-		report, err := inspect.Describe(contents)
 		if err != nil {
 			return invalid(err)
 		}

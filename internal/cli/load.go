@@ -16,7 +16,11 @@ func (a *app) load(cmd *cobra.Command, flags manifest.Flags) (input.Site, error)
 	if err := output.Settle(cmd.Context(), a.dir); err != nil {
 		return input.Site{}, err
 	}
-	return input.Load(cmd.Context(), os.DirFS(filepath.Clean(a.dir)), a.dir, flags)
+	site, err := input.Load(cmd.Context(), os.DirFS(filepath.Clean(a.dir)), a.dir, flags)
+	if err == nil {
+		a.hide(site.Redactor())
+	}
+	return site, err
 }
 
 // loadValid is load for a command that cannot go on after an error. It prints the findings to standard error.

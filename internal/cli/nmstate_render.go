@@ -38,7 +38,13 @@ func newNMStateRender(a *app) *cobra.Command {
 			return exit.InvalidInput.Wrap(err)
 		}
 		config, findings := nmstatectl.Parse(cmd.Context(), file, data)
-		source := &cluster.Cluster{Sources: map[string]plan.Secret{file: plan.Secret(yamltree.DecodeText(data))}}
+		source := &cluster.Cluster{Sources: map[string]plan.Secret{file: plan.Secret(yamltree.DecodeText(data))}, Harmless: new(cluster.Harmless)}
+		source.Harmless.AddAll(config.Harmless...)
+		docs, _ := yamltree.Parse(file, data) // Its findings are among those above.
+		for _, doc := range docs {
+			source.Secrets = append(source.Secrets, cluster.SecretsIn(doc)...)
+		}
+		a.hide(source.Redactor())
 		if err := reportFindings(cmd.ErrOrStderr(), manifest.Annotate(source, findings)); err != nil {
 			return err
 		}

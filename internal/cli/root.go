@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/redact"
 	"agentgen/internal/shared/version"
 )
 
@@ -25,6 +28,9 @@ type app struct {
 	dir string
 	// log writes to standard error.
 	log *logrus.Logger
+	// secrets are those of the arguments, and of what has been read. mu guards them.
+	mu      sync.Mutex
+	secrets []*redact.Redactor
 }
 
 type registration struct {
@@ -60,12 +66,21 @@ func Main() int {
 
 	// Large inputs make much garbage, and the collector would otherwise let the heap grow to twice what is in use.
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 400<<20))
+	return run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
 
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a := &app{log: logrus.StandardLogger()}
+	a.hide(redact.New(nil, redact.Find(strings.Join(args, "\n"))...))
+	stdout, stderr = cleared{a, stdout, (*redact.Redactor).Data}, cleared{a, stderr, (*redact.Redactor).Message}
+	a.log.SetOutput(stderr)
 	a.log.SetFormatter(plainFormatter{})
 	// Whatever fails before a command starts to run is wrong usage.
 	running := false
 	root := newRoot(a)
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
 	onRun(root, func() { running = true })
 
 	cmd, err := root.ExecuteContextC(ctx)

@@ -77,7 +77,7 @@ type Cluster struct {
 
 	// RendezvousIP is Default when it was taken from a host, and then stands at that host's address.
 	RendezvousIP         Value[netip.Addr]
-	BootArtifactsBaseURL Value[string]
+	BootArtifactsBaseURL Value[plan.Secret]
 	Hosts                []Host
 	// HostsIncomplete is set when a file or entry that may list hosts could not be read.
 	HostsIncomplete bool
@@ -86,6 +86,11 @@ type Cluster struct {
 	Settings  Settings
 	// Sources holds the text of each file that was read, by the name in its positions. It is not redacted.
 	Sources map[string]plan.Secret
+	// Harmless has what may be shown of them, and Unparsed names those that could not be parsed whole.
+	Harmless *Harmless
+	Unparsed []string
+	// Secrets has every secret that was read.
+	Secrets []plan.Secret
 }
 
 // Pool is the hosts of one role.
@@ -100,7 +105,7 @@ type Pool struct {
 type Fencing struct {
 	Pos           diag.Pos
 	Hostname, MAC Value[string]
-	Address       Value[string]
+	Address       Value[plan.Secret]
 }
 
 // Platform is the infrastructure under the cluster.

@@ -42,7 +42,8 @@ type Interface struct {
 
 // BMC is a host's management controller.
 type BMC struct {
-	Address  Value[string]
+	// Address may hold a login.
+	Address  Value[plan.Secret]
 	Username string
 	Password plan.Secret
 	// Insecure is disableCertificateVerification.

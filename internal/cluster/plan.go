@@ -42,6 +42,7 @@ func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 		Minimums:     c.Settings.Minimums,
 		RoleIgnition: c.Settings.RoleIgnition,
 		Wipes:        c.wipes(),
+		Secrets:      c.imageSecrets(),
 		Engine:       c.Settings.Engine,
 	}
 	for _, m := range manifests {

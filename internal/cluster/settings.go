@@ -15,8 +15,8 @@ import (
 type Settings struct {
 	// Release is a version or a pull spec, as given. Cluster.Release is the pull spec to use.
 	Release Value[string]
-	// BaseISO is a path, or an http or https URL.
-	BaseISO string
+	// BaseISO is a path, or an http or https URL, which may be signed.
+	BaseISO plan.Secret
 	// Output is empty unless the user chose one.
 	Output string
 	// Minimal is also set by agent-config's minimalISO and by the platform external.
@@ -26,7 +26,7 @@ type Settings struct {
 	Mode       plan.Mode
 	NodeBinary string
 	// KernelArguments are agentgen.yaml's and the InfraEnv's. They do not include fips=1.
-	KernelArguments []string
+	KernelArguments []plan.Secret
 	Minimums        map[string]plan.Minimum
 	// RoleIgnition holds the content of each role's Ignition file.
 	RoleIgnition map[plan.Role]plan.Secret

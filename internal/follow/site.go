@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -102,15 +103,16 @@ func (s *Site) Follower() (f *Follower, err error) {
 // Guard protects the directory from what is gathered.
 func (s *Site) Guard() output.Guard { return output.For(s.cluster) }
 
-// Redactor knows the secrets in the manifests and in auth/.
+// Unparsed names the files that do not parse.
+func (s *Site) Unparsed() []string { return s.cluster.Unparsed }
+
+// Redactor knows the secrets in the manifests and in auth/. Of a file that does not parse, it takes every value for one.
 func (s *Site) Redactor() *redact.Redactor {
-	p := s.cluster.Plan()
-	if s.auth == nil {
-		return redact.New(p)
+	p, own := s.cluster.Plan(), slices.Concat(s.cluster.Secrets, s.cluster.UnparsedValues())
+	if s.auth != nil {
+		p.Auth, own = s.auth.ForPlan(plan.ModeOpenShift), append(own, s.auth.Token)
 	}
-	p.Auth = s.auth.ForPlan(plan.ModeOpenShift)
-	own := []plan.Secret{s.auth.Token}
-	if s.auth.OpenShift != nil {
+	if s.auth != nil && s.auth.OpenShift != nil {
 		own = append(own, s.auth.OpenShift.Password)
 	}
 	return redact.New(p, own...)

@@ -38,7 +38,7 @@ type Guard struct {
 
 // For returns the guard of a cluster's directory, and of further inputs of the command.
 func For(c *cluster.Cluster, inputs ...string) Guard {
-	return Guard{c.Dir, slices.Concat(c.Settings.Named, []string{c.Settings.BaseISO, c.Settings.NodeBinary}, inputs)}
+	return Guard{c.Dir, slices.Concat(c.Settings.Named, []string{string(c.Settings.BaseISO), c.Settings.NodeBinary}, inputs)}
 }
 
 // Check returns the file that writing to path would replace or make, or refuses it. It also protects a cluster's

@@ -104,7 +104,7 @@ func Load(c *cluster.Cluster, target Target) (*Config, diag.List) {
 	if c.Settings.Windows == nil {
 		return nil, nil
 	}
-	w, findings := decode(c.Settings.Windows, target)
+	w, findings := decode(c.Settings.Windows, target, c.Harmless)
 	w.Dir = c.Dir
 	w.checkHosts(&findings)
 	w.checkKey(&findings)

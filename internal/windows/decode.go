@@ -40,8 +40,9 @@ func readHostPrefix(f located.Field) cluster.Value[int] { return f.Between(1, 32
 
 func readPort(f located.Field) cluster.Value[int] { return f.Between(1, 65535) }
 
-func decode(n *yamltree.Node, target Target) (*Config, diag.List) {
+func decode(n *yamltree.Node, target Target, harmless *cluster.Harmless) (*Config, diag.List) {
 	return located.Read(hints, func(r *located.Reader) *Config {
+		r.Harmless = harmless
 		f, w := r.Field("windows", n, n.Pos), &Config{Pos: n.Pos}
 		hosts, _ := f.Get("hosts").Items()
 		for _, host := range hosts {
@@ -73,12 +74,15 @@ func decodeHost(r *located.Reader, f located.Field, target Target) Host {
 		address = address.Required("'address: 192.0.2.41'")
 	}
 	// Like a BMC's, a user's name may hold what looks like a placeholder.
-	user := keyless(r, f.Get("user")).Secret()
+	user := keyless(r, f.Get("user")).Literal()
+	if user.OK() {
+		r.Harmless.Add(user.Pos, user.V)
+	}
 	return Host{
 		Pos:     f.Pos,
 		Name:    keyless(r, f.Get("name")).Required("'name: win01'").Text(),
 		Address: address.NameOrAddress(),
-		User:    cluster.Retype(user, string(user.V)).Or("Administrator"),
+		User:    user.Or("Administrator"),
 		Version: readVersion(f.Get("version").Required("'version: 2022'")),
 	}
 }

@@ -17,6 +17,7 @@ const overlayKey = "hybridOverlayConfig"
 func (w *Config) overlayWith(c *cluster.Cluster, findings *diag.List) Overlay {
 	checkNetworkManifests(c, findings)
 	overlay, found := located.Read(hints, func(r *located.Reader) Overlay {
+		r.Harmless = c.Harmless
 		f, o := r.Field(overlayKey, ovn.OwnConfig(c).Get(overlayKey), w.Pos), w.Overlay
 		o.VXLANPort = agree(&r.Findings, o.VXLANPort, readPort(f.Get("hybridOverlayVXLANPort")))
 		ranges, _ := f.Get("hybridClusterNetwork").Items()
@@ -48,6 +49,7 @@ func agree[T comparable](findings *diag.List, section, manifest cluster.Value[T]
 func checkNetworkManifests(c *cluster.Cluster, findings *diag.List) {
 	*findings = append(*findings, ovn.CheckOwn(c, codes.WindowsManifest, "the overlay")...)
 	if n := c.DefaultNetwork().Get("type"); !n.IsNull() && n.Text != ovn.NetworkType {
+		c.Harmless.Add(n.Pos, n.Text)
 		findings.Errorf(n.Pos, codes.WindowsNetworkType, "Windows workers need the network type OVNKubernetes, not %q", n.Text).
 			WithValue(n.Text).Fix("set type: OVNKubernetes")
 	}

@@ -164,6 +164,7 @@ func (r *rules) usedRanges() []usedRange {
 		if n := cluster.NodeAt(ovn.OwnConfig(r.c), path...); n != nil {
 			if p, err := netip.ParsePrefix(n.Text); err == nil {
 				u.cidr, u.pos = p, n.Pos
+				r.c.Harmless.Add(n.Pos, n.Text)
 			}
 		}
 		return u

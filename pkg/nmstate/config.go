@@ -24,6 +24,9 @@ type Config struct {
 	DNSServers []Server
 	// Incomplete is set when decoding found an error, so that the facts above may have gaps.
 	Incomplete bool
+	// Harmless has the keys and values that were read and are not secret, so that a source line can show them and no more.
+	// An entry with no text marks a key that may be a piece of a password.
+	Harmless []Ref
 }
 
 // Keyfile is one NetworkManager profile. Content may hold passwords.

@@ -34,7 +34,7 @@ func Decode(doc *yamltree.Node) (*Config, diag.List) {
 		d.config.Pos = doc.Pos
 	}
 	if !doc.IsNull() {
-		d.readDocument(value{d, "the NMState document", doc}.object())
+		d.readDocument(value{d: d, key: "the NMState document", node: doc}.object())
 	}
 	profiles := d.profiles()
 	if len(profiles) == 0 && d.errors == 0 {
@@ -71,6 +71,10 @@ type decoder struct {
 func (d *decoder) errorf(at diag.Pos, code, format string, args ...any) *diag.Diagnostic {
 	d.errors++
 	return d.findings.Errorf(at, code, format, args...)
+}
+
+func (d *decoder) harmless(at diag.Pos, text string) {
+	d.config.Harmless = append(d.config.Harmless, Ref{text, at})
 }
 
 func (d *decoder) unsupported(at diag.Pos, what string) {

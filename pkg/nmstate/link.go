@@ -83,7 +83,7 @@ func (i *iface) read8021X(o *object) {
 	if !o.isSet() {
 		return
 	}
-	o.lenient, o.secret = true, true
+	o.lenient = true
 	s := i.profile.section("802-1x")
 	o.copyTo(s, []setting{
 		{"identity", "", value.text},
@@ -119,6 +119,7 @@ var eapNeeds = map[string][]string{
 
 // password reads a secret. "nmstatectl show" prints a marker in its place, which would never authenticate.
 func password(v value) string {
+	v.secret = true
 	text := v.text()
 	if text == "<_password_hid_by_nmstate>" {
 		v.d.errorf(v.node.Pos, codes.NMStateInvalidValue, "%s is the marker that nmstatectl prints for a hidden password", v.key).Fix("write the real one")
@@ -140,7 +141,7 @@ func readEthernet(i *iface, o *object) {
 		i.profile.put("ethernet", "speed", speedText)
 		i.profile.put("ethernet", "duplex", duplexText)
 	case !auto.isSet():
-		value{i.d, "a fixed speed or duplex", fixed}.ignored("the link is negotiated", "add \"auto-negotiation: false\"")
+		value{d: i.d, key: "a fixed speed or duplex", node: fixed}.ignored("the link is negotiated", "add \"auto-negotiation: false\"")
 	}
 }
 

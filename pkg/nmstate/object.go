@@ -19,8 +19,6 @@ type object struct {
 	open bool
 	// lenient marks a mapping in which nmstate skips unknown keys, so that they are only warnings.
 	lenient bool
-	// secret marks a mapping whose stray keys may be pieces of a password.
-	secret bool
 }
 
 func (v value) object() *object {
@@ -38,6 +36,9 @@ func (o *object) get(key string, aliases ...string) value {
 	}
 	for _, name := range append([]string{key}, aliases...) {
 		o.known = append(o.known, name)
+		if i := slices.IndexFunc(o.node.Pairs, func(p yamltree.Pair) bool { return p.Key == name }); i >= 0 {
+			o.d.harmless(o.node.Pairs[i].KeyPos, name)
+		}
 		switch n := o.node.Get(name); {
 		case n.IsNull():
 		case found.isSet():
@@ -122,10 +123,8 @@ var keyAdvice = map[string]string{
 
 func (o *object) unknown(p yamltree.Pair) {
 	near := yamltree.Suggest(p.Key, o.known)
-	key := "a key"
-	if !o.secret || near != "" {
-		key = yamltree.QuoteKey(p.Key)
-	}
+	key := yamltree.QuoteStrayKey(p, o.known)
+	o.d.harmless(p.KeyPos, yamltree.StrayKey(p, o.known))
 	var f *diag.Diagnostic
 	if o.lenient {
 		f = o.d.findings.Warnf(p.KeyPos, codes.NMStateUnknownKey, "%s is not known in %s, and has no effect", key, o.key)

@@ -105,7 +105,7 @@ func readOVSDB(p profile, o *object) {
 				o.d.errorf(pair.KeyPos, codes.NMStateInvalidName, "%s cannot be a key of %s", yamltree.QuoteKey(pair.Key), table[0]).
 					Fix("use letters, digits, hyphens, underscores and dots")
 			} else if !pair.Value.IsNull() {
-				p.section(table[1]).set("data."+pair.Key, value{o.d, pair.Key, pair.Value}.text())
+				p.section(table[1]).set("data."+pair.Key, value{d: o.d, key: pair.Key, node: pair.Value}.text())
 			}
 		}
 	}

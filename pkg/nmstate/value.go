@@ -21,6 +21,8 @@ type value struct {
 	key string
 	// node is nil when the field is absent or null.
 	node *yamltree.Node
+	// secret keeps the value from being recorded as harmless.
+	secret bool
 }
 
 func (v value) isSet() bool { return v.node != nil }
@@ -33,6 +35,9 @@ func (v value) invalid(code, problem string) *diag.Diagnostic {
 // ignored warns that the field, when set, reaches no keyfile.
 func (v value) ignored(why, fix string) {
 	if v.isSet() {
+		if v.node.Kind == yamltree.Scalar {
+			v.d.harmless(v.node.Pos, v.node.Text)
+		}
 		v.d.findings.Warnf(v.node.Pos, codes.NMStateIgnored, "%s has no effect: %s", v.key, why).Fix("%s", fix)
 	}
 }
@@ -45,6 +50,9 @@ func (v value) unsupported() {
 }
 
 func (v value) is(kind yamltree.Kind) bool {
+	if v.isSet() && v.node.Kind == yamltree.Scalar && !v.secret && (kind != yamltree.Mapping || v.key != "802.1x") {
+		v.d.harmless(v.node.Pos, v.node.Text)
+	}
 	if v.isSet() && v.node.Kind != kind {
 		v.d.errorf(v.node.Pos, codes.NMStateInvalidValue, "%s must be %s, not %s", v.key, kind, v.node.Kind).
 			Fix("check the indentation, and that each item of a list starts with \"- \"")
@@ -53,7 +61,7 @@ func (v value) is(kind yamltree.Kind) bool {
 	return v.isSet()
 }
 
-// text reads any scalar. It never quotes it, so it is safe for secrets.
+// text reads any scalar. It never quotes it.
 func (v value) text() string {
 	if !v.is(yamltree.Scalar) {
 		return ""
@@ -198,7 +206,7 @@ func (v value) list() []value {
 			v.d.errorf(n.Pos, codes.NMStateInvalidValue, "%s has an empty item", v.key).Fix("remove the item, or fill it in")
 			continue
 		}
-		items = append(items, value{v.d, v.key, n})
+		items = append(items, value{d: v.d, key: v.key, node: n})
 	}
 	return items
 }
@@ -241,7 +249,7 @@ func words(known ...string) reader { return func(v value) string { return v.oneO
 func numbered(known ...string) reader {
 	return func(v value) string {
 		if v.isSet() {
-			if n, ok := v.node.Int(); ok && n >= 0 && n < int64(len(known)) {
+			if n, ok := v.node.Int(); ok && n >= 0 && n < int64(len(known)) && v.is(yamltree.Scalar) {
 				return known[n]
 			}
 		}

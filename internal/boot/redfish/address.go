@@ -26,11 +26,11 @@ type Address struct {
 // ParseAddress reads the address of a host's bmc entry. Its errors never repeat a password that the text may hold.
 func ParseAddress(text string) (Address, error) {
 	u, err := url.Parse(text)
-	if err != nil || !strings.Contains(text, "://") || u.Hostname() == "" {
-		return Address{}, errors.New("the BMC's address is not a Redfish URL such as " + example)
-	}
-	if u.User != nil {
+	if strings.Contains(text, "://") && strings.Contains(text, "@") {
 		return Address{}, errors.New("the BMC's address holds a user name: move it to bmc.username and bmc.password")
+	}
+	if err != nil || !strings.Contains(text, "://") || u.Hostname() == "" || strings.Contains(text, " ") {
+		return Address{}, errors.New("the BMC's address is not a Redfish URL such as " + example)
 	}
 	driver, scheme, explicit := strings.Cut(u.Scheme, "+")
 	switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/stmcginnis/gofish/common"
 
 	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/redact"
 )
 
 const maxMessage = 500
@@ -78,10 +79,7 @@ func describe(refusal *common.Error) string {
 
 // clean makes a BMC's words fit to print: one short line, without the password if the BMC echoed it.
 func (t Target) clean(text string) string {
-	if t.Password != "" {
-		text = strings.ReplaceAll(text, string(t.Password), "[redacted]")
-	}
-	runes := []rune(prose.Line(text))
+	runes := []rune(prose.Line(redact.New(nil, t.Password).Message(text)))
 	if len(runes) > maxMessage {
 		return string(runes[:maxMessage]) + "..."
 	}

@@ -20,7 +20,7 @@ func Targets(c *cluster.Cluster) (targets []Target, without []string) {
 			continue
 		}
 		t := Target{Host: h.Label(), Username: h.BMC.Username, Password: h.BMC.Password, Insecure: h.BMC.Insecure}
-		t.Address, t.Problem = ParseAddress(h.BMC.Address.V)
+		t.Address, t.Problem = ParseAddress(string(h.BMC.Address.V))
 		twin := slices.IndexFunc(targets, func(other Target) bool { return other.Address == t.Address })
 		if t.Problem == nil && twin >= 0 {
 			t.Problem = fmt.Errorf("%s has the same BMC address, %s: give each host its own", targets[twin].Host, t.Address)

@@ -9,7 +9,7 @@ import (
 
 // Embedded reads a text field that holds a JSON document. Everything in it takes the field's position.
 func (f Field) Embedded() Field {
-	text := f.Secret()
+	text := f.Raw()
 	f.Node, f.Broken = nil, text.State == cluster.Invalid
 	if !text.OK() {
 		return f
@@ -21,7 +21,8 @@ func (f Field) Embedded() Field {
 		f.Broken = true
 		return f
 	}
-	f.Node = docs[0]
+	f.Node, f.embedded = docs[0], true
+	f.r.Secrets = append(f.r.Secrets, cluster.SecretsIn(f.Node)...)
 	relocate(f.Node, f.Pos)
 	return f
 }

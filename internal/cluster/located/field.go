@@ -3,10 +3,12 @@ package located
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -24,6 +26,15 @@ type Field struct {
 	Broken bool
 	// Lenient makes an unknown key a warning unless it is plainly a mistake, for newer releases add keys.
 	Lenient bool
+	// embedded is set inside a document that stands in a value, whose parts have no positions of their own.
+	embedded bool
+}
+
+// vouch records a text as harmless.
+func (f Field) vouch(at diag.Pos, text string) {
+	if !f.embedded {
+		f.r.Harmless.Add(at, text)
+	}
 }
 
 // Errorf reports an error at the field.
@@ -65,10 +76,16 @@ func (f Field) Required(example string) Field {
 	return f
 }
 
+// oneWord matches a value that cannot hold another inside it.
+var oneWord = regexp.MustCompile(`^[\w./-]{1,60}$`)
+
 // Ignore reports a field that says something and has no effect, unless it has one of the usual values, which describe
 // what happens anyway.
 func (f Field) Ignore(why string, usual ...string) {
 	if !f.Empty() && !slices.ContainsFunc(usual, func(u string) bool { return strings.EqualFold(u, f.Node.Text) }) {
+		if key := f.Path[strings.LastIndex(f.Path, ".")+1:]; oneWord.MatchString(f.Node.Text) && !redact.IsName(key) {
+			f.vouch(f.Pos, f.Node.Text)
+		}
 		f.Warnf(codes.IgnoredField, "%s has no effect: %s", f.Path, why).Fix("remove it")
 	}
 }
@@ -115,6 +132,9 @@ func (f Field) Entries() map[string]Field {
 	entries := map[string]Field{}
 	if f.Given() && f.Is(yamltree.Mapping) {
 		for _, p := range f.Node.Pairs {
+			if yamltree.PlainKey(p.Key) && !p.Value.IsNull() {
+				f.vouch(p.KeyPos, p.Key)
+			}
 			entries[p.Key] = f.child(f.Path+"["+yamltree.QuoteKey(p.Key)+"]", p.Value, p.KeyPos)
 		}
 	}
@@ -164,11 +184,15 @@ func (f Field) Get(key string) Field {
 		case found == nil:
 			found = p
 		case isNew:
+			f.vouch(p.KeyPos, p.Key)
 			f.r.Findings.Errorf(p.KeyPos, codes.DuplicateKey, "%q repeats %q: keys match without regard to case", p.Key, found.Key).
 				Also(found.KeyPos, "it is first given here").Fix("remove one of them")
 		}
 	}
 	if found != nil {
+		if isNew {
+			f.vouch(found.KeyPos, found.Key)
+		}
 		return f.child(path, found.Value, found.KeyPos)
 	}
 	if isNew {

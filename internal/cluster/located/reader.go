@@ -3,6 +3,8 @@
 package located
 
 import (
+	"agentgen/internal/cluster"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -13,6 +15,10 @@ const MaxItems = 20_000
 // Reader is one reading of some documents.
 type Reader struct {
 	Findings diag.List
+	// Harmless, if it is set, records each key that is asked for and each value that is read as fit to show.
+	Harmless *cluster.Harmless
+	// Secrets are the values that were read as secret.
+	Secrets []plan.Secret
 	// opened lists the mappings that were asked for a key, and byField finds them.
 	opened  []*mapping
 	byField map[fieldID]*mapping

@@ -10,6 +10,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -34,16 +35,18 @@ func (f Field) Placeholder(show bool) bool {
 	}
 	d := f.Errorf(codes.Placeholder, "%s still holds a placeholder", f.name()).Fix("replace it with the real value")
 	if show {
+		f.vouch(f.Pos, f.Node.Text)
 		d.Value = Clip(text)
 		d.Message += ": " + d.Value
 	}
 	return true
 }
 
-// Clip shortens a value to what a message can show.
+// Clip shortens a value to what a message can show, and hides a secret that has strayed into it.
 func Clip(text string) string {
 	const most = 120
 	line, _, more := strings.Cut(text, "\n")
+	line = redact.Mask(line[:min(len(line), 64<<10)])
 	if runes := []rune(line); len(runes) > most {
 		line, more = string(runes[:most]), true
 	}
@@ -73,13 +76,31 @@ func (f Field) Verbatim() cluster.Value[string] {
 	return v
 }
 
-// Secret reads a password exactly as written. It may be anything, so one that looks like a placeholder only gets a warning.
-func (f Field) Secret() cluster.Value[plan.Secret] {
+// Literal is Raw for a value that may be anything, so that one which looks like a placeholder only gets a warning.
+func (f Field) Literal() cluster.Value[string] {
 	v := f.Raw()
 	if placeholderWhole.MatchString(v.V) && strings.ContainsAny(v.V, "<{") {
 		f.Warnf(codes.Placeholder, "%s looks like a placeholder", f.Path).Fix("replace it with the real value")
 	}
+	return v
+}
+
+// Secret is Literal for a password.
+func (f Field) Secret() cluster.Value[plan.Secret] {
+	v := f.Literal()
+	f.r.Secrets = append(f.r.Secrets, plan.Secret(v.V))
 	return cluster.Retype(v, plan.Secret(v.V))
+}
+
+// URL reads an address that may hold a login or a signature. Only redact.MaskURL makes it fit to show.
+func (f Field) URL() cluster.Value[plan.Secret] {
+	v := f.Verbatim()
+	address := plan.Secret(strings.TrimSpace(v.V))
+	f.r.Secrets = append(f.r.Secrets, redact.Find(redact.AsURL(string(address)))...)
+	if v.OK() && redact.MaskURL(address) == redact.Mask(v.V) {
+		f.vouch(f.Pos, v.V)
+	}
+	return cluster.Retype(v, address)
 }
 
 // Text reads a single value that messages may show, without the space around it. The typed readers all start here.
@@ -87,6 +108,14 @@ func (f Field) Text() cluster.Value[string] {
 	v := f.Raw()
 	if v.OK() && f.Placeholder(true) {
 		return cluster.InvalidAt[string](f.Pos)
+	}
+	if f.Given() {
+		// A list where one value is wanted holds values of the same kind.
+		for _, n := range append([]*yamltree.Node{f.Node}, f.Node.Items...) {
+			if n.Kind == yamltree.Scalar {
+				f.vouch(n.Pos, n.Text)
+			}
+		}
 	}
 	v.V = strings.TrimSpace(v.V)
 	return v
@@ -214,6 +243,12 @@ func (f Field) Prefix() cluster.Value[netip.Prefix] {
 // ListOf reads each item of a list. An empty list counts as absent.
 func ListOf[T any](f Field, read func(Field) cluster.Value[T]) cluster.List[T] {
 	items, ok := f.Items()
+	if f.Given() && f.Node.Kind == yamltree.Scalar {
+		// One value where a list is wanted is as harmless as an item would be.
+		item := f
+		item.r = &Reader{Harmless: f.r.Harmless}
+		read(item)
+	}
 	list := cluster.List[T]{Pos: f.Pos}
 	for _, item := range items {
 		if v := read(item); v.OK() {

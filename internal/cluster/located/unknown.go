@@ -1,11 +1,12 @@
 package located
 
 import (
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -38,6 +39,10 @@ func (f Field) place() place { return place{f.Pos, f.Path, f.Given()} }
 // ReportUnknown reports the keys that nobody asked for, in the mappings that have been read so far. Read does it last.
 func (r *Reader) ReportUnknown() {
 	for _, m := range r.opened {
+		// One word where a mapping is wanted is as harmless as all of that mapping would be.
+		if m.misshapen && m.Path != "" && oneWord.MatchString(m.Node.Text) && !slices.ContainsFunc(m.keys, func(key string) bool { return redact.IsName(key) || key == "httpProxy" }) {
+			m.vouch(m.Pos, m.Node.Text)
+		}
 		for _, p := range m.pairs {
 			if !m.open && !slices.ContainsFunc(m.keys, func(key string) bool { return strings.EqualFold(key, p.Key) }) {
 				m.unknown(p)
@@ -49,7 +54,8 @@ func (r *Reader) ReportUnknown() {
 
 // unknown reports a key that the mapping does not have, and notes which known key it may stand for.
 func (m *mapping) unknown(p yamltree.Pair) {
-	findings, hints, found, key := &m.r.Findings, m.r.hints, m.r.found, m.showKey(p)
+	findings, hints, found, key := &m.r.Findings, m.r.hints, m.r.found, yamltree.QuoteStrayKey(p, m.keys)
+	m.vouch(p.KeyPos, yamltree.StrayKey(p, m.keys))
 	message := "unknown key " + key
 	if m.Path != "" {
 		message += " in " + m.Path
@@ -60,6 +66,11 @@ func (m *mapping) unknown(p yamltree.Pair) {
 		if slices.Contains(keys, p.Key) {
 			home = where
 		}
+	}
+	if home != "" || hints.Aliases[p.Key] != "" {
+		message = strings.Replace(message, key, strconv.Quote(p.Key), 1)
+		key = p.Key
+		m.vouch(p.KeyPos, p.Key)
 	}
 	if alias := hints.Aliases[word]; slices.Contains(m.unused, alias) {
 		meant = alias
@@ -88,31 +99,4 @@ func (m *mapping) unknown(p yamltree.Pair) {
 	}
 	report(p.KeyPos, codes.UnknownKey, "%s", message).WithValue(strings.Trim(key, `"`)).Fix("%s", fix)
 	found.mappings[m.place()] = append(found.mappings[m.place()], meant)
-}
-
-// showKey quotes an unknown key, unless a stray comma or a missing colon may have made it out of a password.
-func (m *mapping) showKey(p yamltree.Pair) string {
-	if word, _, cut := strings.Cut(p.Key, " "); cut && IsSecretKey(word) {
-		return yamltree.QuoteKey(word + " ...")
-	}
-	if p.Value.IsNull() && slices.Contains(m.keys, "password") {
-		return yamltree.QuoteKey("...")
-	}
-	return yamltree.QuoteKey(p.Key)
-}
-
-var (
-	// secretWord matches the keys whose values are secret, or may be by mistake.
-	secretWord = regexp.MustCompile(`(?i)pass(?:w|ph|$)|^pwd?$|secret$|secret[-_]?(?:access)?key|token$|^auths?$|dockerc|private[-_ ]?key$|^psk$|^mka-cak$|^ssh\w*keys?$|^key$`)
-	// misspeltSecrets are the secret keys that are recognised when misspelt.
-	misspeltSecrets = []string{"password", "pullSecret", ".dockerconfigjson", "sshKey"}
-)
-
-// IsSecretKey reports whether key names a secret, or is such a key misspelt.
-func IsSecretKey(key string) bool {
-	if secretWord.MatchString(key) {
-		return true
-	}
-	meant := yamltree.Suggest(key, misspeltSecrets)
-	return meant != "" && len(key) >= len(meant)-2 && len(key) <= len(meant)+2
 }

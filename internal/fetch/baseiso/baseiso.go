@@ -16,6 +16,7 @@ import (
 
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 )
 
 // Request says which ISO is wanted.
@@ -92,6 +93,9 @@ func localFile(path string) (ISO, error) {
 
 // fromURL checks the download against the URL's sha256 parameter, if it has one.
 func (r Request) fromURL(ctx context.Context, address string) (ISO, error) {
+	if before, _, _ := strings.Cut(address, "?"); redact.Misread(plan.Secret(before)) {
+		return ISO{}, errors.New("the base ISO's URL has a password with a character that must be escaped: " + redact.EscapeAdvice)
+	}
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return ISO{}, errors.New("the base ISO is neither a file nor an http or https URL")

@@ -7,6 +7,8 @@ import (
 	"agentgen/internal/boot/redfish"
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 )
 
@@ -150,32 +152,26 @@ func (k *checker) deviceName(h *cluster.Host) {
 	}
 }
 
-// userinfo matches the credentials in a URL, however badly they are escaped.
-var userinfo = regexp.MustCompile(`(?s)^([a-zA-Z+-]+://)?.*@`)
-
-// withoutCredentials makes a URL fit to show.
-func withoutCredentials(url string) string { return userinfo.ReplaceAllString(url, "${1}[redacted]@") }
-
 // bmcs only warns: an image can be built and booted without them.
 func (k *checker) bmcs() {
-	seen := map[string]*cluster.Host{}
+	seen := map[plan.Secret]*cluster.Host{}
 	for n := range k.Hosts {
 		h := &k.Hosts[n]
 		if h.BMC == nil || !h.BMC.Address.OK() || h.BMC.Address.V == "" {
 			continue
 		}
 		address := h.BMC.Address
-		shown := withoutCredentials(address.V)
-		_, err := redfish.ParseAddress(address.V)
+		shown := redact.MaskURL(address.V)
+		_, err := redfish.ParseAddress(string(address.V))
 		switch first := seen[address.V]; {
-		case err != nil && strings.Contains(strings.ToLower(address.V), "redfish"):
+		case err != nil && strings.Contains(strings.ToLower(shown), "redfish"):
 			// Other schemes, such as ipmi, are no use to "agentgen boot" but are valid for the cluster.
 			k.Warnf(address.Pos, codes.BMC, "the BMC address of %s cannot be used: %v", h.Label(), err).WithValue(shown).
 				Fix("write it like redfish-virtualmedia://HOST/redfish/v1/Systems/1")
 		case first != nil:
 			k.Warnf(address.Pos, codes.BMC, "%s and %s have the same BMC address, %s", first.Label(), h.Label(), shown).WithValue(shown).
 				Also(first.BMC.Address.Pos, "first used here").Fix("write each host's own, or the wrong machine is rebooted")
-		case (h.BMC.Username == "" || h.BMC.Password == "") && !h.Incomplete && shown == address.V:
+		case (h.BMC.Username == "" || h.BMC.Password == "") && !h.Incomplete && shown == string(address.V):
 			k.Warnf(address.Pos, codes.BMC, "the BMC of %s lacks a username or a password", h.Label()).WithValue(shown).Fix("add both")
 		}
 		seen[address.V] = h

@@ -10,6 +10,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 )
 
 func (k *checker) proxy() {
@@ -32,17 +33,16 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 	if !v.OK() || text == "" {
 		return false
 	}
-	// Only the part after the credentials is shown, and then only when it is plainly a host and port.
-	shown := withoutCredentials(text)
-	if _, port, ok := strings.Cut(shown[strings.LastIndexAny(shown, "@]/")+1:], ":"); ok && !numeric.MatchString(port) {
-		shown = "[redacted]"
-	}
+	shown := redact.MaskURL(v.V)
 	refuse := func(problem, fix string) bool {
 		k.Errorf(v.Pos, codes.Proxy, "%s %q %s", name, shown, problem).WithValue(shown).Fix("%s", fix)
 		return false
 	}
 	if !strings.Contains(text, "://") {
 		return refuse("has no scheme", "start it with http://")
+	}
+	if redact.Misread(v.V) {
+		return refuse("has a password with a character that must be escaped", redact.EscapeAdvice)
 	}
 	u, err := url.Parse(text)
 	if err != nil || !isHost(u.Hostname()) && !isDomain(strings.ReplaceAll(u.Hostname(), "_", "-")) || !validPort(u.Port()) {
@@ -78,7 +78,7 @@ func (k *checker) noProxy() {
 		if _, err := netip.ParsePrefix(entry); err == nil || isHost(strings.TrimPrefix(entry, ".")) {
 			continue
 		}
-		entry = withoutCredentials(entry)
+		entry = redact.Mask(entry)
 		f := k.Errorf(list.Pos, codes.NoProxy, "the noProxy entry %q is not an IP address, a CIDR or a domain", entry).WithValue(entry).
 			Fix("write entries such as 192.0.2.0/24 or .example.com, with no scheme, port or stray comma")
 		if domain, wild := strings.CutPrefix(entry, "*."); wild {

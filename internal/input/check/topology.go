@@ -11,6 +11,7 @@ import (
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 )
 
@@ -137,7 +138,7 @@ func (k *checker) fencing() {
 	}
 	second := k.Fencing[1]
 	same := func(a, b cluster.Value[string]) bool { return a.V != "" && a.V == b.V }
-	if same(first.Hostname, second.Hostname) || same(first.MAC, second.MAC) || same(first.Address, second.Address) {
+	if same(first.Hostname, second.Hostname) || same(first.MAC, second.MAC) || first.Address.OK() && first.Address.V == second.Address.V {
 		k.Errorf(second.Pos, codes.Fencing, "both fencing credentials have the same host or BMC address").
 			Also(first.Pos, "the first").Fix("give each control plane its own")
 	}
@@ -148,11 +149,11 @@ func (k *checker) fencing() {
 }
 
 // fencingAddress refuses a BMC that the cluster could not power off: its fence agent speaks only Redfish.
-func (k *checker) fencingAddress(address cluster.Value[string]) {
-	if _, err := redfish.ParseAddress(address.V); err == nil || !address.OK() {
+func (k *checker) fencingAddress(address cluster.Value[plan.Secret]) {
+	if _, err := redfish.ParseAddress(string(address.V)); err == nil || !address.OK() {
 		return
 	}
-	shown := withoutCredentials(address.V)
+	shown := redact.MaskURL(address.V)
 	k.reportf(!strings.Contains(strings.ToLower(shown), "redfish"), address.Pos, codes.Fencing, "the fencing address %q is not a plain Redfish URL", shown).
 		WithValue(shown).Fix("write it like redfish+https://HOST/redfish/v1/Systems/1; fencing cannot use IPMI")
 }

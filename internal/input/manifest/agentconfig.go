@@ -7,6 +7,8 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -47,9 +49,18 @@ func (l *loader) decodeAgentConfig(o field) {
 	c.HostsIncomplete = c.HostsIncomplete || o.Doubtful()
 }
 
-func readBaseURL(f field) cluster.Value[string] {
-	return located.Parsed(f, func(text string) (string, bool) {
-		u, err := url.Parse(text)
-		return strings.TrimRight(text, "/"), err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") && !strings.ContainsAny(text, " \t?#")
-	}, f.MustBe("an http or https URL", "write it as in http://192.0.2.3:8080/cluster, with no spaces, ? or #"))
+func readBaseURL(f field) cluster.Value[plan.Secret] {
+	v := f.URL()
+	u, err := url.Parse(string(v.V))
+	switch shown := located.Clip(redact.MaskURL(v.V)); {
+	case !v.OK():
+		return v
+	case redact.Misread(v.V):
+		f.MustBe("an http or https URL", redact.EscapeAdvice)(shown).WithValue(shown)
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(string(v.V), " \t?#"):
+		f.MustBe("an http or https URL", "write it as in http://192.0.2.3:8080/cluster, with no spaces, ? or #")(shown).WithValue(shown)
+	default:
+		return cluster.Retype(v, plan.Secret(strings.TrimRight(string(v.V), "/")))
+	}
+	return cluster.InvalidAt[plan.Secret](f.Pos)
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,42 +10,50 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 )
 
 // maxFindings is the most that one run shows. It is two for each of the most hosts.
 const maxFindings = 2 * MaxHosts
 
+var quotedKey = regexp.MustCompile(`"[^"]*"`)
+
 // Annotate makes findings fit to show: it drops repeats, adds each source line, removes secrets from all of their text,
 // and sorts them. Every finding about a user's files passes through here.
 func Annotate(c *cluster.Cluster, findings diag.List) diag.List {
-	files, lines := map[string]*source{}, map[diag.Pos][]rune{}
-	excerpt := func(at diag.Pos) string {
-		if at.Line == 0 {
-			return ""
-		}
-		if files[at.File] == nil {
-			files[at.File] = newSource(string(c.Sources[at.File]))
-		}
-		line := diag.Pos{File: at.File, Line: at.Line}
-		if lines[line] == nil {
-			lines[line] = []rune(files[at.File].redacted(at.Line - 1))
-		}
-		return printable(window(lines[line], at.Column))
+	if findings = limited(distinct(findings)); len(findings) == 0 {
+		return findings
 	}
-	findings = limited(distinct(findings))
+	lines, secrets := newExcerpts(c, findings), c.Redactor()
+	secrets.Add(lines.runOn...)
+	clean := func(text string) string { return printable(secrets.Message(text)) }
+	excerpt := func(at diag.Pos) string { return clean(window(lines.whole(at), at.Column)) }
 	for i := range findings {
 		d := &findings[i]
-		if value := scrub(cutAtSecretKey(d.Value)); value != d.Value {
-			quoted := strconv.Quote(d.Value)
-			hide := strings.NewReplacer(d.Value, value, quoted[1:len(quoted)-1], value)
-			d.Message, d.Hint, d.Value = hide.Replace(d.Message), hide.Replace(d.Hint), ""
-		}
-		d.Message, d.Hint, d.Source = printable(scrub(d.Message)), printable(scrubKeys(d.Hint)), excerpt(d.Pos)
+		d.Source = excerpt(d.Pos)
+		shown := d.Source
 		for j := range d.Related {
 			r := &d.Related[j]
-			r.Message, r.Source = printable(scrub(r.Message)), excerpt(r.Pos)
+			r.Message, r.Source = clean(r.Message), excerpt(r.Pos)
+			shown += r.Source
 		}
+		if d.Code == codes.DuplicateKey {
+			// The parser cannot know which keys are pieces of a secret.
+			d.Message = quotedKey.ReplaceAllStringFunc(d.Message, func(key string) string {
+				if strings.Contains(strings.ToLower(shown), strings.ToLower(strings.Trim(key, `"`))) {
+					return key
+				}
+				return `"..."`
+			})
+		}
+		if masked := redact.Mask(d.Value); masked != d.Value {
+			hide := strings.NewReplacer(d.Value, masked, strconv.Quote(d.Value), strconv.Quote(masked))
+			d.Message, d.Hint, d.Value = hide.Replace(d.Message), hide.Replace(d.Hint), ""
+		} else if secrets.Message(d.Value) != d.Value {
+			d.Value = ""
+		}
+		d.Message, d.Hint = clean(d.Message), clean(d.Hint)
 	}
 	findings.Sort()
 	return findings

@@ -114,14 +114,9 @@ func addKeys(keys, more cluster.List[plan.Secret]) cluster.List[plan.Secret] {
 }
 
 func readProxy(o field) cluster.Proxy {
-	p := cluster.Proxy{HTTP: readProxyURL(o.Get("httpProxy")), HTTPS: readProxyURL(o.Get("httpsProxy")), NoProxy: o.Get("noProxy").Text()}
+	p := cluster.Proxy{HTTP: o.Get("httpProxy").URL(), HTTPS: o.Get("httpsProxy").URL(), NoProxy: o.Get("noProxy").Text()}
 	p.NoProxy.V = strings.ToLower(p.NoProxy.V) // The installer refuses a capital.
 	return p
-}
-
-func readProxyURL(f field) cluster.Value[plan.Secret] {
-	v := f.Verbatim()
-	return cluster.Retype(v, plan.Secret(strings.TrimSpace(v.V)))
 }
 
 func readTrustBundle(f field) cluster.Value[string] {

@@ -201,7 +201,7 @@ func (e exporter) agentConfig() mapping {
 	}
 	return pruned(mapping{
 		"apiVersion": "v1beta1", "rendezvousIP": e.c.RendezvousIP.V.String(), "hosts": hosts,
-		"minimalISO": e.c.Settings.Minimal, "bootArtifactsBaseURL": e.c.BootArtifactsBaseURL.V,
+		"minimalISO": e.c.Settings.Minimal, "bootArtifactsBaseURL": string(e.c.BootArtifactsBaseURL.V),
 	})
 }
 

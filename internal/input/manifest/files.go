@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -98,11 +99,23 @@ func (l *loader) documents(path string) (docs []*yamltree.Node, whole bool) {
 		parsed, findings = l.parser.Parse(path, data)
 	}
 	l.Findings.Add(findings...)
+	if findings.HasErrors() {
+		l.c.Unparsed = append(l.c.Unparsed, path)
+	}
 	for _, doc := range parsed {
+		l.c.Secrets = append(l.c.Secrets, cluster.SecretsIn(doc)...)
 		if isList(doc) {
 			docs = append(docs, slices.DeleteFunc(slices.Clone(doc.Get("items").Items), (*yamltree.Node).IsNull)...)
 		} else {
 			docs = append(docs, doc)
+		}
+	}
+	// What names an object is read whatever its kind.
+	for _, doc := range docs {
+		for _, n := range []*yamltree.Node{lookup(doc, "apiVersion"), lookup(doc, "kind"), lookup(doc, "metadata", "name"), lookup(doc, "metadata", "namespace")} {
+			if n != nil && n.Kind == yamltree.Scalar {
+				l.c.Harmless.Add(n.Pos, n.Text)
+			}
 		}
 	}
 	// A repeated key may hide a whole entry, but leaves a tree that is worth reading.

@@ -2,13 +2,13 @@ package manifest
 
 import (
 	"slices"
-	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/input/nmstatectl"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -80,8 +80,8 @@ func readRole(f field) cluster.Value[plan.Role] {
 
 func readBMC(o field) *cluster.BMC {
 	bmc := cluster.BMC{
-		Address:  o.Get("address").Text(),
-		Username: string(o.Get("username").Secret().V),
+		Address:  o.Get("address").URL(),
+		Username: o.Get("username").Literal().V,
 		Password: o.Get("password").Secret().V,
 		Insecure: o.Get("disableCertificateVerification").Bool().V,
 	}
@@ -150,7 +150,8 @@ func (l *loader) readNetwork(h *cluster.Host, f field) {
 	sound := !l.findPlaceholders(f, f.Node)
 	config, findings := nmstatectl.Decode(l.ctx, f.Node)
 	l.Findings.Add(findings...)
-	config.Incomplete = config.Incomplete || !sound
+	l.Harmless.AddAll(config.Harmless...)
+	config.Incomplete, config.Harmless = config.Incomplete || !sound, nil
 	h.Network, h.NetworkDoc = config, f.Node
 }
 
@@ -163,7 +164,7 @@ func (l *loader) findPlaceholders(f field, n *yamltree.Node) (found bool) {
 		found = l.findPlaceholders(f, item) || found
 	}
 	for _, p := range n.Pairs {
-		if p.Key != "description" && !strings.Contains(p.Key, "password") {
+		if p.Key != "description" && !redact.IsName(p.Key) {
 			found = l.findPlaceholders(f, p.Value) || found
 		}
 	}

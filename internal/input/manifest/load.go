@@ -64,7 +64,7 @@ type loader struct {
 func bareLoader(fsys fs.FS, dir string) *loader {
 	return &loader{Reader: new(located.Reader), c: &cluster.Cluster{
 		FS: fsys, Dir: dir, Pos: diag.Pos{File: dir}, Overrides: map[string]any{}, OverridesAt: map[string]diag.Pos{},
-		Sources: map[string]plan.Secret{},
+		Sources: map[string]plan.Secret{}, Harmless: new(cluster.Harmless),
 	}}
 }
 
@@ -72,8 +72,9 @@ func bareLoader(fsys fs.FS, dir string) *loader {
 func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cluster, diag.List) {
 	return located.Read(hints, func(r *located.Reader) *cluster.Cluster {
 		l := bareLoader(fsys, dir)
-		l.Reader, l.ctx = r, ctx
+		l.Reader, l.ctx, r.Harmless = r, ctx, l.c.Harmless
 		l.load(flags)
+		l.c.Secrets = append(r.Secrets, l.c.Secrets...)
 		return l.c
 	})
 }

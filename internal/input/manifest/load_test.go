@@ -164,7 +164,7 @@ func TestFlagsOutrankSettings(t *testing.T) {
 	}
 	dir := write(t, usualForm, add(agentFile, "minimalISO: true\n"), add(ownFile, "baseISO: a.iso\nautoInstall: true\ninstallMode: os\nwindows: {a: b}\n"))
 	s := mustLoad(t, dir, Flags{}).Settings
-	if s.BaseISO != filepath.Join(dir, "a.iso") || !s.AutoInstall || !s.Minimal || s.Mode != plan.ModeOS {
+	if string(s.BaseISO) != filepath.Join(dir, "a.iso") || !s.AutoInstall || !s.Minimal || s.Mode != plan.ModeOS {
 		t.Errorf("from the files: %+v", s)
 	}
 	s = mustLoad(t, dir, Flags{BaseISO: "b.iso", AutoInstall: new(false), Minimal: new(false), Mode: plan.ModeOpenShift}).Settings

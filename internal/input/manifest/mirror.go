@@ -14,7 +14,9 @@ import (
 	"agentgen/internal/cluster/located"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
+	"agentgen/pkg/yamltree"
 )
 
 // The mirror settings of the ZTP form.
@@ -158,28 +160,41 @@ func (l *loader) readRegistries(path string) []cluster.Mirror {
 		return nil
 	}
 	text := straightJSON.Replace(string(l.c.Sources[path]))
+	l.Secrets = append(l.Secrets, redact.Find(text)...)
 	var conf registriesConf
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&conf)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, e := range unknown.Errors {
 			key := strings.Join(e.Key(), ".")
+			if !yamltree.PlainKey(key) {
+				key = "..."
+			}
 			l.Findings.Warnf(tomlPos(path, &e), codes.UnknownKey, "the key %q has no effect", located.Clip(key)).WithValue(located.Clip(key)).
 				Fix("remove it, or check its spelling")
 		}
 	} else if err != nil {
 		e, _ := errors.AsType[*toml.DecodeError](err)
-		l.Findings.Errorf(tomlPos(path, e), codes.InvalidMirror, "registries.conf does not parse: %s", located.Clip(strings.TrimPrefix(err.Error(), "toml: "))).
+		l.Findings.Errorf(tomlPos(path, e), codes.InvalidMirror, "registries.conf does not parse: %s", tomlCause(err)).
 			Fix(`write a [[registry]] table with location = "..." for each source, and a [[registry.mirror]] for each mirror`)
 		return nil
 	}
 	var mirrors []cluster.Mirror
-	find := finder(path, text)
+	find := l.finder(path, text)
 	for _, table := range conf.Registry {
 		if m, ok := l.registry(table, find); ok {
 			mirrors = append(mirrors, m)
 		}
 	}
 	return joinSources(mirrors)
+}
+
+// tomlCause is the parser's complaint, without the keys and values that it quotes.
+func tomlCause(err error) string {
+	cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ":")
+	if strings.Contains(cause, "already") || strings.Contains(cause, "should be") {
+		return "a key or a table is given twice"
+	}
+	return cause[:strings.IndexAny(cause+`"`, `"'`)]
 }
 
 func tomlPos(path string, e *toml.DecodeError) diag.Pos {
@@ -194,7 +209,7 @@ func tomlPos(path string, e *toml.DecodeError) diag.Pos {
 var quotedText = regexp.MustCompile(`#.*|"[^"]*"|'[^']*'`)
 
 // finder returns a function that gives the position of a quoted string in text, looking on from the last that it found.
-func finder(path, text string) func(string) diag.Pos {
+func (l *loader) finder(path, text string) func(string) diag.Pos {
 	places, line, from := map[string][]diag.Pos{}, 0, 1
 	for code := range strings.Lines(text) {
 		line++
@@ -209,6 +224,7 @@ func finder(path, text string) func(string) diag.Pos {
 		for ; len(places[value]) > 0; places[value] = places[value][1:] {
 			if at := places[value][0]; at.Line >= from {
 				from = at.Line
+				l.Harmless.Add(at, value)
 				return at
 			}
 		}

@@ -17,6 +17,7 @@ type setting struct {
 	// Value is the text of a single value, unless that is a number or a secret, and list is that of each item.
 	cluster.Value[string]
 	list  cluster.List[string]
+	url   cluster.Value[plan.Secret]
 	field field
 	row   engine.Setting
 	// json is what the engine is sent.
@@ -95,6 +96,9 @@ func readSetting(f field, row engine.Setting) (s setting) {
 		s.json = f.Count().V
 	case row.Read == engine.Secret:
 		s.json = string(f.Secret().V)
+	case row.Read == engine.URL:
+		s.url = f.URL()
+		s.json = string(s.url.V)
 	default:
 		if s.Value = readText(f, row); s.V != row.Default {
 			s.json = s.V
@@ -154,7 +158,7 @@ func (l *loader) takeFencing(fencing setting) {
 		if hostname.State == cluster.Absent && mac.State == cluster.Absent {
 			hostname.Value = hostname.field.Required("the hostname, or the macAddress, of the host that it powers off").Text()
 		}
-		l.c.Fencing = append(l.c.Fencing, cluster.Fencing{Pos: item.Pos, Hostname: hostname.Value, MAC: mac.Value, Address: item.keys["address"].Value})
+		l.c.Fencing = append(l.c.Fencing, cluster.Fencing{Pos: item.Pos, Hostname: hostname.Value, MAC: mac.Value, Address: item.keys["address"].url})
 	}
 }
 
@@ -171,7 +175,7 @@ func (l *loader) recordBMCs() {
 		hosts = append(hosts, pruned(mapping{
 			"name": h.Hostname.V, "role": string(h.Role.V), "bootMACAddress": h.Interfaces[0].MAC.V,
 			"bmc": pruned(mapping{
-				"address": h.BMC.Address.V, "username": h.BMC.Username, "password": string(h.BMC.Password),
+				"address": string(h.BMC.Address.V), "username": h.BMC.Username, "password": string(h.BMC.Password),
 				"disableCertificateVerification": h.BMC.Insecure,
 			}),
 		}))

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -13,6 +14,7 @@ import (
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
@@ -38,7 +40,8 @@ func (l *loader) settings(flags Flags) {
 	if flags.Release != "" {
 		s.Release = cluster.At(flags.Release, diag.Pos{File: releaseFlag})
 	}
-	s.BaseISO = cmp.Or(flags.BaseISO, s.BaseISO, strings.TrimPrefix(os.Getenv(baseISOVariable), "file://"))
+	s.BaseISO = cmp.Or(plan.Secret(flags.BaseISO), s.BaseISO, plan.Secret(strings.TrimPrefix(os.Getenv(baseISOVariable), "file://")))
+	l.Secrets = slices.Concat(l.Secrets, redact.Find(string(s.BaseISO)), redact.Find(flags.Release), redact.Find(os.Getenv(releaseVariable)))
 	s.Output = cmp.Or(flags.Output, s.Output)
 	s.NodeBinary = cmp.Or(flags.NodeBinary, s.NodeBinary)
 	s.Mode = cmp.Or(flags.Mode, s.Mode, plan.ModeOpenShift)
@@ -63,7 +66,7 @@ func (l *loader) readSettings(o field) {
 	}
 	s := &l.c.Settings
 	s.Release = o.Get("release").Text()
-	s.BaseISO = o.Get("baseISO").File().V
+	s.BaseISO = plan.Secret(o.Get("baseISO").File().V)
 	s.Output = o.Get("output").File().V
 	s.NodeBinary = o.Get("nodeBinary").File().V
 	l.minimal = o.Get("minimal").Bool()
@@ -97,9 +100,9 @@ func (l *loader) nameFiles(n *yamltree.Node) {
 }
 
 // readKernelArgument refuses what a boot loader would read as syntax of its own.
-func readKernelArgument(f field) cluster.Value[string] {
-	return located.Parsed(f, func(text string) (string, bool) {
-		return text, !strings.ContainsFunc(text, func(r rune) bool {
+func readKernelArgument(f field) cluster.Value[plan.Secret] {
+	return located.Parsed(f, func(text string) (plan.Secret, bool) {
+		return plan.Secret(text), !strings.ContainsFunc(text, func(r rune) bool {
 			return r > unicode.MaxASCII || r <= ' ' || strings.ContainsRune("#;&|$`'\"\\<>{}\x7f", r)
 		})
 	}, f.MustBe("one kernel argument", "give each argument an item of its own, with no spaces, quotes or any of # ; & | $ \\ < > { }"))
@@ -142,6 +145,7 @@ func (l *loader) ignitionFile(_ plan.Role, f field) plan.Secret {
 		return ""
 	}
 	text := yamltree.DecodeText(data)
+	l.Secrets = append(l.Secrets, redact.Find(text)...)
 	if _, report, err := ignition.Parse([]byte(text)); err != nil {
 		why := err.Error()
 		for _, e := range report.Entries {

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/redact"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/nmstate"
 	"agentgen/pkg/yamltree"
@@ -77,7 +79,7 @@ func generate(ctx context.Context, program string, doc *yamltree.Node) ([]nmstat
 	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(doc.JSON()), &stderr, time.Second
 	out, err := cmd.Output()
 	if err != nil {
-		lines := strings.Split(strings.TrimSpace(hideSecrets(stderr.String(), doc)), "\n")
+		lines := strings.Split(strings.TrimSpace(redact.New(nil, cluster.SecretsIn(doc)...).Message(stderr.String())), "\n")
 		return nil, fmt.Errorf("failed (%w): %s", err, lines[len(lines)-1])
 	}
 	return readOutput(out)
@@ -113,18 +115,4 @@ func checkFiles(config *nmstate.Config, files []nmstate.Keyfile) error {
 		}
 	}
 	return nil
-}
-
-// hideSecrets takes the document's passwords and keys out of a message.
-func hideSecrets(message string, n *yamltree.Node) string {
-	for _, item := range n.Items {
-		message = hideSecrets(message, item)
-	}
-	for _, p := range n.Pairs {
-		if text := p.Value.Text; text != "" && (strings.HasSuffix(p.Key, "password") || p.Key == "psk" || p.Key == "mka-cak") {
-			message = strings.ReplaceAll(message, text, "[redacted]")
-		}
-		message = hideSecrets(message, p.Value)
-	}
-	return message
 }

@@ -136,7 +136,7 @@ func (b *builder) addSiteServices() {
 		Port{"TCP/UDP", "53", allHosts, cmp.Or(strings.Join(slices.Compact(servers), ", "), "the name servers from DHCP"), "DNS"},
 		Port{"UDP", "123", allHosts, cmp.Or(strings.Join(b.c.NTPSources.Values(), ", "), "the time servers from DHCP, or public ones"), "NTP"},
 	)
-	b.outboundURL(b.c.BootArtifactsBaseURL.V, "boot files for the minimal ISO or PXE")
+	b.outboundURL(string(b.c.BootArtifactsBaseURL.V), "boot files for the minimal ISO or PXE")
 	if slices.ContainsFunc(b.c.Hosts, func(h cluster.Host) bool { return h.BMC != nil }) {
 		b.Ports = append(b.Ports, Port{"TCP", "443", workstation, "the hosts' BMCs", "Redfish, for agentgen boot, unless a BMC's address names another port"})
 	}

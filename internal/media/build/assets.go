@@ -48,7 +48,7 @@ var baseFile = asset.New("base ISO file", func(n *asset.Needs) asset.Build[basei
 	c, o, p := asset.Need(n, input.Checked), asset.Need(n, options), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (baseiso.ISO, error) {
 		return baseiso.Get(ctx, baseiso.Request{
-			Source: c(r).Settings.BaseISO, Release: p(r).Release.Image, Version: p(r).Release.Version,
+			Source: string(c(r).Settings.BaseISO), Release: p(r).Release.Image, Version: p(r).Release.Version,
 			Cluster: &p(r).Cluster, Log: o(r).Log, Progress: o(r).Progress,
 		})
 	}
@@ -111,7 +111,10 @@ var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Bui
 var kernelArgs = asset.New("kernel arguments", func(n *asset.Needs) asset.Build[[]string] {
 	c := asset.Need(n, input.Checked)
 	return func(_ context.Context, r *asset.Run) ([]string, error) {
-		args := slices.Clone(c(r).Settings.KernelArguments)
+		var args []string
+		for _, argument := range c(r).Settings.KernelArguments {
+			args = append(args, string(argument))
+		}
 		if c(r).FIPS.V && !slices.Contains(args, "fips=1") {
 			args = append(args, "fips=1")
 		}

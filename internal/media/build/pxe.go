@@ -33,7 +33,7 @@ var networkPayload = asset.New("payload with initramfs network", func(n *asset.N
 var artifactURL = asset.New("boot artifacts URL", func(n *asset.Needs) asset.Build[func(name string) string] {
 	c, o := asset.Need(n, input.Checked), asset.Need(n, options)
 	return func(_ context.Context, r *asset.Run) (func(string) string, error) {
-		root := c(r).BootArtifactsBaseURL.V
+		root := string(c(r).BootArtifactsBaseURL.V)
 		if o(r).ServedAt != nil {
 			root = o(r).ServedAt()
 		}

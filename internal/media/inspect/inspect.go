@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"agentgen/internal/shared/plan"
@@ -33,6 +32,11 @@ type Report struct {
 	// Node and Plan are set for an image that agentgen made.
 	Node *Node `json:"node,omitempty"`
 	Plan *Plan `json:"plan,omitempty"`
+	// Credentials name those in the kernel arguments and in the plan.
+	Credentials []string `json:"credentials,omitempty"`
+
+	// Secrets is the set that clears the report.
+	Secrets *redact.Redactor `json:"-"`
 }
 
 // Ignition sums up the config.
@@ -56,11 +60,21 @@ func Describe(c *image.Contents) (*Report, error) {
 		Size: c.Size, VolumeID: c.VolumeID, Architecture: c.Architecture,
 		Minimal: c.Minimal, HasMinimal: c.HasMinimal, Customised: c.Customised,
 	}
+	var inArguments []plan.Secret
 	for _, arg := range c.Payload.KernelArgs {
-		r.KernelArguments = append(r.KernelArguments, redactArgument(arg))
+		// Any user of a host can read its kernel arguments, so they are shown but for what is secret in them.
+		r.KernelArguments = append(r.KernelArguments, redact.Mask(arg))
+		if found := redact.Find(arg); len(found) > 0 {
+			name, _, _ := strings.Cut(redact.Mask(arg), "=")
+			r.Credentials, inArguments = append(r.Credentials, "the kernel argument "+name), append(inArguments, found...)
+		}
 	}
+	r.Secrets = redact.New(nil, inArguments...)
 	for _, k := range c.Payload.Keyfiles {
 		r.InitramfsProfiles = append(r.InitramfsProfiles, k.Name)
+		if len(redact.Find(string(k.Content))) > 0 {
+			r.Credentials = append(r.Credentials, "network secrets in "+k.Name)
+		}
 	}
 	if c.Payload.Ignition == nil {
 		return r, nil
@@ -77,7 +91,7 @@ func Describe(c *image.Contents) (*Report, error) {
 		r.Ignition.Files = append(r.Ignition.Files, f.Path)
 		switch f.Path {
 		case plan.Path:
-			r.Plan, err = readPlan(f)
+			err = r.readPlan(f, inArguments)
 		case plan.NodeBinary:
 			r.Node, err = readNode(f)
 		}
@@ -86,20 +100,6 @@ func Describe(c *image.Contents) (*Report, error) {
 		}
 	}
 	return r, nil
-}
-
-var (
-	secretArgument = regexp.MustCompile(`(?i)^([^=]*(?:pass|secret|token|key)[^=]*=).*`)
-	urlQuery       = regexp.MustCompile(`(://[^?]*\?)[^"]*`)
-)
-
-// redactArgument is the exception to the rule of this package: any user of a host can read its kernel arguments, so
-// they are shown but for what looks secret.
-func redactArgument(arg string) string {
-	for _, pattern := range []*regexp.Regexp{secretArgument, urlQuery} {
-		arg = pattern.ReplaceAllString(arg, "${1}"+redact.Mark)
-	}
-	return redact.New(nil).String(arg)
 }
 
 func readNode(f file) (*Node, error) {

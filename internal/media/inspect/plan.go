@@ -67,18 +67,18 @@ type Host struct {
 	Profiles []string `json:"profiles,omitempty"`
 }
 
-func readPlan(f file) (*Plan, error) {
+func (r *Report) readPlan(f file, others []plan.Secret) error {
 	content, err := f.open()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	data, err := io.ReadAll(content)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p, err := plan.Decode(data)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	shown := &Plan{Version: p.Version, Mode: p.Mode, AutoInstall: p.AutoInstall, RendezvousIP: p.RendezvousIP, Release: p.Release, Cluster: showCluster(p)}
 	for _, h := range p.Hosts {
@@ -91,7 +91,11 @@ func readPlan(f file) (*Plan, error) {
 	for _, m := range p.Manifests {
 		shown.Manifests = append(shown.Manifests, m.Name)
 	}
-	return shown, nil
+	for _, c := range redact.Credentials(p) {
+		r.Credentials = append(r.Credentials, c.Name)
+	}
+	r.Plan, r.Secrets = shown, redact.New(p, others...)
+	return nil
 }
 
 func showCluster(p *plan.Plan) Cluster {
@@ -121,7 +125,7 @@ func showProxy(proxy plan.Secret) string {
 		return ""
 	}
 	// A password with a slash or the like in it would pass for the host.
-	if u, err := url.Parse(string(proxy)); err == nil && u.Host != "" && (u.User != nil) == strings.Contains(string(proxy), "@") {
+	if u, err := url.Parse(string(proxy)); err == nil && u.Host != "" && !redact.Misread(proxy) && (u.User != nil) == strings.Contains(string(proxy), "@") {
 		return u.Scheme + "://" + u.Host
 	}
 	return redact.Mark

@@ -27,6 +27,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	if n := r.Node; n != nil {
 		t.field("agentgen-node", fmt.Sprintf("%s, %s, SHA-256 %s", n.Architecture, size(n.Size), n.SHA256))
 	}
+	t.lines("Credentials", r.Credentials)
 	if r.Plan != nil {
 		t.row()
 		r.Plan.writeCluster(t)

@@ -22,6 +22,8 @@ const (
 	Address
 	Network
 	MAC
+	// URL may hold a login.
+	URL
 )
 
 // Setting is an install-config setting that is passed on to the engine.
@@ -53,7 +55,7 @@ var Settings = []Setting{
 	{Path: "controlPlane.fencing.credentials", Read: Mapping, List: true},
 	{Path: "controlPlane.fencing.credentials.hostname", Read: Text},
 	{Path: "controlPlane.fencing.credentials.macAddress", Read: MAC},
-	{Path: "controlPlane.fencing.credentials.address", Read: Text, Required: true},
+	{Path: "controlPlane.fencing.credentials.address", Read: URL, Required: true},
 	{Path: "controlPlane.fencing.credentials.username", Read: Text, Required: true},
 	{Path: "controlPlane.fencing.credentials.password", Read: Secret, Required: true},
 	{Path: "controlPlane.fencing.credentials.certificateVerification", Read: Word, Words: "Enabled Disabled"},

@@ -62,9 +62,11 @@ type Plan struct {
 	// RoleIgnition is the user's own Ignition config for each role, in the os mode.
 	RoleIgnition map[Role]Secret `json:"roleIgnition,omitempty"`
 	// Wipes are the devices that Manifests and RoleIgnition erase, for the review.
-	Wipes  []Wipe `json:"wipes,omitempty"`
-	Engine Engine `json:"engine,omitzero"`
-	Auth   Auth   `json:"auth,omitzero"`
+	Wipes []Wipe `json:"wipes,omitempty"`
+	// Secrets are those inside the manifests, the hosts' networks and the kernel arguments, for clearing logs.
+	Secrets []Secret `json:"secrets,omitempty"`
+	Engine  Engine   `json:"engine,omitzero"`
+	Auth    Auth     `json:"auth,omitzero"`
 }
 
 // Wipe is a device that Ignition erases at the first boot of each host of a role.

@@ -1,78 +1,122 @@
-// Package redact takes a plan's secrets, and whatever looks like one, out of text that will be shared.
+// Package redact finds the secrets in text, and takes a set of them out of whatever is shown or shared.
 package redact
 
 import (
-	"cmp"
-	"encoding/base64"
-	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 )
 
 // Mark stands where a secret was.
 const Mark = "[redacted]"
 
-// shortest is the length below which removing every match of a secret would ruin the text, and spell the secret out.
-const shortest = 4
-
-const secretName = `(?:password|passwd|passphrase|psk|secret|token|auth|key-data|mka-cak)`
+const (
+	// shortest is the length below which removing every match of a secret would ruin the text, and spell the secret out.
+	shortest = 4
+	// mostForms bounds the memory. Beyond it a secret is known only as it is written.
+	mostForms = 200_000
+)
 
 var (
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----`)
-	jwt        = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
-	// shapes find the secret between a pattern's two groups. The patterns are slow, so only a line with the clue is tried.
+	// plainWord matches a secret that may also be an ordinary word or number.
+	plainWord = regexp.MustCompile(`^(?:(?:[a-z]+:)?[A-Z]?[a-z]{1,10}|[A-Z]{1,10}|\d{1,10})$`)
+	// commonplace are the secrets that messages use as words. To remove one would be to tell it.
+	commonplace = strings.Fields("admin cluster default error example false master none null openshift pass password root secret token true user worker")
+	// joinedBefore and joinedAfter match what makes a word a part of a longer name, and escapeBefore what only seems to.
+	joinedBefore = regexp.MustCompile(`[a-z0-9][._-]?$`)
+	joinedAfter  = regexp.MustCompile(`^[._-]?[a-z0-9]`)
+	escapeBefore = regexp.MustCompile(`(?:\\[a-z]|[%x][0-9a-f]{2})$`)
+
+	// shapes find, after a pattern's first group and before its second, a secret that a log holds and no input did.
+	// The patterns are slow, so only a text with the clue is tried.
 	shapes = []struct {
 		clue    string
 		pattern *regexp.Regexp
 	}{
+		{"eyj", regexp.MustCompile(`()eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*()`)},
 		{"@", regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]+(@)`)},
 		{"authorization", regexp.MustCompile(`(?i)(authorization\\*"?: *\\*"?(?:bearer|basic) )[\w.~+/=-]+()`)},
-		{`":`, regexp.MustCompile(`(?i)(` + secretName + `\\*": *\\*")[^"\\]+(\\*")`)},
+		{`":`, regexp.MustCompile(`(?i)((?:password|passwd|passphrase|psk|secret|token|auth|key-data|mka-cak)\\*": *\\*")[^"\\]+(\\*")`)},
 	}
-
-	// setting finds the value of a secret's line in a keyfile or in YAML.
-	setting = regexp.MustCompile(`(?im)^[\s-]*[\w.-]*` + secretName + ` *[=:] *["']?(\S.*?)["']? *$`)
-	isName  = regexp.MustCompile(`(?i)` + secretName + `$`)
-	// blob finds the lines of a PEM key, and the data of a kubeconfig or of a Secret manifest.
-	blob = regexp.MustCompile(`[A-Za-z0-9+/]{40,}={0,2}`)
+	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----`)
 )
 
-// Redactor removes secrets. It is safe for concurrent use.
-type Redactor struct{ known *strings.Replacer }
-
-// New returns a Redactor of p's secrets and of extra. p may be nil.
-func New(p *plan.Plan, extra ...plan.Secret) *Redactor {
-	var found secrets
-	for _, s := range extra {
-		found.add(string(s))
-	}
-	if p != nil {
-		found.addPlan(p)
-	}
-	// The longest goes first, so that a secret inside another does not break that one's match.
-	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	var pairs []string
-	for _, s := range slices.Compact(found) {
-		pairs = append(pairs, s, Mark)
-	}
-	return &Redactor{strings.NewReplacer(pairs...)}
+// Redactor is a set of secrets. It is safe for concurrent use, once it is complete.
+type Redactor struct {
+	// isWord has each form of each secret, in lower case, and says whether it is a plain word.
+	isWord map[string]bool
+	// lengths has those of the forms that start alike, and starts the first two bytes of them all.
+	lengths map[string][]int
+	starts  [1 << 16]bool
 }
 
-// String returns text without its secrets.
+// New returns the set of p's secrets and of extra. p may be nil.
+func New(p *plan.Plan, extra ...plan.Secret) *Redactor {
+	r := &Redactor{isWord: map[string]bool{}, lengths: map[string][]int{}}
+	if p == nil {
+		p = new(plan.Plan)
+	}
+	for _, c := range Credentials(p) {
+		r.Add(c.Values...)
+	}
+	r.Add(slices.Concat(extra, p.Secrets)...)
+	// A Secret or a file may hold a name that DNS tells everyone.
+	public := []string{p.Cluster.Name, p.Cluster.BaseDomain, p.Cluster.Domain(), p.RendezvousIP.String()}
+	for _, h := range p.Hosts {
+		public = append(public, h.Hostname)
+	}
+	for _, name := range public {
+		delete(r.isWord, name)
+	}
+	return r
+}
+
+// Add puts each secret into the set, with its parts and their escaped forms.
+func (r *Redactor) Add(secrets ...plan.Secret) {
+	for queue := slices.Clone(secrets); len(queue) > 0; queue = queue[1:] {
+		text := strings.TrimSpace(string(queue[0]))
+		if len(text) < shortest || slices.Contains(commonplace, strings.TrimPrefix(lower(text), "user:")) {
+			continue
+		}
+		word := plainWord.MatchString(text)
+		if r.put(text, word) && len(r.isWord)+len(queue) < mostForms {
+			for _, form := range forms(text) {
+				r.put(form, false)
+			}
+			queue = append(queue, parts(text)...)
+		}
+	}
+}
+
+// put reports whether the form is new.
+func (r *Redactor) put(form string, word bool) bool {
+	form = lower(form)
+	if _, known := r.isWord[form]; known || len(form) < shortest {
+		return false
+	}
+	r.isWord[form], r.starts[int(form[0])<<8|int(form[1])] = word, true
+	if start := form[:shortest]; !slices.Contains(r.lengths[start], len(form)) {
+		r.lengths[start] = append(r.lengths[start], len(form))
+	}
+	return true
+}
+
+// Data returns a command's result without the set's secrets. A plain word stays, since it may be a key or a number of JSON.
+func (r *Redactor) Data(text string) string { return r.clear(text, false) }
+
+// Message returns text without the set's secrets. A plain word is removed where it stands alone.
+func (r *Redactor) Message(text string) string { return r.clear(text, true) }
+
+// String is Message for a log from elsewhere, and also removes whatever has the shape of a secret.
 func (r *Redactor) String(text string) string {
-	text = r.known.Replace(privateKey.ReplaceAllLiteralString(text, Mark))
-	text = jwt.ReplaceAllLiteralString(text, Mark)
 	var out strings.Builder
 	out.Grow(len(text))
-	for line := range strings.Lines(text) {
-		lower := strings.ToLower(line)
+	for line := range strings.Lines(r.Message(privateKey.ReplaceAllLiteralString(text, Mark))) {
+		folded := lower(line)
 		for _, shape := range shapes {
-			if strings.Contains(lower, shape.clue) {
+			if strings.Contains(folded, shape.clue) {
 				line = shape.pattern.ReplaceAllString(line, "${1}"+Mark+"${2}")
 			}
 		}
@@ -84,101 +128,55 @@ func (r *Redactor) String(text string) string {
 // Bytes is String for bytes.
 func (r *Redactor) Bytes(text []byte) []byte { return []byte(r.String(string(text))) }
 
-type secrets []string
-
-// add notes each value as it is, and as it would be quoted in JSON or in a URL.
-func (s *secrets) add(values ...string) {
-	for _, value := range values {
-		if value = strings.TrimSpace(value); len(value) >= shortest {
-			quoted, _ := json.Marshal(value) // a string always encodes
-			*s = append(*s, value, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
+func (r *Redactor) clear(text string, words bool) string {
+	var found []span
+	folded := lower(text)
+	for i := 0; i+shortest <= len(folded); i++ {
+		if !r.starts[int(folded[i])<<8|int(folded[i+1])] {
+			continue
+		}
+		for _, length := range r.lengths[folded[i:i+shortest]] {
+			end := min(i+length, len(folded))
+			if word, known := r.isWord[folded[i:end]]; known && (!word || words && standsAlone(folded, i, end)) {
+				found = append(found, span{i, end})
+			}
 		}
 	}
+	return cover(text, found)
 }
 
-func (s *secrets) addPlan(p *plan.Plan) {
-	auth, cluster := p.Auth, p.Cluster
-	s.add(string(auth.HostToken), string(auth.EngineUserToken), string(auth.EngineAgentToken))
-	keys := []plan.Secret{auth.TLSKey, auth.Kubeconfig}
-	for _, file := range auth.ClusterTLS {
-		keys = append(keys, file)
-	}
-	for _, m := range p.Manifests {
-		s.addSettings(m.Content)
-		if strings.Contains(string(m.Content), "Secret") {
-			keys = append(keys, m.Content)
-		}
-	}
-	for _, key := range keys {
-		s.add(string(key))
-		s.add(blob.FindAllString(string(key), -1)...)
-	}
-	s.addProxy(cluster.Proxy.HTTP)
-	s.addProxy(cluster.Proxy.HTTPS)
-	s.addJSON(cluster.PullSecret)
-	if overrides, err := engine.ReadOverrides(&cluster); err != nil {
-		s.add(string(cluster.Overrides))
-	} else {
-		s.addDecoded(cluster.Overrides, overrides.All)
-	}
-	for _, config := range p.RoleIgnition {
-		s.addJSON(config)
-	}
-	for _, h := range p.Hosts {
-		s.addSettings(h.NetworkYAML)
-		for _, keyfile := range h.Keyfiles {
-			s.addSettings(keyfile.Content)
-		}
-	}
+func standsAlone(text string, from, to int) bool {
+	before, after := text[max(0, from-3):from], text[to:min(len(text), to+2)]
+	return (!joinedBefore.MatchString(before) || escapeBefore.MatchString(before)) && !joinedAfter.MatchString(after)
 }
 
-func (s *secrets) addProxy(proxy plan.Secret) {
-	if u, err := url.Parse(string(proxy)); err == nil {
-		if password, ok := u.User.Password(); ok {
-			s.add(password, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
-		}
+// span is a part of a text, in bytes.
+type span struct{ from, to int }
+
+// cover puts one mark over each span, or run of spans that overlap.
+func cover(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
 	}
+	slices.SortFunc(spans, func(a, b span) int { return a.from - b.from })
+	var out strings.Builder
+	done := 0
+	for i, s := range spans {
+		if i == 0 || s.from > done {
+			out.WriteString(text[done:s.from] + Mark)
+		}
+		done = max(done, s.to)
+	}
+	return out.String() + text[done:]
 }
 
-func (s *secrets) addSettings(text plan.Secret) {
-	for _, match := range setting.FindAllStringSubmatch(string(text), -1) {
-		if value := match[1]; value != "true" && value != "false" {
-			s.add(value)
+// lower changes ASCII letters only, so that every byte keeps its place.
+func lower(text string) string {
+	folded := []byte(text)
+	for i, c := range folded {
+		if 'A' <= c && c <= 'Z' {
+			folded[i] += 'a' - 'A'
 		}
 	}
-}
-
-func (s *secrets) addJSON(text plan.Secret) {
-	var value any
-	if json.Unmarshal([]byte(text), &value) != nil {
-		s.add(string(text))
-		return
-	}
-	s.addDecoded(text, value)
-}
-
-func (s *secrets) addDecoded(text plan.Secret, value any) {
-	s.add(base64.StdEncoding.EncodeToString([]byte(text)))
-	s.addValue("", value)
-}
-
-func (s *secrets) addValue(name string, value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			s.addValue(key, item)
-		}
-	case []any:
-		for _, item := range value {
-			s.addValue(name, item)
-		}
-	case string:
-		if isName.MatchString(name) || name == "passwordHash" {
-			s.add(value)
-		}
-		if login, err := base64.StdEncoding.DecodeString(value); name == "auth" && err == nil {
-			_, password, _ := strings.Cut(string(login), ":")
-			s.add(password)
-		}
-	}
+	return string(folded)
 }

@@ -49,3 +49,44 @@ func TestWorksWithoutAPlan(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestRemovesEscapedForms(t *testing.T) {
+	const secret = `q7 'é"/<&$\z`
+	r := New(nil, secret)
+	encode := base64.StdEncoding.EncodeToString
+	for _, form := range []string{
+		`q7+%27%C3%A9%22%2F%3C%26%24%5Cz`, `q7%20%27%c3%a9%22%2f%3c%26%24%5cz`, `q7 'é\"/\u003c\u0026$\\z`, `q7 '\u00e9\"/<&$\\z`, `q7 'é\\\"/<&$\\\\z`,
+		`q7 '\''é"/<&$\z`, `q7 'é\"/<&\$\\z`, `q7 ''é"/<&$\z`, `q7 &#39;é&#34;/&lt;&amp;$\z`, encode([]byte(secret)),
+	} {
+		if got := r.Data("a " + form + " b"); got != "a "+Mark+" b" {
+			t.Errorf("%s became %s", form, got)
+		}
+	}
+	for _, user := range []string{"a:", "ab:", "abc:"} {
+		if got := r.Data(encode([]byte(user + secret + "\n"))); len(got) > len(Mark)+12 || !strings.Contains(got, Mark) {
+			t.Errorf("the login of %s became %s", user, got)
+		}
+	}
+}
+
+func TestAWeakSecretDoesNotRuinOtherText(t *testing.T) {
+	r := New(&plan.Plan{Hosts: []plan.Host{{Hostname: "node-1"}}}, "calvin", "password", "8080", "node-1", "dXNlcjpwYXNz")
+	const others = " calvin.example.com calvinist node-1 user:password"
+	if got := r.Message("is calvin." + others); got != "is "+Mark+"."+others {
+		t.Errorf("got %q", got)
+	}
+	if got := r.Data(`{"port": 8080}`); got != `{"port": 8080}` {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestMisread(t *testing.T) {
+	for address, want := range map[plan.Secret]bool{
+		"http://bob:P@ss#1@p:3128": true, "http://bob:P@ss@p": true, "http://bob:12/ss@p": true, "http://bob:12?ss@p": true,
+		"http://bob:P%40ss@p:3128": false, "http://bob@example.com:ss@p": false, "http://p:3128/": false, "http://files/a@b": false,
+	} {
+		if Misread(address) != want {
+			t.Errorf("%s: want %t", string(address), want)
+		}
+	}
+}

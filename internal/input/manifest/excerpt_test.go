@@ -116,38 +116,31 @@ func TestNoSecretIsShown(t *testing.T) {
 	}
 }
 
-func TestOrdinaryLinesAreShownWhole(t *testing.T) {
-	const text = `baseDomain: passport.example.com # the site's
-pullSecretRef:
-  name: pull-secret
-releaseImage: m.example.com:8443/ocp/release@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
-imageContentSources: [{source: quay.io/a}]
-httpProxy: http://auth:3128
-httpsProxy: "http://[2001:db8::9]:3128/"
-hosts:
-- bmc:
-    address: redfish-virtualmedia://192.0.2.9/redfish/v1/Systems/System.Embedded.1/VirtualMedia/CD
-    username: ops@example.com
-  interfaces: [{name: eth0, macAddress: 52:54:00:ab:00:01}]
-  rootDeviceHints: {deviceName: /dev/disk/by-path/pci-0000:00:1f.2-ata-1}
-platform:
-  vsphere:
-    apiVIPs:
-    - 2001:db8::5
-    failureDomains:
-    - topology:
-        datastore: /dc/datastore/a
-serviceNetwork:
-- 172.30.0.0/16`
-	if got := everyLine(text); got != text {
-		t.Errorf("got\n%s", got)
-	}
-}
-
-func TestLinesAfterBracketedCredentialsAreShown(t *testing.T) {
-	for _, block := range []string{"{address: a}", "{address: a,\n    username: b}", "{password: 'a{['}"} {
-		if got := everyLine("- bmc: " + block + "\n  role: master"); !strings.HasSuffix(got, "\n  role: master") {
-			t.Errorf("%q gives\n%s", block, got)
+func TestExcerptsShowWhatWasReadAsHarmless(t *testing.T) {
+	const host = "    networkConfig:"
+	inHost := func(line string) edit { return swap(host, "    "+line+"\n"+host) }
+	for want, change := range map[string]edit{
+		"role: 'boss'":              inHost("role: 'boss' # hunter2"),
+		"role: &a boss":             inHost("role: &a boss"),
+		"bmcPwd: [redacted]":        inHost("bmcPwd: hunter2"),
+		"rootDeviceHints: /dev/sda": inHost("rootDeviceHints: /dev/sda"),
+		"bmc: {password: [redacted], disableCertificateVerification: maybe}": inHost("bmc: {password: hunter2, disableCertificateVerification: maybe}"),
+		"bmc: {address: ipmi://a, pasword: [redacted]":                       inHost("bmc: {address: ipmi://a, pasword: hunter2}"),
+		"bmc: {address: ipmi://a, [redacted]":                                inHost("bmc: {address: ipmi://a, swordfish: password}"),
+		"{name: eth0, macAddress: 52:54:00:ab:00}]":                          swap("ab:00:01", "ab:00"),
+		"address: [{ip: 192.0.2.300, prefix-length: 24}]":                    swap("192.0.2.21", "192.0.2.300"),
+		"machineNetwork: [{cidr: 192.0.2.0}]":                                swap("192.0.2.0/24", "192.0.2.0"),
+		"apiVIPs: 192.0.2.5,":                                                swap("[192.0.2.5]", "192.0.2.5"),
+		"publish: Internal":                                                  add(installFile, "publish: Internal"),
+		"bootArtifactsBaseURL: ftp://[redacted]@a/b":                         add(agentFile, "bootArtifactsBaseURL: ftp://me:hunter2@a/b"),
+		"kernelArguments: ['a.password=[redacted]']":                         add(ownFile, "kernelArguments: ['a.password=hunter2;']"),
+		`location = "https://a"`:                                             add(confFile, "[[registry]]\nlocation = \"https://a\"\n"),
+		"  apiKey: [redacted]":                                               add(extraFile, "spec:\n  apiKey: @hunter2"),
+		"\t[redacted]":                                                       add(extraFile, "password: |\n\tswordfish: x"),
+	} {
+		_, findings := load(t, write(t, usualForm, change), Flags{})
+		if len(findings) == 0 || !strings.Contains(findings[0].Source, want) || strings.Contains(findings.String(), "hunter2") || strings.Contains(findings.String(), "swordfish") {
+			t.Errorf("want the line %q, got:\n%s", want, findings)
 		}
 	}
 }
@@ -167,7 +160,8 @@ func TestFindingsAreLimitedWithoutLosingAnError(t *testing.T) {
 }
 
 func TestExcerptsAreShortAndPrintable(t *testing.T) {
-	if got := everyLine("a: \x1b[2J" + strings.Repeat("x ", 500)); len(got) > 200 || strings.Contains(got, "\x1b") {
+	_, findings := load(t, write(t, usualForm, add(installFile, "fips: \u202e"+strings.Repeat("x ", 500))), Flags{})
+	if got := findings[0].Source; len(got) > 200 || !strings.Contains(got, "x x") || strings.Contains(got, "\u202e") {
 		t.Errorf("got %q", got)
 	}
 }

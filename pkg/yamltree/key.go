@@ -1,0 +1,45 @@
+package yamltree
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	plainKey = regexp.MustCompile(`^\.?[a-z](?:[A-Za-z]|[-_./][a-z]|v[46]|k8s)*$`)
+	keyStart = regexp.MustCompile(`^[\w./-]*`)
+)
+
+// PlainKey reports whether key is spelt as schemas spell theirs: in words, with a small first letter.
+func PlainKey(key string) bool { return len(key) <= longestKey && plainKey.MatchString(key) }
+
+// StrayKey returns the start of an unknown key, as far as it cannot be a secret that a slip has made into a key.
+// known are the keys that the mapping may have. Beside a password, only a misspelling of one of them is safe.
+func StrayKey(p Pair, known []string) string {
+	word := keyStart.FindString(p.Key)
+	meant := Suggest(word, known)
+	// A piece of a value that a comma has cut off has no value of its own.
+	whole := !p.Value.IsNull()
+	switch guarded := slices.Contains(known, "password"); {
+	case !guarded && whole && PlainKey(strings.ReplaceAll(p.Key, " ", "-")):
+		return p.Key
+	case meant == "":
+	case len(word) <= len(meant)+2 && (whole || !guarded), !guarded && whole && PlainKey(word):
+		return word
+	case len(word) >= len(meant) && strings.EqualFold(word[:len(meant)], meant):
+		return word[:len(meant)]
+	}
+	return ""
+}
+
+// QuoteStrayKey quotes what StrayKey returns, with dots for what it leaves out.
+func QuoteStrayKey(p Pair, known []string) string {
+	start := StrayKey(p, known)
+	if rest := p.Key[len(start):]; rest == "" {
+		return `"` + start + `"`
+	} else if start != "" && (rest[0] == ':' || rest[0] == ' ') {
+		start += rest[:1]
+	}
+	return `"` + start + `..."`
+}
