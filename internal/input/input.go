@@ -44,7 +44,8 @@ var Checked = asset.New("checked cluster", func(n *asset.Needs) asset.Build[Site
 	read := asset.Need(n, manifests)
 	return func(_ context.Context, r *asset.Run) (Site, error) {
 		s := read(r)
-		s.Findings = manifest.Annotate(s.Cluster, slices.Concat(s.Findings, check.Run(s.Cluster), windows.Check(s.Cluster)))
+		findings := slices.Concat(s.Findings, check.Run(s.Cluster), windows.Check(s.Cluster))
+		s.Findings = manifest.Annotate(s.Cluster, append(findings, check.OddHosts(s.Cluster, findings)...))
 		return s, nil
 	}
 })

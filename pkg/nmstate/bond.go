@@ -13,6 +13,9 @@ import (
 // bondModes are in the kernel's order.
 var bondModes = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
 
+// BondModes lists the names of a bond's modes. Each one's index is the kernel's number for it.
+func BondModes() []string { return slices.Clone(bondModes) }
+
 var bondOptions = []setting{
 	{"ad_actor_sys_prio", "", uint16Text},
 	{"ad_actor_system", "", value.mac},
@@ -75,7 +78,9 @@ func arpTargets(v value) string {
 func readBond(i *iface, o *object) {
 	before := i.d.errors
 	s := i.profile.section("bond")
-	s.set("mode", numbered(bondModes...)(o.need("mode")))
+	if s.set("mode", numbered(bondModes...)(o.need("mode"))); s["mode"] != "" {
+		i.BondModePos = o.get("mode").node.Pos
+	}
 	i.readPortNames(o.get("port", "ports"))
 	i.readBondPorts(o.get("ports-config"))
 

@@ -67,6 +67,8 @@ type Interface struct {
 	VLANID     int
 	BondMode   string
 	IPv4, IPv6 IP
+	// VLANIDPos and BondModePos are where those stand.
+	VLANIDPos, BondModePos diag.Pos
 }
 
 // IP is one address family of an interface. It is zero when that family is off.

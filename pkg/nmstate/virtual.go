@@ -21,7 +21,10 @@ func readVLAN(i *iface, o *object) {
 	const reorderHeaders, gvrp, looseBinding, mvrp = 1, 2, 4, 8
 	s := i.profile.section("vlan")
 	i.readParent(s, o.need("base-iface"))
-	id, _ := o.need("id").number(0, maxVLAN)
+	id, ok := o.need("id").number(0, maxVLAN)
+	if ok {
+		i.VLANIDPos = o.get("id").node.Pos
+	}
 	i.VLANID, s["id"] = int(id), itoa(id)
 	if protocol := o.get("protocol").oneOf("802.1q", "802.1ad"); protocol == "802.1ad" {
 		s["protocol"] = protocol

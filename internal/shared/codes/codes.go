@@ -105,6 +105,8 @@ const (
 	Gateway                = "gateway"
 	DefaultRoute           = "default-route"
 	NoNameServer           = "no-name-server"
+	OddOneOut              = "odd-one-out"
+	CountsUp               = "counts-up"
 	DeviceName             = "device-name"
 	DiskHint               = "disk-hint"
 	BMC                    = "bmc"
