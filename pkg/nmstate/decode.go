@@ -29,7 +29,12 @@ func Parse(file string, data []byte) (*Config, diag.List) {
 
 // Decode checks and renders one document. The Config is never nil.
 func Decode(doc *yamltree.Node) (*Config, diag.List) {
-	d := &decoder{byName: map[ifaceKey]*iface{}}
+	d := decode(Respell(doc))
+	return &d.config, d.findings
+}
+
+func decode(doc *yamltree.Node) *decoder {
+	d := &decoder{byName: map[ifaceKey]*iface{}, later: map[laterKey]bool{}}
 	if doc != nil {
 		d.config.Pos = doc.Pos
 	}
@@ -53,7 +58,7 @@ func Decode(doc *yamltree.Node) (*Config, diag.List) {
 		slices.SortFunc(d.config.Keyfiles, func(a, b Keyfile) int { return strings.Compare(a.Name, b.Name) })
 	}
 	d.findings.Sort()
-	return &d.config, d.findings
+	return d
 }
 
 // decoder holds one document while it is read.
@@ -66,6 +71,8 @@ type decoder struct {
 	byName map[ifaceKey]*iface
 	// gaps is set when an interface could not be read whole. Findings that it may have caused are held back.
 	gaps bool
+	// later holds the keys that are left to nmstatectl.
+	later map[laterKey]bool
 }
 
 func (d *decoder) errorf(at diag.Pos, code, format string, args ...any) *diag.Diagnostic {
@@ -85,7 +92,8 @@ func (d *decoder) unsupported(at diag.Pos, what string) {
 func (d *decoder) readDocument(o *object) {
 	interfaces, routes, rules, dns := o.get("interfaces"), o.get("routes"), o.get("route-rules"), o.get("dns-resolver")
 	o.skip("description")
-	o.delegate("capture", "desiredState")
+	o.get("capture").unsupported()
+	o.get("desiredState").unsupported()
 	o.get("hostname").ignored("keyfiles carry no host name", "set hosts[].hostname in agent-config.yaml")
 	for _, key := range []string{"ovs-db", "ovn"} {
 		o.get(key).ignored("keyfiles carry no settings for the whole of Open vSwitch", "apply it after the install")

@@ -69,7 +69,10 @@ func (o *object) skip(keys ...string) { o.known = append(o.known, keys...) }
 // delegate hands keys that later releases of nmstate added to nmstatectl.
 func (o *object) delegate(keys ...string) {
 	for _, key := range keys {
-		o.get(key).unsupported()
+		if v := o.get(key); v.isSet() {
+			v.unsupported()
+			o.d.later[laterKey{o.node, key}] = true
+		}
 	}
 }
 
@@ -117,6 +120,7 @@ var keyAdvice = map[string]string{
 	"netmask":          `write "prefix-length", as a number of bits`,
 	"autoconf":         "only ipv6 has autoconf",
 	"link-aggregation": `it belongs directly under an interface with "type: bond"`,
+	"bond":             `it is another name for link-aggregation: write one of them, directly under an interface with "type: bond"`,
 	"vlan":             `it belongs directly under an interface with "type: vlan"`,
 	"bridge":           `it belongs directly under an interface with "type: linux-bridge" or "type: ovs-bridge"`,
 }
@@ -134,12 +138,17 @@ func (o *object) unknown(p yamltree.Pair) {
 	if key == `"`+p.Key+`"` {
 		f.WithValue(p.Key)
 	}
+	// A later key is often named after an earlier one, with a word more.
+	if keyAdvice[p.Key] == "" && !o.lenient && (near == "" || len(p.Key) > len(near)+3) {
+		o.d.later[laterKey{o.node, p.Key}] = true
+	}
 	switch advice := keyAdvice[p.Key]; {
 	case advice != "":
 		f.Fix("%s", advice)
 	case near != "":
 		f.Fix("did you mean %q?", near)
 	default:
-		f.Fix("check its indentation; the keys here are: %s", strings.Join(slices.Compact(slices.Sorted(slices.Values(o.known))), ", "))
+		f.Fix("check its indentation, or put nmstatectl on PATH if a later nmstate has it; the keys here are: %s",
+			strings.Join(slices.Compact(slices.Sorted(slices.Values(o.known))), ", "))
 	}
 }

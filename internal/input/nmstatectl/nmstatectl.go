@@ -41,33 +41,54 @@ func Parse(ctx context.Context, file string, data []byte) (*nmstate.Config, diag
 	return config, append(findings, more...)
 }
 
-// Decode is nmstate.Decode, except that a document whose only errors are unsupported settings is rendered by nmstatectl.
+// Decode is nmstate.Decode, except that nmstatectl renders a document whose only errors are settings that are not
+// rendered there, or keys that a later release of nmstate may have.
 func Decode(ctx context.Context, doc *yamltree.Node) (*nmstate.Config, diag.List) {
+	doc = nmstate.Respell(doc)
 	config, findings := nmstate.Decode(doc)
-	unsupported := func(d diag.Diagnostic) bool { return d.Code == nmstate.CodeUnsupported }
-	others := slices.DeleteFunc(slices.Clone(findings), unsupported)
-	if len(others) == len(findings) {
+	if !config.Incomplete || !slices.ContainsFunc(findings, func(d diag.Diagnostic) bool { return unsupported(d) || unknownKey(d) }) {
 		return config, findings
 	}
 	program, err := exec.LookPath("nmstatectl")
 	if err != nil {
 		return config, findings
 	}
-	if others.HasErrors() {
-		return config, others
+	// The checks look at the rest of the document, of which a key that is not known would hide a part.
+	known := nmstate.WithoutLaterKeys(doc)
+	rest, others := nmstate.Decode(known)
+	others = slices.DeleteFunc(others, unsupported)
+	unknown := slices.DeleteFunc(slices.Clone(findings), func(d diag.Diagnostic) bool { return !unknownKey(d) })
+	var files []nmstate.Keyfile
+	if !others.HasErrors() {
+		if files, err = generate(ctx, program, doc); err == nil {
+			err = checkFiles(rest, files)
+		}
 	}
-	files, err := generate(ctx, program, doc)
-	if err == nil {
-		err = checkFiles(config, files)
-	}
-	if err != nil {
+	switch {
+	case len(unknown) > 0 && (err != nil || others.HasErrors()):
+		return config, slices.DeleteFunc(findings, unsupported)
+	case others.HasErrors():
+		return rest, others
+	case err != nil:
 		cause := findings[slices.IndexFunc(findings, unsupported)]
 		others.Errorf(cause.Pos, codes.NMStatectlFailed, "%s needs nmstatectl, which %v", cause.Value, err).WithValue(cause.Value).
 			Fix("correct the document, use a newer nmstate, or apply this setting after the install")
 		return config, others
+	case len(unknown) > 0:
+		if without, _ := generate(ctx, program, known); slices.Equal(without, files) {
+			for _, d := range unknown {
+				others.Warnf(d.Pos, d.Code, "%s, and nmstatectl puts nothing of it into a keyfile", d.Message).WithValue(d.Value).Fix("remove it")
+			}
+		}
 	}
-	config.Keyfiles, config.Incomplete = files, false
-	return config, others
+	rest.Keyfiles, rest.Incomplete = files, false
+	return rest, others
+}
+
+func unsupported(d diag.Diagnostic) bool { return d.Code == nmstate.CodeUnsupported }
+
+func unknownKey(d diag.Diagnostic) bool {
+	return d.Code == codes.NMStateUnknownKey && d.Severity == diag.Error
 }
 
 // generate runs the program. The document goes by standard input, since it may hold passwords.

@@ -3,12 +3,14 @@
 package nmstatectl
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"agentgen/internal/shared/codes"
+	"agentgen/pkg/diag"
 	"agentgen/pkg/nmstate"
 )
 
@@ -74,5 +76,39 @@ func TestOrdinaryDocumentIsNotHandedOver(t *testing.T) {
 	config, findings := Parse(t.Context(), "a.yaml", []byte("interfaces: [{name: eno1}]"))
 	if _, err := os.Stat(record); err == nil || len(findings) > 0 || len(config.Keyfiles) != 1 {
 		t.Errorf("nmstatectl ran, or the document was refused:\n%s", findings)
+	}
+}
+
+func TestKeysThatALaterNMStateMayHave(t *testing.T) {
+	const doc = `{interfaces: [{name: eno1, ipv4: {enabled: true, dhcp: true}, %s}],
+		routes: {config: [{destination: 0.0.0.0/0, next-hop-address: 192.0.2.1, next-hop-interface: eno1, %s}]}}`
+	renders := "case $input in *novel*|*mtu*) " + prints("eno1.nmconnection", "novel=1") + ";; *) " + prints("eno1.nmconnection", "id=eno1") + ";; esac"
+	for name, tc := range map[string]struct {
+		onInterface, onRoute, script string
+		// want is the one finding's severity, if there is one.
+		want diag.Severity
+	}{
+		"it renders them":          {"novel: 1", "", renders, ""},
+		"named after a known one":  {"", "metric-novelty: 1", renders, ""},
+		"known to be later":        {"", "mtu: 1400", renders, ""},
+		"it drops them":            {"colour: red", "", renders, diag.Warning},
+		"it refuses them":          {"novel: 1", "", "exit 1", diag.Error},
+		"it is not installed":      {"novel: 1", "", "", diag.Error},
+		"misspelt, though it runs": {"mut: 9000", "", renders, diag.Error},
+		"misplaced":                {"gateway: 192.0.2.1", "", renders, diag.Error},
+	} {
+		t.Run(name, func(t *testing.T) {
+			install(t, tc.script)
+			config, findings := Parse(t.Context(), "a.yaml", fmt.Appendf(nil, doc, tc.onInterface, tc.onRoute))
+			if tc.want == "" && len(findings) > 0 || tc.want != "" && (len(findings) != 1 || findings[0].Severity != tc.want || findings[0].Code != codes.NMStateUnknownKey) {
+				t.Fatalf("got:\n%s", findings)
+			}
+			if refused := tc.want == diag.Error; refused != config.Incomplete || !refused && (len(config.Routes) != 1 || len(config.Keyfiles) != 1) {
+				t.Fatalf("got %+v", config)
+			}
+			if tc.want == "" && !strings.Contains(config.Keyfiles[0].Content, "novel=1") {
+				t.Errorf("the keyfile is not nmstatectl's of the whole document:\n%s", config.Keyfiles[0].Content)
+			}
+		})
 	}
 }
