@@ -50,7 +50,8 @@ type loader struct {
 	// drafts holds Flags.Drafts by path.
 	drafts map[string][]byte
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
-	minimal cluster.Value[bool]
+	minimal   cluster.Value[bool]
+	policyOff cluster.Value[bool]
 	// ignitionField is the ignition section of agentgen.yaml.
 	ignitionField field
 	// platformHosts is platform.baremetal.hosts, which counts when agent-config.yaml lists none.

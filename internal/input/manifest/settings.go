@@ -51,6 +51,7 @@ func (l *loader) settings(flags Flags) {
 	if flags.Minimal != nil {
 		l.minimal = cluster.At(*flags.Minimal, diag.Pos{File: "--minimal"})
 	}
+	l.imagePolicy(l.policyOff)
 	if s.Mode.UsesEngine() && s.RoleIgnition != nil {
 		l.ignitionField.Ignore("only the install mode os uses it")
 		s.RoleIgnition = nil
@@ -77,6 +78,7 @@ func (l *loader) readSettings(o field) {
 	l.ignitionField = o.Get("ignition")
 	s.RoleIgnition = readEach(l.ignitionField, []plan.Role{plan.Master, plan.Worker, plan.Arbiter}, l.ignitionFile)
 	s.Engine.DataCollection = o.Get("engine").Get("dataCollection").Bool().V
+	l.policyOff = o.Get("engine").Get("disableImagePolicy").Bool()
 	s.Engine.Images = readEach(o.Get("engine").Get("images"), engine.Tags(), func(_ string, f field) string { return readPullSpec(f).V })
 	if windows := o.Get("windows"); windows.Given() {
 		s.Windows = windows.Node

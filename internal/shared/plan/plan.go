@@ -102,6 +102,8 @@ type Engine struct {
 	// Images replaces payload images, by payload tag.
 	Images         map[string]string `json:"images,omitempty"`
 	DataCollection bool              `json:"dataCollection,omitempty"`
+	// DisableImagePolicy installs a cluster that does not demand signatures of OpenShift's images.
+	DisableImagePolicy bool `json:"disableImagePolicy,omitempty"`
 }
 
 // Auth is the part of auth/ that the hosts need.

@@ -55,6 +55,9 @@ func serviceEnvironment(p *plan.Plan, pl *payload, port uint16, bootstrapMAC str
 		env["AUTH_TYPE"] = "agent-installer-local"
 		env["EC_PUBLIC_KEY_PEM"] = base64.StdEncoding.EncodeToString([]byte(p.Auth.EnginePublicKey))
 	}
+	if p.Engine.DisableImagePolicy {
+		env[engine.ImagePolicyVariable] = "true"
+	}
 	if pl.Has(engine.Arbiters) {
 		env["TNA_CLUSTERS_SUPPORT"] = "true"
 	}
