@@ -170,6 +170,11 @@ func (s *Service) setOverrides(r *request) answer {
 		slices.ContainsFunc(s.hosts, func(h *host) bool { return h.inventory == nil }) {
 		return refuse(http.StatusBadRequest, "unexpected end of JSON input")
 	}
+	// With the user's own load balancer, it puts the bootstrap host's machine network first.
+	if as[object](r.cluster.params["load_balancer"])["type"] == "user-managed" &&
+		(r.cluster != s.boundCluster() || !slices.ContainsFunc(s.hosts, func(h *host) bool { return h.bootstrap })) {
+		return refuse(http.StatusBadRequest, "cluster %s has no bootstrap host", r.cluster.id)
+	}
 	var settings object
 	if err := json.Unmarshal([]byte(text), &settings); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)

@@ -55,6 +55,10 @@ var deliveries = map[string]delivery{
 		dir: "feature-set-default", edits: []string{"networking:\n", "networking:\n  ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 100.70.0.0/16}}\n"},
 		unsent: []string{"ovnKubernetesConfig"},
 	},
+	"own load balancer": {
+		dir: "bmc-on-some-hosts", edits: []string{"  baremetal:\n", "  baremetal:\n    loadBalancer: {type: UserManaged}\n"},
+		sent: []string{`"load_balancer":{"type":"user-managed"}`, `"name":"master-2"`},
+	},
 	"provisioning turned off": {
 		dir: "bmc-on-some-hosts", edits: []string{"  baremetal:\n", "  baremetal:\n    provisioningNetwork: Disabled\n"}, unsent: []string{"Managed"},
 	},

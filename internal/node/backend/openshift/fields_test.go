@@ -128,7 +128,8 @@ func register(t *testing.T, c input.Site) (requests string, overrides any) {
 		for _, patch := range s.engine.sent("PATCH /infra-envs/ID/hosts/ID") {
 			hosts[patch.path] = true
 		}
-		return len(hosts) == len(s.nodes)
+		awaitsOverrides := s.plan.Cluster.UserManagedLoadBalancer && s.plan.Cluster.Overrides != "" && s.lastOverrides() == ""
+		return len(hosts) == len(s.nodes) && !awaitsOverrides
 	})
 	requests = s.engine.bodies() + fmt.Sprint(s.engine.environment())
 	for _, patch := range s.engine.sent("PATCH /clusters/ID/install-config") {

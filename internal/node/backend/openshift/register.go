@@ -124,7 +124,9 @@ func (s *step) ensureOverrides(ctx context.Context) error {
 		return err
 	}
 	// The engine refuses overrides while it has a host with no inventory, so a change of hosts waits until it is ready.
-	if stored, _ := engine.ReadOverrides(&s.plan.Cluster); stored.ListsHosts() && s.cluster.Overrides != "" && s.cluster.Status != statusReady {
+	// With a user-managed load balancer it also needs the bootstrap host, so then they all wait.
+	stored, _ := engine.ReadOverrides(&s.plan.Cluster) // They were read a moment ago.
+	if s.cluster.Status != statusReady && (s.plan.Cluster.UserManagedLoadBalancer || stored.ListsHosts() && s.cluster.Overrides != "") {
 		return nil
 	}
 	// The body is a JSON string that holds JSON.
