@@ -122,6 +122,9 @@ func (a *Agent) report(ctx context.Context) (time.Duration, error) {
 	defer a.mu.Unlock()
 	a.contact = now
 	if orders.SendLogs != "" && (a.upload == nil || !a.upload.done) {
+		if report.Logs != nil && report.Logs.Journal == "" {
+			return 0, nil // More reports would only slow the reading of the journal.
+		}
 		return time.Millisecond, nil // Someone is waiting for the download.
 	}
 	return time.Duration(orders.NextReportMillis) * time.Millisecond, err

@@ -134,32 +134,36 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 	browser.Eval[bool](page, "window.neverReloaded = true")
 	page.Install()
 	page.WaitText(browser.Row("master-0"), "Waiting for bootkube")
-	s.expectBootstrapBesideTheService(first)
+	s.expectBootstrap(first)
 	if !browser.Eval[bool](page, "window.neverReloaded === true") {
 		t.Error("the page was loaded again")
 	}
 
 	// The service starts again under the other /usr, while bootstrap has the port and the firewall is empty.
-	s.ssh(first, "nft flush ruleset; systemctl restart agentgen-service agentgen-agent")
-	s.expectBootstrapBesideTheService(first)
-	s.ssh(first, "rm "+bootstrap.Hold)
+	s.ssh(first, "set -e; nft flush ruleset; systemctl restart agentgen-service agentgen-agent; rm "+bootstrap.Hold)
 	page.WaitPhase(api.PhaseHandover)
 	page.WaitText("body", "wait-for")
+	s.expectBootstrap(first)
 	for _, g := range l.Guests {
 		if orders := s.awaitSSH(g, installOrders); strings.Count(orders, "install order") != 1 || !strings.Contains(orders, "--copy-network") {
 			t.Errorf("%s got these orders:\n%s", g.Name, orders)
 		}
 	}
+	s.expectGatheredLogs(first)
 }
 
-// expectBootstrapBesideTheService checks that port 8080 is bootstrap's on the rendezvous host, and ours from outside.
-func (s *site) expectBootstrapBesideTheService(g *lab.Guest) {
+// expectBootstrap checks that port 8080 is bootstrap's on the rendezvous host.
+func (s *site) expectBootstrap(g *lab.Guest) {
 	s.t.Helper()
 	got := s.ssh(g, fmt.Sprintf("cat /root/.docker/config.json; ls /usr/bin/oc; curl -sS http://127.0.0.1:8080/ 'http://[::1]:8080/' http://%s:8080/", g.Address))
 	if want := "{}\n/usr/bin/oc" + strings.Repeat("\n"+bootstrap.Answer, 3); got != want {
 		s.t.Errorf("the rendezvous host shows\n%s\nand after bootstrap's start it should show\n%s", got, want)
 	}
-	// A host counts as connected for a while after its last report, but only a new one can bring its journal.
+}
+
+// expectGatheredLogs also shows that every host still reports, since only a report can bring a journal.
+func (s *site) expectGatheredLogs(g *lab.Guest) {
+	s.t.Helper()
 	s.awaitOverview(g.Web, "every host's report", func(o *api.Overview) error {
 		if slices.ContainsFunc(o.Hosts, func(h api.HostSummary) bool { return !h.Connected }) {
 			return fmt.Errorf("a host is silent")
@@ -167,7 +171,6 @@ func (s *site) expectBootstrapBesideTheService(g *lab.Guest) {
 		return nil
 	})
 	s.run("gather", "--address", g.Web, "--api-address", "127.0.0.1:1", "--output", "gathered.tar.gz")
-	defer os.Remove(s.path("gathered.tar.gz"))
 	for file, line := range map[string]string{
 		"hosts/master-0-*/kubelet.log": "bound the ports", "hosts/master-0-*/bootkube.log": "Stand-in for bootkube",
 		"hosts/master-1-*/installer.log": "the installer has started", "hosts/master-2-*/agent.log": "install order",
