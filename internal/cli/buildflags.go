@@ -19,14 +19,31 @@ func readingFlags(cmd *cobra.Command) *manifest.Flags {
 	f := &manifest.Flags{}
 	cmd.Flags().StringVar(&f.Release, "release", "", "the OpenShift release: a version such as 4.21.0, or a pull spec")
 	cmd.Flags().Var(&choice{(*string)(&f.Mode), plan.Modes}, "install-mode", "what Install does: a whole cluster (the default), or only CoreOS on each host")
+	cmd.Flags().StringVar(&f.PullSecret, "pull-secret", "", "take the pull secret from this `FILE`")
+	cmd.Flags().BoolVar(&f.Strict, "strict", false, "make every warning about the input an error")
 	return f
 }
+
+// noSecretsFlag is for the commands that can do their work without secrets.
+func noSecretsFlag(cmd *cobra.Command, f *manifest.Flags) {
+	cmd.Flags().BoolFunc("no-secrets", "read no secret from outside the directory's files, and do without any that they lack", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if on {
+			f.Secrets = manifest.SecretsUnread
+		}
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("no-secrets", "pull-secret")
+}
+
+const noToken = "no-token"
 
 // buildFlags adds the flags of every command that makes media.
 func buildFlags(cmd *cobra.Command) *manifest.Flags {
 	f := readingFlags(cmd)
 	cmd.Flags().StringVar(&f.BaseISO, "base-iso", "", "the CoreOS live ISO to start from (default: the release's own, downloaded once)")
 	cmd.Flags().StringVar(&f.NodeBinary, "node-binary", "", "an agentgen-node to use in place of the built-in one")
+	cmd.Flags().Bool(noToken, false, "print no link with the operator's token, as for a log that others read; 'agentgen open' gives it later")
 	optionalBool(cmd, &f.AutoInstall, "auto-install", "erase the disks and install as soon as all hosts are ready, with no click")
 	return f
 }

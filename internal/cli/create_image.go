@@ -84,6 +84,10 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 
 // printLink prints the link that signs in to the page.
 func printLink(cmd *cobra.Command, media *build.Media, lead string) error {
+	if hidden, _ := cmd.Flags().GetBool(noToken); hidden {
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n  http://%s/\nThe link that signs in is given by 'agentgen open'.\n", lead, media.ServiceAddress())
+		return err
+	}
 	auth, err := media.Secrets(cmd.Context())
 	if err == nil {
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n  %s\n", lead, auth.SignInLink(media.ServiceAddress()))

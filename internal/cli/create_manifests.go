@@ -22,7 +22,7 @@ func newClusterManifests(a *app) *cobra.Command {
 From then on, agentgen builds from those manifests and not from install-config.yaml.`,
 		Args: cobra.NoArgs,
 	}
-	flags := manifest.Flags{InstallConfigOnly: true}
+	flags := manifest.Flags{InstallConfigOnly: true, Secrets: manifest.SecretsUnread}
 	cmd.Flags().StringVar(&flags.Release, "release", "", "the release for the ClusterImageSet: a version such as 4.21.0, or a pull spec")
 	format := formatFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -10,19 +10,23 @@ import (
 // siteFlags adds the flags of every command that talks to booted hosts.
 func siteFlags(cmd *cobra.Command) *follow.Site {
 	s := &follow.Site{}
-	cmd.Flags().StringVar(&s.Address, "address", "", "the rendezvous host as HOST[:PORT], when it is not reached at rendezvousIP:8080")
+	addressFlag(cmd, s)
 	cmd.Flags().StringVar(&s.APIAddress, "api-address", "", "the Kubernetes API as IP[:PORT], when neither its name nor its VIP reaches it")
 	return s
 }
 
+func addressFlag(cmd *cobra.Command, s *follow.Site) {
+	cmd.Flags().StringVar(&s.Address, "address", "", "the rendezvous host as HOST[:PORT], when it is not reached at rendezvousIP:8080")
+}
+
 // reach opens the directory for s, and returns what connect makes of it.
-func reach[T any](a *app, cmd *cobra.Command, s *follow.Site, connect func() (*T, error)) (*T, error) {
-	site, err := a.load(cmd, manifest.Flags{})
+func reach[T any](a *app, cmd *cobra.Command, s *follow.Site, connect func() (T, error)) (none T, _ error) {
+	site, err := a.load(cmd, manifest.Flags{Secrets: manifest.SecretsIfThere})
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if err := s.Open(site.Cluster); err != nil {
-		return nil, err
+		return none, err
 	}
 	return connect()
 }

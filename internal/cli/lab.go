@@ -85,13 +85,16 @@ func (a *app) runLab(cmd *cobra.Command, f *labFlags) (err error) {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	site, err := a.loadValid(cmd, manifest.Flags{})
+	site, err := a.loadValid(cmd, manifest.Flags{Secrets: manifest.SecretsIfThere})
 	if err != nil {
 		return err
 	}
 	c := site.Cluster
 	cfg, err := a.labConfig(cmd, f, c)
 	if err != nil {
+		return err
+	}
+	if _, err := output.For(c).Prepare(filepath.Join(cfg.Dir, "disks")); err != nil {
 		return err
 	}
 	l, err := lab.Start(cfg)
@@ -142,9 +145,6 @@ func (a *app) labConfig(cmd *cobra.Command, f *labFlags, c *cluster.Cluster) (la
 		return cfg, err
 	}
 	cfg.Dir, cfg.Accel, cfg.Bridge = lab.DirOf(a.dir), lab.Accel(*f.accel.value), f.bridge
-	if _, err := output.For(c).Check(filepath.Join(cfg.Dir, "disks")); err != nil {
-		return cfg, err
-	}
 	if err := cfg.Keep(f.hosts); err != nil {
 		return cfg, err
 	}
@@ -203,7 +203,7 @@ func (a *app) printLab(w io.Writer, l *lab.Lab, c *cluster.Cluster, state string
 	}
 	if page != "" {
 		link := "http://" + page + "/"
-		if auth, err := secrets.Load(a.dir); err == nil {
+		if auth, err := secrets.Load(c.Settings.AuthDir); err == nil {
 			link = auth.SignInLink(page)
 		}
 		fmt.Fprintf(w, "\nOnce the guests have booted, open %s\n", link)

@@ -11,14 +11,24 @@ import (
 	"agentgen/internal/output"
 )
 
-// load reads and checks --dir.
+// load reads and checks --dir. From here on, authDir is never empty.
 func (a *app) load(cmd *cobra.Command, flags manifest.Flags) (input.Site, error) {
-	if err := output.Settle(cmd.Context(), a.dir); err != nil {
+	flags.AuthDir = a.authDir
+	site, err := a.loadDir(cmd, a.dir, flags)
+	if err == nil {
+		a.authDir = site.Settings.AuthDir
+	}
+	return site, err
+}
+
+func (a *app) loadDir(cmd *cobra.Command, dir string, flags manifest.Flags) (input.Site, error) {
+	if err := output.Settle(cmd.Context(), filepath.Clean(dir)); err != nil {
 		return input.Site{}, err
 	}
-	site, err := input.Load(cmd.Context(), os.DirFS(filepath.Clean(a.dir)), a.dir, flags)
+	site, err := input.Load(cmd.Context(), os.DirFS(filepath.Clean(dir)), dir, flags)
 	if err == nil {
 		a.hide(site.Redactor())
+		err = output.SettleAuth(cmd.Context(), site.Settings.AuthDir)
 	}
 	return site, err
 }

@@ -55,7 +55,7 @@ func reportFindings(w io.Writer, findings diag.List) error {
 // verdict is an invalid-input error when findings hold an error, and nil otherwise.
 func verdict(findings diag.List) error {
 	if n := findings.Count(diag.Error); n > 0 {
-		return exit.InvalidInput.Errorf("the input has %s", plural(n, "error"))
+		return invalidInput{exit.InvalidInput.Errorf("the input has %s", plural(n, "error")), findings}
 	}
 	return nil
 }

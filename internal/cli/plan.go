@@ -20,6 +20,7 @@ func newPlan(a *app) *cobra.Command {
 	}
 	format := formatFlag(cmd, "text", "markdown", "json")
 	flags := readingFlags(cmd)
+	noSecretsFlag(cmd, flags)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := a.loadValid(cmd, *flags)
 		if err != nil {

@@ -26,6 +26,8 @@ import (
 type app struct {
 	// dir is --dir.
 	dir string
+	// authDir is --auth-dir.
+	authDir string
 	// log writes to standard error.
 	log *logrus.Logger
 	// secrets are those of the arguments, and of what has been read. mu guards them.
@@ -79,7 +81,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	running := false
 	root := newRoot(a)
 	root.SetArgs(args)
-	root.SetOut(stdout)
+	printed := &watched{Writer: stdout}
+	root.SetOut(printed)
 	root.SetErr(stderr)
 	onRun(root, func() { running = true })
 
@@ -95,6 +98,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		class = exit.Usage
 	}
 	a.log.Error(err)
+	if wantsJSON(args) && !printed.used {
+		_ = writeFailure(stdout, err, class) // The exit code is the first failure's.
+	}
 	if class == exit.Usage {
 		a.log.Infof("See '%s --help'.", cmd.CommandPath())
 	}
@@ -120,11 +126,13 @@ func newRoot(a *app) *cobra.Command {
 	}
 	root.SetVersionTemplate("agentgen {{.Version}}\n")
 	root.PersistentFlags().StringVar(&a.dir, "dir", ".", "the cluster's directory")
+	root.PersistentFlags().StringVar(&a.authDir, "auth-dir", "", "where the cluster's secrets are kept (default DIR/auth)")
 	root.PersistentFlags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
 	for _, r := range registered {
 		group(root, r.parent).AddCommand(r.build(a))
 	}
 	explainStrayDirectory(root)
+	a.addCompletions(root)
 	return root
 }
 

@@ -24,18 +24,18 @@ func newRotateAuth(a *app) *cobra.Command {
 This changes nothing on hosts or clusters: an image made earlier, and a cluster installed from it, still use the old ones.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.loadValid(cmd, manifest.Flags{})
+			c, err := a.loadValid(cmd, manifest.Flags{Secrets: manifest.SecretsUnread})
 			if err != nil {
 				return err
 			}
-			_, aside, err := secrets.Rotate(cmd.Context(), a.dir, c.Plan())
+			_, aside, err := secrets.Rotate(cmd.Context(), a.authDir, c.Plan())
 			if aside != "" {
 				fmt.Fprintf(cmd.OutOrStdout(), "The old secrets are in %s. Earlier images, and a cluster installed from one, still need them.\n", aside)
 			}
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Made new secrets in %s. Run 'agentgen create image' to put them into an image.\n", secrets.Path(a.dir, ""))
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Made new secrets in %s. Run 'agentgen create image' to put them into an image.\n", secrets.Path(a.authDir, ""))
 			return err
 		},
 	}
@@ -50,7 +50,7 @@ func newRotatePassword(a *app) *cobra.Command {
 			return err
 		}
 		defer client.Close()
-		aside, err := follow.RotatePassword(cmd.Context(), client, a.dir)
+		aside, err := follow.RotatePassword(cmd.Context(), client, a.authDir)
 		if aside != "" {
 			a.log.Infof("The old password is in %s.", aside)
 		}
@@ -58,7 +58,7 @@ func newRotatePassword(a *app) *cobra.Command {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The cluster has a new kubeadmin password, which is in %s. Sessions that are open stay open.\n",
-			secrets.Path(a.dir, secrets.PasswordFile))
+			secrets.Path(a.authDir, secrets.PasswordFile))
 		return err
 	}
 	return cmd

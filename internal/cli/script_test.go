@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,6 +35,17 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 		if strconv.Itoa(got) != args[0] {
 			ts.Fatalf("exit code %d, want %s", got, args[0])
 		}
+	},
+	// replace FILE OLD NEW... edits a file, which must hold each OLD.
+	"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+		text := ts.ReadFile(args[0])
+		for pair := range slices.Chunk(args[1:], 2) {
+			if !strings.Contains(text, pair[0]) {
+				ts.Fatalf("%s does not hold %q", args[0], pair[0])
+			}
+			text = strings.ReplaceAll(text, pair[0], pair[1])
+		}
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o600))
 	},
 	// cpdir FROM TO copies a directory.
 	"cpdir": func(ts *testscript.TestScript, _ bool, args []string) {

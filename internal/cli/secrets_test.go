@@ -122,6 +122,7 @@ func (s *markedSite) commands() []string {
 	const closed = " --address 127.0.0.1:1 --api-address 127.0.0.1:1"
 	return []string{
 		"validate --format json", "validate", "validate --install-mode os", "plan", "plan --format json", "graph", "version",
+		"validate --format sarif", "diff DIR DIR/output/agent.iso", "diff DIR DIR/output/agent.iso --no-secrets --format json", "open",
 		"create image" + s.build, "inspect DIR/output/agent.iso", "inspect DIR/output/agent.iso --format json", "inspect DIR/output/agent.iso --ignition",
 		"create pxe-files" + s.build, "serve --listen 127.0.0.1:0" + s.build, "boot --dry-run", "lab --accel tcg --port 0",
 		"nmstate render DIR/network.yaml --output-dir DIR/keyfiles", "init", "create agent-config-template",
@@ -217,7 +218,7 @@ func TestEveryCommandIsTriedForSecrets(t *testing.T) {
 
 // service plays the rendezvous host, whose message and journal are text. It returns the flags that reach it.
 func (s *markedSite) service(text string) string {
-	auth, err := secrets.Load(s.dir)
+	auth, err := secrets.Load(filepath.Join(s.dir, "auth"))
 	s.must(err)
 	pair, err := tls.X509KeyPair([]byte(auth.TLSCert), []byte(auth.TLSKey))
 	s.must(err)

@@ -26,7 +26,7 @@ func newStatus(a *app) *cobra.Command {
 			return err
 		}
 		if *watch {
-			return watchStatus(cmd, a.dir, f, *format)
+			return watchStatus(cmd, a.authDir, f, *format)
 		}
 		status := f.Look(cmd.Context())
 		if *format == "json" {

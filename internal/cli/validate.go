@@ -27,13 +27,15 @@ func newValidate(a *app) *cobra.Command {
 		Use:   "validate",
 		Short: "Find the mistakes in a cluster's files",
 		Long: "Find the mistakes in a cluster's files, all in one run. Nothing is written.\n" +
-			"The exit code is 3 when there is an error; warnings alone leave it 0.",
+			"The exit code is 3 when there is an error; warnings alone leave it 0, unless --strict is given.",
 		Args: cobra.NoArgs,
 	}
-	format := formatFlag(cmd, "text", "json")
+	format := formatFlag(cmd, "text", "json", "sarif")
 	flags := readingFlags(cmd)
+	noSecretsFlag(cmd, flags)
 	goOnline := cmd.Flags().Bool("online", false, "also check the release, its registry and the cluster's DNS names from this machine")
 	dnsServer := cmd.Flags().String("dns-server", "", "with --online, the name server to ask, as ADDRESS or ADDRESS:PORT (default: this machine's)")
+	cmd.MarkFlagsMutuallyExclusive("no-secrets", "online")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *dnsServer != "" && !*goOnline {
 			return exit.Usage.Errorf("--dns-server needs --online")
@@ -51,7 +53,7 @@ func newValidate(a *app) *cobra.Command {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := printValidation(cmd.OutOrStdout(), *format, findings); err != nil {
+		if err := printValidation(cmd.OutOrStdout(), *format, findings, c.Pos.File); err != nil {
 			return err
 		}
 		return verdict(findings)
@@ -59,7 +61,10 @@ func newValidate(a *app) *cobra.Command {
 	return cmd
 }
 
-func printValidation(w io.Writer, format string, findings diag.List) error {
+func printValidation(w io.Writer, format string, findings diag.List, mainFile string) error {
+	if format == "sarif" {
+		return writeJSON(w, sarif(findings, mainFile))
+	}
 	v := validation{!findings.HasErrors(), findings.Count(diag.Error), findings.Count(diag.Warning), append(diag.List{}, findings...)}
 	if format == "json" {
 		return writeJSON(w, v)

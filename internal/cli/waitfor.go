@@ -56,15 +56,15 @@ reached when the time ran out, so the outcome is unknown.`,
 		if err != nil {
 			return err
 		}
-		return printOutcome(cmd.OutOrStdout(), a.dir, status)
+		return printOutcome(cmd.OutOrStdout(), a.authDir, status)
 	}
 	return cmd
 }
 
 // trustRouter only warns of a failure, which leaves the cluster and the kubeconfig usable.
 func trustRouter(ctx context.Context, a *app, f *follow.Follower) {
-	path := secrets.Path(a.dir, secrets.KubeconfigFile)
-	if changed, err := follow.TrustRouter(ctx, f.Kube, a.dir); err != nil {
+	path := secrets.Path(a.authDir, secrets.KubeconfigFile)
+	if changed, err := follow.TrustRouter(ctx, f.Kube, a.authDir); err != nil {
 		a.log.Warnf("the router's CA was not added to %s, so 'oc login' will not trust the cluster's routes: %v", path, err)
 	} else if changed {
 		a.log.Infof("Added the router's CA to %s.", path)

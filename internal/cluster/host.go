@@ -46,6 +46,8 @@ type BMC struct {
 	Address  Value[plan.Secret]
 	Username string
 	Password plan.Secret
+	// Outside is set when agentgen.yaml names the place of the password, which is empty if it was not read.
+	Outside bool
 	// Insecure is disableCertificateVerification.
 	Insecure bool
 }

@@ -33,6 +33,10 @@ type Settings struct {
 	Engine       plan.Engine
 	// Windows is the windows section, or nil.
 	Windows *yamltree.Node
+	// AuthDir is the folder of the cluster's secrets, which is called auth/ wherever it is.
+	AuthDir string
+	// Strict makes every warning an error.
+	Strict bool
 	// Named holds every path that agentgen.yaml may mean as an input.
 	Named []string
 	// Findings are those of agentgen.yaml alone, for the commands that leave other mistakes to validate.

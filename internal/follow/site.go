@@ -33,48 +33,66 @@ type Site struct {
 // Open reads the auth/ of c. Mistakes in the manifests do not matter here: the hosts are already running.
 func (s *Site) Open(c *cluster.Cluster) (err error) {
 	s.cluster = c
-	if s.auth, err = secrets.Load(c.Dir); errors.Is(err, fs.ErrNotExist) && hasKubeconfig(c) {
+	if s.auth, err = secrets.Load(c.Settings.AuthDir); errors.Is(err, fs.ErrNotExist) && hasKubeconfig(c) {
 		return nil
 	}
 	if err == nil && c.Name.OK() && c.BaseDomain.OK() {
-		err = s.auth.Matches(c.Dir, &plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V})
+		err = s.auth.Matches(c.Settings.AuthDir, &plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V})
 	}
 	return exit.InvalidInput.Wrap(err)
 }
 
 func hasKubeconfig(c *cluster.Cluster) bool {
-	_, err := os.Stat(secrets.Path(c.Dir, secrets.KubeconfigFile))
+	_, err := os.Stat(secrets.Path(c.Settings.AuthDir, secrets.KubeconfigFile))
 	return err == nil
 }
 
 // Service returns a client of the rendezvous host.
 func (s *Site) Service() (*api.Client, error) {
+	address, err := s.address()
+	if err != nil {
+		return nil, err
+	}
+	return api.NewClient(address, s.auth.TLSCert, s.auth.Token)
+}
+
+// Link returns the link that signs in to the page.
+func (s *Site) Link() (string, error) {
+	address, err := s.address()
+	if err != nil {
+		return "", err
+	}
+	return s.auth.SignInLink(address), nil
+}
+
+// address is the host and port of the service.
+func (s *Site) address() (string, error) {
 	address := s.Address
 	switch _, _, err := net.SplitHostPort(address); {
 	case s.auth == nil:
-		return nil, exit.InvalidInput.Errorf("%s was not made by agentgen, so it holds no token for the hosts", secrets.Path(s.cluster.Dir, ""))
+		return "", exit.InvalidInput.Errorf("%s was not made by agentgen, so it holds no token for the hosts", secrets.Path(s.cluster.Settings.AuthDir, ""))
 	case strings.Contains(address, "/"):
-		return nil, exit.Usage.Errorf("--address takes HOST or HOST:PORT, not a URL")
+		return "", exit.Usage.Errorf("--address takes HOST or HOST:PORT, not a URL")
 	case address == "" && !s.cluster.RendezvousIP.OK():
-		return nil, exit.InvalidInput.Errorf("the manifests in %s do not give the rendezvous address: give --address", s.cluster.Dir)
+		return "", exit.InvalidInput.Errorf("the manifests in %s do not give the rendezvous address: give --address", s.cluster.Dir)
 	case address == "":
 		address = s.cluster.ServiceAddress()
 	case err != nil:
 		address = net.JoinHostPort(strings.Trim(address, "[]"), strconv.Itoa(plan.Port))
 	}
-	return api.NewClient(address, s.auth.TLSCert, s.auth.Token)
+	return address, nil
 }
 
 // PreferOwnKubeconfig points o at the cluster that was installed from c, unless o names a file or there is none.
 func PreferOwnKubeconfig(o *kube.Options, c *cluster.Cluster) {
 	if o.Kubeconfig == "" && hasKubeconfig(c) {
-		o.Kubeconfig, o.Fallback = secrets.Path(c.Dir, secrets.KubeconfigFile), APIAddresses(c)
+		o.Kubeconfig, o.Fallback = secrets.Path(c.Settings.AuthDir, secrets.KubeconfigFile), APIAddresses(c)
 	}
 }
 
 // Kube returns a client of the new cluster, which works without DNS.
 func (s *Site) Kube() (*kube.Client, error) {
-	options := kube.Options{Kubeconfig: secrets.Path(s.cluster.Dir, secrets.KubeconfigFile), Fallback: APIAddresses(s.cluster)}
+	options := kube.Options{Kubeconfig: secrets.Path(s.cluster.Settings.AuthDir, secrets.KubeconfigFile), Fallback: APIAddresses(s.cluster)}
 	if s.APIAddress != "" {
 		options.Fallback, options.FallbackOnly = []string{s.APIAddress}, true
 	}

@@ -51,9 +51,25 @@ type Folder struct {
 	lock *flock.Flock
 }
 
-// OpenAuth makes and locks the auth/ of a cluster's directory.
-func OpenAuth(ctx context.Context, dir string) (*Folder, error) {
-	return open(ctx, filepath.Join(dir, AuthFolder), authLock, 0o700)
+// OpenAuth makes and locks a cluster's auth/, and keeps it out of Git.
+func OpenAuth(ctx context.Context, path string) (*Folder, error) {
+	f, err := open(ctx, path, authLock, 0o700)
+	if err != nil {
+		return nil, err
+	}
+	if err := keepOutOfGit(path); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// keepOutOfGit leaves alone a .gitignore that is there.
+func keepOutOfGit(folder string) error {
+	if path := filepath.Join(folder, ".gitignore"); !exists(path) {
+		return atomicfile.WriteFile(path, []byte("# This folder holds the cluster's keys.\n*\n"), 0o644)
+	}
+	return nil
 }
 
 // Open makes and locks a folder.
@@ -61,18 +77,22 @@ func Open(ctx context.Context, path string) (*Folder, error) {
 	return open(ctx, path, passingLock, 0o755)
 }
 
-// Settle completes a set that a killed run left half in place, in a cluster's directory or its auth/, or waits for
-// the run that is placing one. Otherwise it writes nothing.
-func Settle(ctx context.Context, dir string) error {
-	for path, lock := range map[string]string{filepath.Clean(dir): passingLock, filepath.Join(dir, AuthFolder): authLock} {
-		if exists(filepath.Join(path, agreedFolder)) {
-			f, err := open(ctx, path, lock, 0o700)
-			if err != nil {
-				return fmt.Errorf("completing the files that an interrupted agentgen began in %s: %w", path, err)
-			}
-			f.Close()
-		}
+// Settle completes a set that a killed run left half in place in a folder, or waits for the run that is placing one.
+// Otherwise it writes nothing.
+func Settle(ctx context.Context, path string) error { return settle(ctx, path, passingLock) }
+
+// SettleAuth is Settle for an auth/.
+func SettleAuth(ctx context.Context, path string) error { return settle(ctx, path, authLock) }
+
+func settle(ctx context.Context, path, lock string) error {
+	if !exists(filepath.Join(path, agreedFolder)) {
+		return nil
 	}
+	f, err := open(ctx, path, lock, 0o700)
+	if err != nil {
+		return fmt.Errorf("completing the files that an interrupted agentgen began in %s: %w", path, err)
+	}
+	f.Close()
 	return nil
 }
 

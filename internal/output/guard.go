@@ -19,6 +19,9 @@ const (
 	StoreFile  = "agentgen.json"
 )
 
+// OwnFolder is where outputs go unless the user names a place.
+const OwnFolder = "output"
+
 // ErrProtected marks an output that would land on an input or among the secrets.
 var ErrProtected = errors.New("choose another place")
 
@@ -31,19 +34,19 @@ var (
 
 // Guard knows what a command must not replace.
 type Guard struct {
-	dir string
+	dir, auth string
 	// named are the inputs that can be anywhere.
 	named []string
 }
 
 // For returns the guard of a cluster's directory, and of further inputs of the command.
 func For(c *cluster.Cluster, inputs ...string) Guard {
-	return Guard{c.Dir, slices.Concat(c.Settings.Named, []string{string(c.Settings.BaseISO), c.Settings.NodeBinary}, inputs)}
+	return Guard{c.Dir, c.Settings.AuthDir, slices.Concat(c.Settings.Named, []string{string(c.Settings.BaseISO), c.Settings.NodeBinary}, inputs)}
 }
 
-// Check returns the file that writing to path would replace or make, or refuses it. It also protects a cluster's
+// check returns the file that writing to path would replace or make, or refuses it. It also protects a cluster's
 // directory that path lies in, when that is not the one that the command was given.
-func (g Guard) Check(path string) (target string, err error) {
+func (g Guard) check(path string) (target string, err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("the output %s exists and is not a regular file: %w", path, ErrProtected)
 	}
@@ -57,13 +60,17 @@ func (g Guard) Check(path string) (target string, err error) {
 		}
 	}
 	inputs := slices.Clone(g.named)
+	secrets, _ := os.ReadDir(g.auth)
+	for _, entry := range secrets {
+		inputs = append(inputs, filepath.Join(g.auth, entry.Name()))
+	}
 	for _, dir := range dirs {
-		if _, ok := within(filepath.Join(dir, AuthFolder), target); ok {
+		if Holds(filepath.Join(dir, AuthFolder), target) || Holds(g.auth, target) {
 			return "", fmt.Errorf("the output %s would lie among the cluster's secrets: %w", path, ErrProtected)
 		}
-		for _, folder := range []string{".", "manifests", "mirror", "openshift", "cluster-manifests", AuthFolder} {
+		for _, folder := range []string{".", "manifests", "mirror", "openshift", "cluster-manifests"} {
 			isInput := func(name string) bool {
-				return folder == AuthFolder || inputName.MatchString(strings.ToLower(filepath.ToSlash(filepath.Join(folder, name))))
+				return inputName.MatchString(strings.ToLower(filepath.ToSlash(filepath.Join(folder, name))))
 			}
 			// A new file in manifests/ is harmless beside install-config.yaml, and people use that name for their own.
 			if name, ok := within(filepath.Join(dir, folder), target); ok && isInput(name) && folder != "manifests" && !exists(target) {
@@ -109,6 +116,13 @@ func resolve(path string) (string, error) {
 		return filepath.Join(parent, name), err
 	}
 	return resolve(filepath.Dir(parent))
+}
+
+// Holds reports whether path lies under folder, however they are spelt. Either may not exist yet.
+func Holds(folder, path string) bool {
+	target, err := resolve(path)
+	_, ok := within(folder, target)
+	return ok && err == nil && folder != ""
 }
 
 // within returns the name of target under folder. Either may not exist yet.

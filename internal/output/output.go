@@ -8,6 +8,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"agentgen/internal/shared/atomicfile"
 )
@@ -35,7 +36,7 @@ type Result struct {
 func (g Guard) Write(ctx context.Context, files ...File) ([]Result, error) {
 	targets, results := make([]File, len(files)), make([]Result, len(files))
 	for i, f := range files {
-		target, err := g.Check(f.Path)
+		target, err := g.Prepare(f.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -45,6 +46,16 @@ func (g Guard) Write(ctx context.Context, files ...File) ([]Result, error) {
 		return nil, err
 	}
 	return results, nil
+}
+
+// Prepare returns the file that writing to path would replace or make, or refuses it. It keeps the cluster's own
+// folder of outputs out of Git, since images and logs hold secrets.
+func (g Guard) Prepare(path string) (target string, err error) {
+	own := filepath.Join(g.dir, OwnFolder)
+	if target, err = g.check(path); err == nil && Holds(own, target) {
+		err = keepOutOfGit(own)
+	}
+	return target, err
 }
 
 // writeAll writes the other files while the first, which is whole, waits for its name.

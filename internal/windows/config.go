@@ -13,10 +13,10 @@ import (
 
 // Config is the windows section, with its defaults filled in.
 type Config struct {
-	// Dir is the cluster's directory.
-	Dir   string
-	Pos   diag.Pos
-	Hosts []Host
+	// AuthDir is the cluster's auth/.
+	AuthDir string
+	Pos     diag.Pos
+	Hosts   []Host
 	// Key is the path of the user's own private key. Without one, a pair is made in auth/.
 	Key        cluster.Value[string]
 	Overlay    Overlay
@@ -105,7 +105,7 @@ func Load(c *cluster.Cluster, target Target) (*Config, diag.List) {
 		return nil, nil
 	}
 	w, findings := decode(c.Settings.Windows, target, c.Harmless)
-	w.Dir = c.Dir
+	w.AuthDir = c.Settings.AuthDir
 	w.checkHosts(&findings)
 	w.checkKey(&findings)
 	w.checkEKS(&findings)

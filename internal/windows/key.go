@@ -49,7 +49,7 @@ func (k *Key) Is(public ssh.PublicKey) bool {
 
 // ReadKey returns the user's key, or the one in auth/.
 func (w *Config) ReadKey() (*Key, error) {
-	path := secrets.Path(w.Dir, keyFile)
+	path := secrets.Path(w.AuthDir, keyFile)
 	if w.Key.OK() {
 		path = w.Key.V
 	}
@@ -68,8 +68,8 @@ func (w *Config) EnsureKey(ctx context.Context) (key *Key, created bool, err err
 		key, err = w.ReadKey()
 		return key, false, err
 	}
-	path, public := secrets.Path(w.Dir, keyFile), secrets.Path(w.Dir, publicKeyFile)
-	data, created, err := secrets.Once(ctx, w.Dir, keyFile, func() ([]byte, error) {
+	path, public := secrets.Path(w.AuthDir, keyFile), secrets.Path(w.AuthDir, publicKeyFile)
+	data, created, err := secrets.Once(ctx, w.AuthDir, keyFile, func() ([]byte, error) {
 		if _, err := os.Stat(public); err == nil {
 			return nil, fmt.Errorf("%s has lost its private half: restore %s, or remove the .pub file to make a new pair and prepare every host again", public, path)
 		}
@@ -81,7 +81,7 @@ func (w *Config) EnsureKey(ctx context.Context) (key *Key, created bool, err err
 	if key, err = parseKey(path, data); err != nil {
 		return nil, false, err
 	}
-	_, _, err = secrets.Once(ctx, w.Dir, publicKeyFile, func() ([]byte, error) { return []byte(key.Public() + "\n"), nil })
+	_, _, err = secrets.Once(ctx, w.AuthDir, publicKeyFile, func() ([]byte, error) { return []byte(key.Public() + "\n"), nil })
 	return key, created, err
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func TestKeyIsMadeOnce(t *testing.T) {
-	w := &windows.Config{Dir: t.TempDir()}
+	w := &windows.Config{AuthDir: t.TempDir()}
 	var made atomic.Int32
 	var group sync.WaitGroup
 	publics := make([]string, 8)
@@ -29,7 +29,7 @@ func TestKeyIsMadeOnce(t *testing.T) {
 		})
 	}
 	group.Wait()
-	path := filepath.Join(w.Dir, "auth", "windows-key")
+	path := filepath.Join(w.AuthDir, "windows-key")
 	stored := strings.TrimSpace(string(must(os.ReadFile(path + ".pub"))))
 	if made.Load() != 1 || strings.Count(strings.Join(publics, " "), stored) != len(publics) {
 		t.Errorf("%d keys were made: %q", made.Load(), publics)
@@ -41,11 +41,11 @@ func TestKeyIsMadeOnce(t *testing.T) {
 
 func TestKeyIsNeverReplaced(t *testing.T) {
 	for file, want := range map[string]string{"windows-key": "is not a private key", "windows-key.pub": "has lost its private half"} {
-		w := &windows.Config{Dir: writeCluster(t, edits{"+auth/" + file, "damaged"})}
+		w := &windows.Config{AuthDir: writeCluster(t, edits{"+" + file, "damaged"})}
 		if _, _, err := w.EnsureKey(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with only %s: %v", file, err)
 		}
-		if got := string(must(os.ReadFile(filepath.Join(w.Dir, "auth", file)))); got != "damaged\n" {
+		if got := string(must(os.ReadFile(filepath.Join(w.AuthDir, file)))); got != "damaged\n" {
 			t.Errorf("%s became %q", file, got)
 		}
 	}

@@ -170,7 +170,7 @@ func (s *site) showOnFailure(name, serialLog, sshAddress string) {
 
 func (s *site) secrets() *secrets.Secrets {
 	s.t.Helper()
-	auth, err := secrets.Load(s.dir)
+	auth, err := secrets.Load(filepath.Join(s.dir, "auth"))
 	must(s.t, err)
 	return auth
 }

@@ -100,7 +100,7 @@ func machine(t *testing.T, files map[string][]byte) elf.Machine {
 // wantOnly checks that the directory of iso holds that file and nothing else.
 func wantOnly(t *testing.T, iso string, content []byte) {
 	t.Helper()
-	if entries, _ := os.ReadDir(filepath.Dir(iso)); len(entries) != 1 || !bytes.Equal(read(t, iso), content) {
+	if entries, _ := os.ReadDir(filepath.Dir(iso)); len(entries) != 2 || entries[0].Name() != ".gitignore" || !bytes.Equal(read(t, iso), content) {
 		t.Fatalf("the old image is damaged, or is not alone: %v", entries)
 	}
 }

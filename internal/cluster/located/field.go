@@ -69,7 +69,7 @@ func (f Field) child(path string, node *yamltree.Node, keyPos diag.Pos) Field {
 
 // Required reports a field that is not given, with an example of it.
 func (f Field) Required(example string) Field {
-	if !f.Given() && !f.Broken {
+	if !f.Given() && !f.Broken && !f.Elsewhere() {
 		f.Errorf(codes.MissingField, "%s is required", f.Path).Fix("add %s", example)
 		f.Broken = true
 	}

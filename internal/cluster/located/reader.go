@@ -19,6 +19,8 @@ type Reader struct {
 	Harmless *cluster.Harmless
 	// Secrets are the values that were read as secret.
 	Secrets []plan.Secret
+	// Elsewhere, if it is set, reports whether the value at a path comes from outside the documents, and so is not required.
+	Elsewhere func(path string) bool
 	// opened lists the mappings that were asked for a key, and byField finds them.
 	opened  []*mapping
 	byField map[fieldID]*mapping
@@ -60,3 +62,6 @@ func (r *Reader) Root(doc *yamltree.Node) Field { return r.Field("", doc, doc.Po
 func (r *Reader) Field(path string, node *yamltree.Node, pos diag.Pos) Field {
 	return Field{r: r}.child(path, node, pos)
 }
+
+// Elsewhere reports whether the value may come from outside the documents.
+func (f Field) Elsewhere() bool { return f.r.Elsewhere != nil && f.r.Elsewhere(f.Path) }

@@ -31,6 +31,9 @@ func Annotate(c *cluster.Cluster, findings diag.List) diag.List {
 	excerpt := func(at diag.Pos) string { return clean(window(lines.whole(at), at.Column)) }
 	for i := range findings {
 		d := &findings[i]
+		if c.Settings.Strict {
+			d.Severity = diag.Error
+		}
 		d.Source = excerpt(d.Pos)
 		shown := d.Source
 		for j := range d.Related {

@@ -35,8 +35,11 @@ func readPullSecret(f field) cluster.Value[plan.Secret] {
 		return cluster.Retype(v, plan.Secret(""))
 	}
 	text, isJSON := compactJSON(v.V)
-	if located.IsPlaceholder(text) || !isJSON && elided.MatchString(text) {
-		return secretPlaceholder(f, "paste the whole pull secret, in single quotes")
+	switch placeholder := located.IsPlaceholder(text) || !isJSON && elided.MatchString(text); {
+	case f.Elsewhere() && (placeholder || text == ""):
+		return cluster.Value[plan.Secret]{Pos: f.Pos}
+	case placeholder:
+		return secretPlaceholder(f, "paste the whole pull secret, in single quotes, or give --pull-secret FILE")
 	}
 	return cluster.Retype(v, plan.Secret(text))
 }
@@ -105,8 +108,9 @@ func addKeys(keys, more cluster.List[plan.Secret]) cluster.List[plan.Secret] {
 	if keys.State == cluster.Absent {
 		return more
 	}
+	known := slices.Sorted(slices.Values(keys.Values()))
 	for _, key := range more.Items {
-		if !slices.Contains(keys.Values(), key.V) {
+		if _, found := slices.BinarySearch(known, key.V); !found {
 			keys.Items = append(keys.Items, key)
 		}
 	}

@@ -43,7 +43,10 @@ func Export(c *cluster.Cluster) ([]File, error) {
 	e := exporter{c, c.Plan().Cluster}
 	objects := map[string][]mapping{
 		kindInstall: {e.install()}, kindDeployment: {e.deployment()}, kindInfraEnv: {e.infraEnv()},
-		kindSecret: {e.secret()}, kindNMState: e.nmstateConfigs(),
+		kindNMState: e.nmstateConfigs(),
+	}
+	if c.PullSecret.OK() {
+		objects[kindSecret] = []mapping{e.secret()}
 	}
 	if c.Release.OK() {
 		objects[kindImageSet] = []mapping{e.imageSet()}

@@ -1,13 +1,13 @@
 package manifest
 
 import (
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
 
-	"pgregory.net/rapid"
 	k8syaml "sigs.k8s.io/yaml"
 
 	"agentgen/internal/shared/codes"
@@ -16,15 +16,20 @@ import (
 
 // Kubernetes' own YAML library judges what is valid, and what its values are.
 func TestValidExtraManifestsKeepTheirValues(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{
+	pieces := []string{
 		"a", "7", " ", "\n    ", "\n      ", "\u201e", "\u201c", "\u201d", "\u2018", "\u2019", "\u2013", "\u2014 ", "\u00a0", "\u3000", "\u200b", "\u2060", "\u2028    ",
-		"\u0085    ", "日本", "می\u200cخواهم", "😀", ": ", "- ", "#", "'", `\"`, `\u200b`, `\L`, "\t", "yes", "1e3",
-	})
-	styles := rapid.SampledFrom([]string{"@", `"@"`, "'@'", "|\n    @", ">-\n    @", "[@]", "{k: @}", "\n  - @", "!!str @", "!!binary 5pel5pys", `!!int "7"`})
+		"\u0085    ", "日本", "می\u200cخواهم", "😀", ": ", "- ", " #", "'", `\"`, `\u200b`, `\L`, "\t", "yes", "1e3",
+	}
+	styles := []string{"@", `"@"`, "'@'", "|\n    @", ">-\n    @", "[@]", "{k: @}", "\n  - @", "!!str @", "!!binary 5pel5pys", `!!int "7"`}
 	compared := 0
-	rapid.Check(t, func(t *rapid.T) {
-		for range 20 {
-			value := strings.Replace(styles.Draw(t, "style"), "@", strings.Join(rapid.SliceOfN(pieces, 1, 5).Draw(t, "text"), ""), 1)
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, style := range styles {
+		for range 300 {
+			text := ""
+			for range 1 + r.IntN(5) {
+				text += pieces[r.IntN(len(pieces))]
+			}
+			value := strings.Replace(style, "@", text, 1)
 			file := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: " + value + "\n"
 			want, err := k8syaml.YAMLToJSONStrict([]byte(file))
 			// A key is always sent as text, where that library would turn yes into "true".
@@ -40,7 +45,7 @@ func TestValidExtraManifestsKeepTheirValues(t *testing.T) {
 			}
 			compared++
 		}
-	})
+	}
 	if compared < 500 {
 		t.Errorf("only %d documents were valid", compared)
 	}

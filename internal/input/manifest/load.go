@@ -28,6 +28,11 @@ type Flags struct {
 	Unattended bool
 	// InstallConfigOnly reads install-config.yaml even when there are ZTP manifests too.
 	InstallConfigOnly bool
+	// PullSecret is the path of a file that holds it.
+	PullSecret string
+	Secrets    Secrets
+	AuthDir    string
+	Strict     bool
 	// Drafts are read as if they stood at the top of the directory, so that they can be checked before they are written.
 	Drafts []File
 }
@@ -52,11 +57,13 @@ type loader struct {
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
 	minimal   cluster.Value[bool]
 	policyOff cluster.Value[bool]
+	outside   outside
+	authDir   cluster.Value[string]
 	// ignitionField is the ignition section of agentgen.yaml.
 	ignitionField field
 	// platformHosts is platform.baremetal.hosts, which counts when agent-config.yaml lists none.
 	platformHosts field
-	// keepBMCs is set when the install-config overrides already list the hosts' BMCs.
+	// keepBMCs is set when the install-config overrides already list the hosts' BMCs, or must not.
 	keepBMCs bool
 	// provisioning holds the baremetal settings that only matter once a host has a BMC.
 	provisioning []setting
@@ -150,6 +157,7 @@ func (l *loader) finish() {
 	if c.Network.Machine.State == cluster.Absent {
 		l.deriveMachineNetwork()
 	}
+	l.supplySecrets()
 	l.recordBMCs()
 }
 
@@ -196,13 +204,18 @@ func (l *loader) deriveMachineNetwork() {
 		}
 	}
 	machine := &c.Network.Machine
+	tried := map[bool]bool{}
 	for _, service := range c.Network.Service.Values() {
-		sameFamily := func(p netip.Prefix) bool { return p.Addr().Is4() == service.Addr().Is4() }
-		for _, anchor := range anchors {
-			if subnet, ok := l.subnetOf(anchor); ok && sameFamily(subnet.V) && !slices.ContainsFunc(machine.Values(), sameFamily) {
-				machine.Items, machine.State = append(machine.Items, subnet), cluster.Default
+		is4 := service.Addr().Is4()
+		for i := 0; i < len(anchors) && !tried[is4]; i++ {
+			if anchors[i].Is4() != is4 {
+				continue
+			}
+			if subnet, ok := l.subnetOf(anchors[i]); ok {
+				machine.Items, machine.State, tried[is4] = append(machine.Items, subnet), cluster.Default, true
 			}
 		}
+		tried[is4] = true
 	}
 }
 

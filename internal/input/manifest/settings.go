@@ -11,6 +11,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
@@ -32,6 +33,10 @@ const (
 func (l *loader) settings(flags Flags) {
 	s := &l.c.Settings
 	s.AutoInstall = flags.Unattended
+	s.Strict, l.outside.mode, l.Elsewhere = flags.Strict, flags.Secrets, l.elsewhere
+	if flags.PullSecret != "" {
+		l.outside.pullSecret = l.secretFile(flags.PullSecret, diag.Pos{File: pullSecretFlag}, true)
+	}
 	if path := l.find("agentgen"); path != "" {
 		doc, _ := l.document(path)
 		l.readSettings(doc)
@@ -42,6 +47,7 @@ func (l *loader) settings(flags Flags) {
 	}
 	s.BaseISO = cmp.Or(plan.Secret(flags.BaseISO), s.BaseISO, plan.Secret(strings.TrimPrefix(os.Getenv(baseISOVariable), "file://")))
 	l.Secrets = slices.Concat(l.Secrets, redact.Find(string(s.BaseISO)), redact.Find(flags.Release), redact.Find(os.Getenv(releaseVariable)))
+	l.settleAuthDir(flags)
 	s.Output = cmp.Or(flags.Output, s.Output)
 	s.NodeBinary = cmp.Or(flags.NodeBinary, s.NodeBinary)
 	s.Mode = cmp.Or(flags.Mode, s.Mode, plan.ModeOpenShift)
@@ -70,6 +76,8 @@ func (l *loader) readSettings(o field) {
 	s.BaseISO = plan.Secret(o.Get("baseISO").File().V)
 	s.Output = o.Get("output").File().V
 	s.NodeBinary = o.Get("nodeBinary").File().V
+	l.authDir = o.Get("authDir").File()
+	l.readOutside(o.Get("secrets"))
 	l.minimal = o.Get("minimal").Bool()
 	s.AutoInstall = o.Get("autoInstall").Bool().Or(s.AutoInstall).V
 	s.Mode = plan.Mode(o.Get("installMode").OneOf(plan.Modes...).V)
@@ -82,6 +90,18 @@ func (l *loader) readSettings(o field) {
 	s.Engine.Images = readEach(o.Get("engine").Get("images"), engine.Tags(), func(_ string, f field) string { return readPullSpec(f).V })
 	if windows := o.Get("windows"); windows.Given() {
 		s.Windows = windows.Node
+	}
+}
+
+// settleAuthDir refuses a folder around the inputs, which its .gitignore would hide.
+func (l *loader) settleAuthDir(flags Flags) {
+	if flags.AuthDir != "" {
+		l.authDir = cluster.At(flags.AuthDir, diag.Pos{File: "--auth-dir"})
+	}
+	l.c.Settings.AuthDir = cmp.Or(l.authDir.V, l.path(output.AuthFolder))
+	if l.authDir.OK() && output.Holds(l.authDir.V, l.path("agentgen.yaml")) {
+		l.Findings.Errorf(l.authDir.Pos, codes.InvalidValue, "the folder for the secrets, %s, holds the cluster's directory", l.authDir.V).
+			WithValue(l.authDir.V).Fix("give the secrets a folder of their own")
 	}
 }
 

@@ -162,6 +162,9 @@ func (z *ztp) findPullSecret() *yamltree.Node {
 
 func (z *ztp) readSecret() {
 	c := z.c
+	if !z.secret.found && z.elsewhere(pullSecretPath) {
+		return
+	}
 	z.require(z.secret, "the pull secret")
 	plain, encoded := z.secret.top.Get("stringData").Get(pullSecretKey), z.secret.top.Get("data").Get(pullSecretKey)
 	z.secret.top.Allow("type immutable")

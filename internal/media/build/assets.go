@@ -84,7 +84,7 @@ var pinnedRelease = asset.New("pinned release", func(n *asset.Needs) asset.Build
 var auth = asset.New("secrets", func(n *asset.Needs) asset.Build[*secrets.Secrets] {
 	c, p := asset.Need(n, input.Checked), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (*secrets.Secrets, error) {
-		return secrets.Ensure(ctx, c(r).Dir, p(r))
+		return secrets.Ensure(ctx, c(r).Settings.AuthDir, p(r))
 	}
 })
 
@@ -95,16 +95,22 @@ var node = asset.New("agentgen-node", func(n *asset.Needs) asset.Build[[]byte] {
 	}
 })
 
+// carried returns a copy of as much of p as an image holds.
+func carried(p *plan.Plan) *plan.Plan {
+	out := *p
+	if !out.Mode.UsesEngine() {
+		// Only the engine reads these, and they may hold the passwords of BMCs and hypervisors.
+		out.Cluster.Overrides, out.Manifests = "", nil
+	}
+	return &out
+}
+
 var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Build[[]byte] {
 	p, s, binary, release := asset.Need(n, clusterPlan), asset.Need(n, auth), asset.Need(n, node), asset.Need(n, pinnedRelease)
 	return func(_ context.Context, r *asset.Run) ([]byte, error) {
-		carried := *p(r)
+		carried := carried(p(r))
 		carried.Release, carried.Auth = release(r), s(r).ForPlan(carried.Mode)
-		if !carried.Mode.UsesEngine() {
-			// Only the engine reads these, and they may hold the passwords of BMCs and hypervisors.
-			carried.Cluster.Overrides, carried.Manifests = "", nil
-		}
-		return ignition.Render(&carried, binary(r))
+		return ignition.Render(carried, binary(r))
 	}
 })
 

@@ -90,3 +90,13 @@ func (m *Media) Outputs(ctx context.Context, set Set) (built []Output, err error
 	}
 	return built, nil
 }
+
+// Describe returns the plan and the kernel arguments of the image that a site would give, with no Auth. It needs no base.
+func Describe(ctx context.Context, site input.Site) (*plan.Plan, []string, error) {
+	p, err := asset.Get(ctx, site.Run, clusterPlan)
+	if err != nil {
+		return nil, nil, err
+	}
+	args, err := asset.Get(ctx, site.Run, kernelArgs)
+	return carried(p), args, err
+}

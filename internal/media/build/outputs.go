@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/output"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
@@ -99,7 +100,7 @@ func named(pattern, architecture string) string {
 
 // Path is where "create" writes o, in openshift-install's places if upstream is set.
 func (o Output) Path(c *cluster.Cluster, upstream bool) string {
-	dir, iso := filepath.Join(c.Dir, "output"), "agent.iso"
+	dir, iso := filepath.Join(c.Dir, output.OwnFolder), "agent.iso"
 	if upstream {
 		dir, iso = c.Dir, named(isoName, c.Architecture())
 	}

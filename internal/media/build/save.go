@@ -37,7 +37,7 @@ func (m *Media) Save(ctx context.Context, set Set) ([]output.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(written, auth.ForPeople(m.Dir)...), nil
+	return append(written, auth.ForPeople(m.Settings.AuthDir)...), nil
 }
 
 func save(ctx context.Context, f *os.File, content Content) error {

@@ -11,6 +11,7 @@ import (
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/version"
 )
 
 // The settings that the live system's own programs read.
@@ -19,6 +20,7 @@ const (
 	RegistriesPath  = "/etc/containers/registries.conf"
 	TrustAnchorPath = "/etc/pki/ca-trust/source/anchors/domain.crt"
 	ProxyPath       = "/etc/systemd/system.conf.d/10-default-env.conf"
+	MadeByPath      = "/etc/agentgen/made-by"
 	ChronyPath      = "/etc/chrony.conf"
 	MultipathPath   = "/etc/multipath.conf"
 )
@@ -34,7 +36,7 @@ const multipathConf = `defaults {
 
 func hostFiles(p *plan.Plan) ([]types.File, error) {
 	c := &p.Cluster
-	var files []types.File
+	files := []types.File{file(MadeByPath, 0o644, []byte(version.String()+"\n"))}
 	if len(c.NTPSources) > 0 {
 		files = append(files, file(ChronyPath, 0o644, chronyConf(c.NTPSources)))
 	}

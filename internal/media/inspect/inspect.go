@@ -11,6 +11,7 @@ import (
 	"io"
 	"strings"
 
+	"agentgen/internal/media/ignition"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
 	"agentgen/pkg/image"
@@ -35,6 +36,11 @@ type Report struct {
 	// Credentials name those in the kernel arguments and in the plan.
 	Credentials []string `json:"credentials,omitempty"`
 
+	// MadeBy is the version of that agentgen, if the image says.
+	MadeBy string `json:"madeBy,omitempty"`
+
+	// Whole is the plan with its secrets.
+	Whole *plan.Plan `json:"-"`
 	// Secrets is the set that clears the report.
 	Secrets *redact.Redactor `json:"-"`
 }
@@ -92,6 +98,8 @@ func Describe(c *image.Contents) (*Report, error) {
 		switch f.Path {
 		case plan.Path:
 			err = r.readPlan(f, inArguments)
+		case ignition.MadeByPath:
+			r.MadeBy, err = readMadeBy(f)
 		case plan.NodeBinary:
 			r.Node, err = readNode(f)
 		}
@@ -100,6 +108,15 @@ func Describe(c *image.Contents) (*Report, error) {
 		}
 	}
 	return r, nil
+}
+
+func readMadeBy(f file) (string, error) {
+	content, err := f.open()
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.LimitReader(content, 100))
+	return strings.TrimSpace(string(text)), err
 }
 
 func readNode(f file) (*Node, error) {

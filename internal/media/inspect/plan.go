@@ -63,6 +63,7 @@ type Host struct {
 	Interfaces []plan.Interface `json:"interfaces,omitempty"`
 	Addresses  []netip.Prefix   `json:"addresses,omitempty"`
 	Hints      plan.DiskHints   `json:"rootDeviceHints,omitzero"`
+	Network
 	// Profiles are the names of its keyfiles.
 	Profiles []string `json:"profiles,omitempty"`
 }
@@ -83,6 +84,7 @@ func (r *Report) readPlan(f file, others []plan.Secret) error {
 	shown := &Plan{Version: p.Version, Mode: p.Mode, AutoInstall: p.AutoInstall, RendezvousIP: p.RendezvousIP, Release: p.Release, Cluster: showCluster(p)}
 	for _, h := range p.Hosts {
 		host := Host{Hostname: h.Hostname, Role: h.Role, Interfaces: h.Interfaces, Addresses: h.Addresses, Hints: h.Hints}
+		host.Network, _ = NetworkOf(h)
 		for _, k := range h.Keyfiles {
 			host.Profiles = append(host.Profiles, k.Name)
 		}
@@ -94,7 +96,7 @@ func (r *Report) readPlan(f file, others []plan.Secret) error {
 	for _, c := range redact.Credentials(p) {
 		r.Credentials = append(r.Credentials, c.Name)
 	}
-	r.Plan, r.Secrets = shown, redact.New(p, others...)
+	r.Plan, r.Whole, r.Secrets = shown, p, redact.New(p, others...)
 	return nil
 }
 
@@ -110,12 +112,18 @@ func showCluster(p *plan.Plan) Cluster {
 	}
 	logins, _ := registry.ReadLogins(c.PullSecret) // One that cannot be read has no entries.
 	shown.Registries = logins.Names()
-	for _, line := range c.SSHKeys {
+	shown.SSHKeys = Fingerprints(c.SSHKeys)
+	return shown
+}
+
+// Fingerprints stand for SSH keys.
+func Fingerprints(keys []string) (shown []string) {
+	for _, line := range keys {
 		fingerprint := redact.Mark
 		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
 			fingerprint = ssh.FingerprintSHA256(key)
 		}
-		shown.SSHKeys = append(shown.SSHKeys, fingerprint)
+		shown = append(shown, fingerprint)
 	}
 	return shown
 }

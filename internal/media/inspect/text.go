@@ -43,7 +43,7 @@ func (r *Report) kind() string {
 	}
 	switch {
 	case r.Plan != nil:
-		return kind + ", made by agentgen"
+		return strings.TrimSpace(kind + ", made by agentgen " + r.MadeBy)
 	case r.Customised:
 		return kind + ", customised by another tool"
 	case r.HasMinimal:
@@ -90,13 +90,14 @@ func (p *Plan) writeHosts(t table) {
 		return
 	}
 	t.row()
-	t.row("HOST", "ROLE", "ADDRESSES", "MACS")
+	t.row("HOST", "ROLE", "ADDRESSES", "GATEWAYS", "DNS", "VLANS", "MACS", "DISK HINTS")
 	for _, h := range p.Hosts {
 		var macs []string
 		for _, i := range h.Interfaces {
 			macs = append(macs, i.MAC)
 		}
-		t.row(cmp.Or(h.Hostname, "-"), cmp.Or(string(h.Role), "-"), cmp.Or(prose.List(h.Addresses), "DHCP"), prose.List(macs))
+		t.row(cmp.Or(h.Hostname, "-"), cmp.Or(string(h.Role), "-"), cmp.Or(prose.List(h.Addresses), "DHCP"),
+			cmp.Or(prose.List(h.Gateways), "-"), cmp.Or(prose.List(h.NameServers), "-"), cmp.Or(prose.List(h.VLANs), "-"), prose.List(macs), cmp.Or(h.Hints.Terms(), "-"))
 	}
 }
 

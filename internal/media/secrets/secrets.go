@@ -67,15 +67,15 @@ type OpenShift struct {
 	PasswordHash     plan.Secret            `json:"kubeadminPasswordHash"`
 }
 
-// Path returns the place of name in the auth/ of the cluster directory dir.
-func Path(dir, name string) string { return filepath.Join(dir, output.AuthFolder, name) }
+// Path returns the place of name in dir, which is the auth/ of a cluster.
+func Path(dir, name string) string { return filepath.Join(dir, name) }
 
-// Load reads the auth/ of the cluster directory dir. The error is fs.ErrNotExist when agentgen has not made one.
+// Load reads an auth/. The error is fs.ErrNotExist when agentgen has not made one.
 func Load(dir string) (*Secrets, error) {
 	path := Path(dir, StoreFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w: give --dir the directory that the image was made from", path, fs.ErrNotExist)
+		return nil, fmt.Errorf("%s: %w: give the --dir, and any --auth-dir, that the image was made with", path, fs.ErrNotExist)
 	} else if err != nil {
 		return nil, exit.InvalidInput.Wrap(err)
 	}

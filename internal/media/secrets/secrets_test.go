@@ -185,7 +185,7 @@ func TestRotatePasswordSurvivesALostAnswer(t *testing.T) {
 
 // Files in testdata are never edited: a release wrote each. Their keys open nothing.
 func TestReleasedAuthOpensWhole(t *testing.T) {
-	released, dir := filepath.Join("testdata", "v1"), t.TempDir()
+	released, dir := filepath.Join("testdata", "v1", "auth"), t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(released)); err != nil {
 		t.Fatal(err)
 	}

@@ -59,7 +59,7 @@ func (s *State) automaticDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	case hinted:
 		return nil, api.Check{
 			ID: hintCheckID, Category: categoryHardware, Status: api.Failure,
-			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", describeHints(hints), s.disksSeen(disks, role)),
+			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", hints.Terms(), s.disksSeen(disks, role)),
 			Tried:   "Compared every hint with each of the host's disks.",
 			Fix:     "Choose a disk for this host, or correct rootDeviceHints and make the image again.",
 		}
@@ -88,25 +88,6 @@ func compareDisks(a, b api.Disk) int {
 		cmp.Compare(a.SizeBytes, b.SizeBytes),
 		cmp.Compare(a.HCTL, b.HCTL),
 	)
-}
-
-// describeHints gives the hints that are set, under their names in the cluster's files.
-func describeHints(h plan.DiskHints) string {
-	var parts []string
-	for _, hint := range [][2]string{
-		{"deviceName", h.DeviceName}, {"hctl", h.HCTL}, {"serialNumber", h.SerialNumber}, {"wwn", h.WWN}, {"model", h.Model}, {"vendor", h.Vendor},
-	} {
-		if hint[1] != "" {
-			parts = append(parts, hint[0]+": "+hint[1])
-		}
-	}
-	if h.MinSizeGigabytes != 0 {
-		parts = append(parts, fmt.Sprint("minSizeGigabytes: ", h.MinSizeGigabytes))
-	}
-	if h.Rotational != nil {
-		parts = append(parts, fmt.Sprint("rotational: ", *h.Rotational))
-	}
-	return strings.Join(parts, ", ")
 }
 
 func (s *State) operatorsDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
@@ -165,7 +146,7 @@ func diskFailure(message, fix string) api.Check {
 
 // describeDisks fills in what the review and the list of disks show.
 func (s *State) describeDisks(d *HostDetail, p *place) {
-	d.BootID, d.Effects, d.Hints = p.BootID, p.effects, describeHints(s.listing(p.host).Hints)
+	d.BootID, d.Effects, d.Hints = p.BootID, p.effects, s.listing(p.host).Hints.Terms()
 	d.Changes = s.changes(d.HostSummary)
 	for _, disk := range p.Inventory.Disks {
 		d.DiskFaults = append(d.DiskFaults, s.diskFault(disk, p.role))

@@ -29,7 +29,7 @@ func (s *State) effects(p *place) []api.Effect {
 	}
 	cleared := api.DisksWith(api.Cleared, systems)
 	install := p.installEffect(len(cleared) > 0)
-	if hints := describeHints(s.listing(p.host).Hints); hints != "" && len(api.MatchDisks(s.listing(p.host).Hints, []api.Disk{*p.disk})) == 0 {
+	if hints := s.listing(p.host).Hints.Terms(); hints != "" && len(api.MatchDisks(s.listing(p.host).Hints, []api.Disk{*p.disk})) == 0 {
 		install.Note = strings.TrimSpace(fmt.Sprintf("%s It does not match the root device hints (%s).", install.Note, hints))
 	}
 	effects := append([]api.Effect{install}, systems...)

@@ -34,7 +34,7 @@ func (s *State) vacant(l *layout) []int {
 func (s *State) vacancies(l *layout) (all []Vacancy) {
 	for _, i := range l.vacant {
 		h := s.plan.Hosts[i]
-		v := Vacancy{Key: s.listedName(i), Name: s.listedName(i), Role: h.Role, MACs: listedMACs(h), Hints: describeHints(h.Hints)}
+		v := Vacancy{Key: s.listedName(i), Name: s.listedName(i), Role: h.Role, MACs: listedMACs(h), Hints: h.Hints.Terms()}
 		if len(v.MACs) > 0 {
 			v.Key = v.MACs[0]
 		}
@@ -93,7 +93,7 @@ func (s *State) strandedHints(l *layout, p *place) (c api.Check, stranded bool) 
 		return c, false
 	}
 	for _, i := range l.vacant {
-		if hints := describeHints(s.plan.Hosts[i].Hints); hints != "" {
+		if hints := s.plan.Hosts[i].Hints.Terms(); hints != "" {
 			return fail(api.Check{ID: hintCheckID, Category: categoryHardware},
 				fmt.Sprintf("The root device hints of %s (%s) apply to no host, and this unlisted one may be in its place.", s.listedName(i), hints),
 				"Looked for listed hosts that are missing or left out.",

@@ -48,6 +48,7 @@ const (
 	InvalidRelease       = "invalid-release"
 	ReleaseOverridden    = "release-overridden"
 	UnsupportedVersion   = "unsupported-version"
+	MissingSecret        = "missing-secret"
 	InvalidIgnition      = "invalid-ignition"
 	InvalidSheet         = "invalid-sheet"
 )

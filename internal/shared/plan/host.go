@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // Host is one listed machine.
@@ -51,4 +53,23 @@ func (p *Plan) HostIndex(macs []string) int {
 	return slices.IndexFunc(p.Hosts, func(h Host) bool {
 		return slices.ContainsFunc(h.Interfaces, func(i Interface) bool { return slices.Contains(macs, i.MAC) })
 	})
+}
+
+// Terms gives the hints that are set, under their names in the cluster's files.
+func (h DiskHints) Terms() string {
+	var parts []string
+	for _, hint := range [][2]string{
+		{"deviceName", h.DeviceName}, {"hctl", h.HCTL}, {"serialNumber", h.SerialNumber}, {"wwn", h.WWN}, {"model", h.Model}, {"vendor", h.Vendor},
+	} {
+		if hint[1] != "" {
+			parts = append(parts, hint[0]+": "+hint[1])
+		}
+	}
+	if h.MinSizeGigabytes != 0 {
+		parts = append(parts, fmt.Sprint("minSizeGigabytes: ", h.MinSizeGigabytes))
+	}
+	if h.Rotational != nil {
+		parts = append(parts, fmt.Sprint("rotational: ", *h.Rotational))
+	}
+	return strings.Join(parts, ", ")
 }
