@@ -77,7 +77,7 @@ func SecretsIn(doc *yamltree.Node) (found []plan.Secret) {
 
 // Redactor returns the set of every secret in the inputs.
 func (c *Cluster) Redactor() *redact.Redactor {
-	names := &plan.Plan{Cluster: plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V}, RendezvousIP: c.RendezvousIP.V}
+	names := &plan.Plan{Cluster: plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V}}
 	for _, h := range c.Hosts {
 		names.Hosts = append(names.Hosts, plan.Host{Hostname: h.Hostname.V})
 	}

@@ -7,11 +7,11 @@ import (
 )
 
 var (
-	plainKey = regexp.MustCompile(`^\.?[a-z](?:[A-Za-z]|[-_./][a-z]|v[46]|k8s)*$`)
+	plainKey = regexp.MustCompile(`^\.?[a-z](?:[A-Za-z]|[-_./][a-z]|v[46]|k8s)*$|^[a-z]{1,4}\d{1,3}$`)
 	keyStart = regexp.MustCompile(`^[\w./-]*`)
 )
 
-// PlainKey reports whether key is spelt as schemas spell theirs: in words, with a small first letter.
+// PlainKey reports whether key is spelt as schemas spell theirs: in words with a small first letter, or like eth0.
 func PlainKey(key string) bool { return len(key) <= longestKey && plainKey.MatchString(key) }
 
 // StrayKey returns the start of an unknown key, as far as it cannot be a secret that a slip has made into a key.

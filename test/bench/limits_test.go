@@ -103,7 +103,15 @@ var largest = map[string]func() files{
 	"aliases-files": func() files {
 		return manyFiles(200, "a: &a ["+strings.Repeat("1,", 2000)+"]\nb: ["+strings.Repeat("*a,", 70)+"]\n")
 	},
-	"values":      func() files { return manyFiles(3, "a: ["+strings.Repeat("1,", 999_000)+"]\n") },
+	"values": func() files { return manyFiles(3, "a: ["+strings.Repeat("1,", 999_000)+"]\n") },
+	"secret-lines": func() files {
+		all := files{}
+		for i := range 16 {
+			lines := each(30_000, fmt.Sprintf(`    "$N/%d'&<a>: b\`+"\n", i))
+			all[fmt.Sprintf("openshift/s%d.yaml", i)] = fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: s%d}\nstringData:\n  a: |\n", i) + lines
+		}
+		return all
+	},
 	"values-sent": func() files { return manyFiles(9, "a: ["+strings.Repeat("1,", 170_000)+"]\n") },
 	"empty-maps":  func() files { return manyFiles(2, "a: ["+strings.Repeat("{},", 490_000)+"]\n") },
 	"deep-text": func() files {

@@ -79,13 +79,18 @@ func (f Field) Required(example string) Field {
 // oneWord matches a value that cannot hold another inside it.
 var oneWord = regexp.MustCompile(`^[\w./-]{1,60}$`)
 
+// vouchForWord records the value of a known key that nobody reads, if it is one word and the key is not a secret's.
+func (f Field) vouchForWord() {
+	if f.Given() && oneWord.MatchString(f.Node.Text) && !redact.IsName(f.Path[strings.LastIndex(f.Path, ".")+1:]) {
+		f.vouch(f.Pos, f.Node.Text)
+	}
+}
+
 // Ignore reports a field that says something and has no effect, unless it has one of the usual values, which describe
 // what happens anyway.
 func (f Field) Ignore(why string, usual ...string) {
 	if !f.Empty() && !slices.ContainsFunc(usual, func(u string) bool { return strings.EqualFold(u, f.Node.Text) }) {
-		if key := f.Path[strings.LastIndex(f.Path, ".")+1:]; oneWord.MatchString(f.Node.Text) && !redact.IsName(key) {
-			f.vouch(f.Pos, f.Node.Text)
-		}
+		f.vouchForWord()
 		f.Warnf(codes.IgnoredField, "%s has no effect: %s", f.Path, why).Fix("remove it")
 	}
 }
@@ -216,7 +221,7 @@ func (f Field) Either(key, older string) Field {
 // Allow accepts keys, given as words, whose values nobody reads.
 func (f Field) Allow(keys string) {
 	for key := range strings.FieldsSeq(keys) {
-		f.Get(key)
+		f.Get(key).vouchForWord()
 	}
 }
 

@@ -121,6 +121,8 @@ func TestExcerptsShowWhatWasReadAsHarmless(t *testing.T) {
 	inHost := func(line string) edit { return swap(host, "    "+line+"\n"+host) }
 	for want, change := range map[string]edit{
 		"role: 'boss'":              inHost("role: 'boss' # hunter2"),
+		"role: boss# [redacted]":    inHost("role: boss# hunter2"),
+		"eth0: [redacted]":          inHost("eth0: hunter2"),
 		"role: &a boss":             inHost("role: &a boss"),
 		"bmcPwd: [redacted]":        inHost("bmcPwd: hunter2"),
 		"rootDeviceHints: /dev/sda": inHost("rootDeviceHints: /dev/sda"),

@@ -24,15 +24,19 @@ var (
 	digest    = regexp.MustCompile(`@sha\d`)
 	// keyText matches a private key, or a line of one.
 	keyText = regexp.MustCompile(`(?s)-*(?:BEGIN )?[A-Z ]*PRIVATE KEY.*|[\w+/]*[A-Za-z0-9+]{32}[\w+/=]*`)
-	dataURL = regexp.MustCompile(`\bdata:[\w/;=.+-]*,([^\s"]+)`)
+	dataURL = regexp.MustCompile(`data:[\w/;=.+-]*,([^\s"]+)`)
 )
 
 // IsName reports whether a key, a parameter or a kernel argument of this name holds a secret.
 func IsName(name string) bool { return secretName.MatchString(name) && !aboutSecret.MatchString(name) }
 
-// Mask returns a single value without what is secret in it: a login, a query, a key, or what follows a secret's name.
+// Mask returns a single value without what is secret in it: a login, a query, a key, a comment, or what follows a secret's name.
 func Mask(value string) string {
 	spans := slices.Concat(logins(value), tails(value), named(value))
+	// A comment that has lost the space before it is a part of the value.
+	if at := strings.Index(value, "# "); at >= 0 {
+		spans = append(spans, span{at + len("# "), len(value)})
+	}
 	for _, at := range keyText.FindAllStringIndex(value, -1) {
 		// A digest or a disk's identifier has no letters but a to f.
 		if run := value[at[0]:at[1]]; strings.Contains(run, "PRIVATE KEY") ||
@@ -143,8 +147,10 @@ func Find(text string) (found []plan.Secret) {
 	}
 	add(privateKey.FindAllString(text, -1)...)
 	for line := range strings.Lines(text) {
-		if m := dataURL.FindStringSubmatch(line); m != nil {
-			add(m[1])
+		if files := dataURL.FindAllStringSubmatch(line, -1); files != nil {
+			for _, m := range files {
+				add(m[1])
+			}
 			continue
 		}
 		for _, s := range logins(line) {
@@ -195,6 +201,9 @@ func settingValues(text string) []string {
 func Under(name, value string) []plan.Secret {
 	if name == "inline" || IsName(name) {
 		return []plan.Secret{plan.Secret(value)}
+	}
+	if _, file, _ := strings.Cut(value, ","); strings.HasPrefix(value, "data:") && file != "" {
+		return []plan.Secret{plan.Secret(file)}
 	}
 	return Find(value)
 }

@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,9 +64,12 @@ func New(p *plan.Plan, extra ...plan.Secret) *Redactor {
 	}
 	r.Add(slices.Concat(extra, p.Secrets)...)
 	// A Secret or a file may hold a name that DNS tells everyone.
-	public := []string{p.Cluster.Name, p.Cluster.BaseDomain, p.Cluster.Domain(), p.RendezvousIP.String()}
+	public := []string{p.Cluster.Name, p.Cluster.BaseDomain, p.Cluster.Domain(), "https://api." + p.Cluster.Domain() + ":6443"}
 	for _, h := range p.Hosts {
 		public = append(public, h.Hostname)
+	}
+	for _, name := range []string{"api", "api-int", "apps"} {
+		public = append(public, name+"."+p.Cluster.Domain())
 	}
 	for _, name := range public {
 		delete(r.isWord, name)
@@ -78,6 +82,10 @@ func (r *Redactor) Add(secrets ...plan.Secret) {
 	for queue := slices.Clone(secrets); len(queue) > 0; queue = queue[1:] {
 		text := strings.TrimSpace(string(queue[0]))
 		if len(text) < shortest || slices.Contains(commonplace, strings.TrimPrefix(lower(text), "user:")) {
+			continue
+		}
+		// A Secret or a file may hold an address that results must show.
+		if _, err := netip.ParseAddr(text); err == nil {
 			continue
 		}
 		word := plainWord.MatchString(text)

@@ -70,8 +70,8 @@ func TestRemovesEscapedForms(t *testing.T) {
 }
 
 func TestAWeakSecretDoesNotRuinOtherText(t *testing.T) {
-	r := New(&plan.Plan{Hosts: []plan.Host{{Hostname: "node-1"}}}, "calvin", "password", "8080", "node-1", "dXNlcjpwYXNz")
-	const others = " calvin.example.com calvinist node-1 user:password"
+	r := New(&plan.Plan{Hosts: []plan.Host{{Hostname: "node-1"}}}, "calvin", "password", "8080", "node-1", "192.0.2.5", "dXNlcjpwYXNz")
+	const others = " calvin.example.com calvinist 192.0.2.5 node-1 user:password"
 	if got := r.Message("is calvin." + others); got != "is "+Mark+"."+others {
 		t.Errorf("got %q", got)
 	}
