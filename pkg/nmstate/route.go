@@ -174,6 +174,12 @@ func (d *decoder) routeInterface(r *route) *iface {
 	if r.kind != "" {
 		name, r.Interface = Ref{loopbackName, r.Pos}, Ref{}
 	}
+	// Without a default route there is no install. The loss of another is for the user to judge.
+	if r.Destination.Bits() > 0 && name.Text != loopbackName && d.device(name.Text) == nil && !d.gaps {
+		d.findings.Warnf(name.Pos, codes.NMStateUnknownInterface, "the route to %s is left out: next-hop-interface %q is not among this document's interfaces", r.Destination, name.Text).
+			WithValue(name.Text).Fix("add it to \"interfaces\" with its addresses or DHCP, or remove the route")
+		return nil
+	}
 	i := d.lookUp("next-hop-interface", name)
 	if i == nil || i.speaks(r.is6()) && i.family(r.is6()).addressed() {
 		return i
