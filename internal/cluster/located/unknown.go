@@ -17,6 +17,13 @@ type Hints struct {
 	Homes map[string][]string
 	// Aliases are words that people bring from other tools, and what they are called here.
 	Aliases map[string]string
+	// Defaults has, as JSON, what holds at a path when its key is left out. To misspell a key with that value does no harm.
+	Defaults map[string]string
+}
+
+func (h Hints) isDefault(parent, key string, value *yamltree.Node) bool {
+	text, known := h.Defaults[strings.TrimPrefix(parent+"."+key, ".")]
+	return known && string(value.JSON()) == text
 }
 
 // doubts are the keys whose absence an unknown key may explain.
@@ -83,6 +90,10 @@ func (m *mapping) unknown(p yamltree.Pair) {
 	switch {
 	case meant != "" && joined:
 		fix = "put a space after the colon of " + meant
+	case meant != "" && hints.isDefault(m.Path, meant, p.Value):
+		findings.Warnf(p.KeyPos, codes.UnknownKey, "%s has no effect, but its value is the default; did you mean %q?", message, meant).
+			WithValue(strings.Trim(key, `"`)).Fix("rename it to %s", meant)
+		return
 	case meant != "":
 		message, fix = message+`; did you mean "`+meant+`"?`, "rename it to "+meant
 	case home != "":

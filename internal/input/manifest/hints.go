@@ -21,4 +21,12 @@ var hints = located.Hints{Homes: map[string][]string{
 
 	"inside networkConfig (or an NMStateConfig's config), beside its interfaces":             {"routes", "dns-resolver"},
 	"under the platform's name in install-config.yaml, or in the AgentClusterInstall's spec": {"apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP"},
+}, Defaults: map[string]string{
+	"additionalTrustBundlePolicy": `"Proxyonly"`, "cpuPartitioningMode": `"None"`, "fips": "false", "publish": `"External"`, "minimalISO": "false",
+
+	"networking.networkType": `"OVNKubernetes"`, "spec.networking.networkType": `"OVNKubernetes"`,
+	"networking.clusterNetwork": `[{"cidr":"10.128.0.0/14","hostPrefix":23}]`, "networking.serviceNetwork": `["172.30.0.0/16"]`,
+
+	"controlPlane.name": `"master"`, "controlPlane.replicas": "3", "controlPlane.architecture": `"amd64"`, "controlPlane.hyperthreading": `"Enabled"`,
+	"compute[0].name": `"worker"`, "compute[0].replicas": "3", "compute[0].architecture": `"amd64"`, "compute[0].hyperthreading": `"Enabled"`,
 }}
