@@ -114,6 +114,8 @@ type Platform struct {
 	APIVIPs, IngressVIPs                 List[netip.Addr]
 	UserManagedLoadBalancer              Value[bool]
 	ExternalName, CloudControllerManager Value[string]
+	VSphere                              VSphere
+	Nutanix                              Nutanix
 }
 
 // Network is the cluster's address ranges. Prefixes keep any host bits that the file gave them.

@@ -63,11 +63,13 @@ func ipOf(i nmstate.Interface, is6 bool) nmstate.IP {
 
 // hostAddresses checks each static address, and fills in holders.
 func (k *checker) hostAddresses() {
+	machine := newPrefixSet(k.Network.Machine.Values())
 	for n := range k.Hosts {
 		h := &k.Hosts[n]
 		if h.Network == nil {
 			continue
 		}
+		spare := spareAddresses(h, machine)
 		for _, i := range h.Network.Interfaces {
 			for _, a := range slices.Concat(i.IPv4.Addresses, i.IPv6.Addresses) {
 				addr := a.Prefix.Addr()
@@ -76,7 +78,7 @@ func (k *checker) hostAddresses() {
 				if i.Down || addr.IsLinkLocalUnicast() || local && addr.IsLoopback() {
 					continue
 				}
-				k.usableAddress("the address", a.Pos, a.Prefix)
+				k.usableAddress(!spare(addr), "the address", a.Pos, a.Prefix)
 				if first, taken := k.holders[addr]; !taken {
 					k.holders[addr] = holder{h, a}
 				} else if !local {
@@ -98,8 +100,8 @@ func (k *checker) duplicateAddress(first, second holder) {
 		Also(first.Pos, "the address of %s", first.host.Label()).Fix("give each host its own address")
 }
 
-// usableAddress refuses an address that no machine on its subnet can have.
-func (k *checker) usableAddress(what string, at diag.Pos, p netip.Prefix) bool {
+// usableAddress reports an address that no machine on its subnet can have: as an error if the install needs it.
+func (k *checker) usableAddress(needed bool, what string, at diag.Pos, p netip.Prefix) bool {
 	addr, problem := p.Addr(), ""
 	// A /31 and a /32 have no network or broadcast address.
 	subnetted := addr.Is4() && p.Bits() <= 30
@@ -113,6 +115,6 @@ func (k *checker) usableAddress(what string, at diag.Pos, p netip.Prefix) bool {
 	default:
 		return true
 	}
-	k.Errorf(at, codes.ReservedAddress, "%s %s is %s", what, addr, problem).WithValue(addr.String()).Fix("choose another address, or correct the prefix length")
+	k.reportf(needed, at, codes.ReservedAddress, "%s %s is %s", what, addr, problem).WithValue(addr.String()).Fix("choose another address, or correct the prefix length")
 	return false
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,11 +22,7 @@ func TestCases(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
-			text, err := os.ReadFile(path)
-			must(t, err)
-			expect := strings.Split(strings.TrimSpace(string(text)), "\n")
-			c, findings := manifest.Load(t.Context(), os.DirFS(filepath.Dir(path)), filepath.Dir(path), manifest.Flags{})
-			findings = manifest.Annotate(c, append(findings, Run(c)...))
+			expect, findings := runCase(t, path)
 			if expect[0] == "ok" {
 				if findings.HasErrors() || len(findings) > 0 && !strings.Contains(path, "2022") {
 					t.Fatalf("false alarm:\n%s", findings)
@@ -42,6 +39,41 @@ func TestCases(t *testing.T) {
 			}
 		})
 	}
+}
+
+// In these, the words after "ok" are those of a warning, and a mistake may be made twice or draw warnings too.
+func TestMoreCases(t *testing.T) {
+	paths, _ := filepath.Glob(testenv.Root(t, "testdata", "more-cases", "*", "expect"))
+	if len(paths) < 70 {
+		t.Fatalf("found %d cases, want at least 70", len(paths))
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
+			expect, findings := runCase(t, path)
+			errors := slices.DeleteFunc(slices.Clone(findings), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+			errors = slices.CompactFunc(errors, func(a, b diag.Diagnostic) bool { return a.Code == b.Code })
+			shown, want := findings, 0
+			if expect[0] != "ok" {
+				shown, want = errors, 1
+			}
+			if len(errors) != want {
+				t.Fatalf("want %d kinds of error, got:\n%s", want, findings)
+			}
+			for _, piece := range expect[1:] {
+				if !slices.ContainsFunc(shown, func(d diag.Diagnostic) bool { return strings.Contains(d.Message, piece) }) {
+					t.Errorf("no message has %q:\n%s", piece, findings)
+				}
+			}
+		})
+	}
+}
+
+// runCase returns the lines of an expect file, and the findings about its directory.
+func runCase(t *testing.T, path string) ([]string, diag.List) {
+	text, err := os.ReadFile(path)
+	must(t, err)
+	c, findings := manifest.Load(t.Context(), os.DirFS(filepath.Dir(path)), filepath.Dir(path), manifest.Flags{})
+	return strings.Split(strings.TrimSpace(string(text)), "\n"), manifest.Annotate(c, append(findings, Run(c)...))
 }
 
 func TestSeparateMistakesComeInOneRun(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 // Run applies every rule. No rule compares each item of a list with every other.
 func Run(c *cluster.Cluster) diag.List {
-	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}, sharedMACs: map[string]int{}}
+	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}, inUse: map[bool]bool{}, sharedMACs: map[string]int{}}
 	k.hostNames()
 	k.macs()
 	k.diskHints()
@@ -32,9 +32,12 @@ func Run(c *cluster.Cluster) diag.List {
 		k.placement()
 		k.pullSecret()
 		k.sshKeys()
-		k.trustBundle()
+		k.trustBundles()
 		k.proxy()
 		k.features()
+		k.hypervisor()
+		k.provisioning()
+		k.mirrorNames()
 		k.releaseRules()
 		k.ownBase()
 	}
@@ -59,6 +62,10 @@ type checker struct {
 	machineByFamily map[bool][]netip.Prefix
 	inMachine       prefixSet
 	internal        []internalNetworks
+	// inUse holds the cluster's address families, by whether they are IPv6.
+	inUse map[bool]bool
+	// wrongLength holds the machine networks whose prefix length no host has.
+	wrongLength []netip.Prefix
 	// holders gives the first host with each static address.
 	holders map[netip.Addr]holder
 	// logins are the pull secret's entries. There are none when it could not be read.

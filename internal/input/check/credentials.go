@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/crypto/ssh"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/registry"
 	"agentgen/pkg/diag"
@@ -79,7 +81,7 @@ func (k *checker) sshKeys() {
 		return
 	}
 	refused := false
-	for _, line := range k.SSHKeys.Items {
+	for i, line := range k.SSHKeys.Items {
 		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line.V))
 		switch {
 		case err != nil && !refused:
@@ -88,7 +90,8 @@ func (k *checker) sshKeys() {
 			k.Errorf(line.Pos, codes.SSHKey, "%s has a line that is not a whole OpenSSH public key", name).
 				Fix("paste the content of the .pub file, each key on one line, starting with its type, such as ssh-ed25519")
 		case err == nil && k.FIPS.V && !strings.HasPrefix(key.Type(), ssh.KeyAlgoRSA) && !strings.HasPrefix(key.Type(), "ecdsa-"):
-			k.Errorf(line.Pos, codes.SSHKeyFIPS, "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
+			// The installer looks at the first key alone. Another merely cannot log in.
+			k.reportf(i == 0, line.Pos, codes.SSHKeyFIPS, "%s has a key of type %s, which a host in FIPS mode refuses", name, key.Type()).WithValue(key.Type()).
 				Also(k.FIPS.Pos, "fips is on").Fix("use an RSA or ECDSA key: ssh-keygen -t ecdsa -b 384")
 		case err == nil && k.Settings.Mode.UsesEngine() && !plainKey.MatchString(string(line.V)):
 			k.Errorf(line.Pos, codes.SSHKey, "%s has a security key, a certificate or a key with options, which OpenShift's installer refuses", name).
@@ -97,13 +100,29 @@ func (k *checker) sshKeys() {
 	}
 }
 
-func (k *checker) trustBundle() {
-	bundle := k.TrustBundle
+func (k *checker) trustBundles() {
+	name := k.field("additionalTrustBundle", "the CA bundle")
+	if size := utf8.RuneCountInString(k.TrustBundle.V); size > engine.MaxTrustBundle {
+		k.refusef(enginesWithout(engine.LongTrustBundle), k.TrustBundle.Pos, codes.TrustBundle, "%s has %d characters, and the engine takes %d at most", name, size, engine.MaxTrustBundle).
+			Fix("keep only the authorities of your mirror and proxy: the public ones are trusted already")
+	}
+	k.trustBundle(name, k.TrustBundle)
+	// This one reaches the engine as it is written.
+	if text, _ := k.Overrides["additionalTrustBundle"].(string); text != "" && k.refuses(always) == sure {
+		const name = "additionalTrustBundle in the overrides"
+		before, at := len(k.List), k.overrideAt("additionalTrustBundle")
+		if k.trustBundle(name, cluster.At(text, at)); len(k.List) == before && !strings.HasSuffix(strings.TrimSuffix(text, "\n"), "-----") {
+			k.Errorf(at, codes.TrustBundle, "%s goes on after its last certificate", name).Fix("end it with the END line")
+		}
+	}
+}
+
+func (k *checker) trustBundle(name string, bundle cluster.Value[string]) {
 	if !bundle.OK() || strings.TrimSpace(bundle.V) == "" {
 		return
 	}
 	report := func(sure bool, format string, args ...any) *diag.Diagnostic {
-		return k.reportf(sure, bundle.Pos, codes.TrustBundle, "%s %s", k.field("additionalTrustBundle", "the CA bundle"), fmt.Sprintf(format, args...))
+		return k.reportf(sure, bundle.Pos, codes.TrustBundle, "%s %s", name, fmt.Sprintf(format, args...))
 	}
 	const pasteAgain = "paste whole PEM certificates, from BEGIN to END, in a \"|\" block with even indentation"
 	if privateKey.MatchString(bundle.V) {

@@ -58,7 +58,11 @@ func (k *checker) joinSubnet() {
 		k.Errorf(join.Pos, codes.ConflictingValues, "the join subnet is %s here and %s in your Network manifest", join.V, own.V).
 			WithValue(join.V.String()).Also(own.Pos, "the manifest's value").Fix("remove one of the two")
 	case k.Settings.Windows == nil: // Its overlay needs the same of that object.
-		k.List = append(k.List, ovn.CheckOwn(k.Cluster, codes.InvalidManifest, "the join subnet")...)
+		faults := ovn.CheckOwn(k.Cluster, codes.InvalidManifest, "the join subnet")
+		if k.List = append(k.List, faults...); len(faults) == 0 && !own.OK() {
+			k.Warnf(join.Pos, codes.FieldNotSent, "no engine takes internalJoinSubnet, so it reaches the cluster in a Network manifest, and the installer still keeps %s free", defaultJoin).
+				WithValue(join.V.String()).Fix("to choose that yourself, set it in your own Network manifest under openshift/")
+		}
 	}
 }
 

@@ -60,7 +60,7 @@ func (k *checker) duplicateMAC(first macOwner, h *cluster.Host, at diag.Pos, mac
 func (k *checker) macMap(h *cluster.Host, owners map[string]macOwner) {
 	names := map[string]diag.Pos{}
 	for _, nic := range h.Interfaces {
-		if first, taken := names[nic.Name.V]; taken && nic.Name.OK() {
+		if first, taken := names[nic.Name.V]; taken && nic.Name.OK() && h.Network != nil {
 			k.Errorf(nic.Name.Pos, codes.DuplicateInterfaceName, "%s maps the name %q to two MAC addresses", h.Label(), nic.Name.V).WithValue(nic.Name.V).
 				Also(first, "first used here").Fix("give each NIC its own name")
 		}

@@ -67,6 +67,7 @@ func (k *checker) hostNetwork(h *cluster.Host) {
 	n.emptyBonds()
 	if n.gateways() && !k.outside[h.Index] {
 		n.subnets()
+		n.overlappingSubnets()
 	}
 	n.defaultRoutes()
 	n.nameServers()
@@ -80,8 +81,8 @@ func (n hostNet) inMACMap(i nmstate.Interface) {
 		n.kernelNamed(i)
 		return
 	}
-	// The engine checks listed interfaces and a bond's ports. Another controller's port may be the kernel's name for it.
-	sure := !i.Implied || n.defined[i.Controller].Type == "bond"
+	// A port that is not listed may have the kernel's name, unless it is a bond's. One that is only switched off carries nothing.
+	sure := !i.Down && (!i.Implied || n.defined[i.Controller].Type == "bond")
 	if i.Implied && n.host.Network.Incomplete {
 		return
 	}
@@ -161,7 +162,8 @@ func (n hostNet) gateways() bool {
 		via  string
 	}
 	seen := map[hop]bool{}
-	for _, r := range n.host.Network.Routes {
+	// The default routes come first, so that a gateway is judged by the route that matters most.
+	for _, r := range slices.SortedStableFunc(slices.Values(n.host.Network.Routes), func(a, b nmstate.Route) int { return a.Destination.Bits() - b.Destination.Bits() }) {
 		key := hop{r.NextHop, r.Interface.Text}
 		if r.NextHop.IsValid() && !r.NextHop.IsUnspecified() && !direct[key.via].holds(r.NextHop) && !seen[key] {
 			seen[key] = true
@@ -174,28 +176,34 @@ func (n hostNet) gateways() bool {
 func (n hostNet) gateway(r nmstate.Route) {
 	gateway := r.NextHop
 	ip := ipOf(n.defined[r.Interface.Text], gateway.Is6())
-	if ip.Dynamic || len(ip.Addresses) == 0 || gateway.Is6() && gateway.IsLinkLocalUnicast() {
+	if ip.Dynamic || len(ip.Addresses) == 0 || gateway.IsLinkLocalUnicast() {
 		return
 	}
+	// The install depends on the default route, and on others only if they lead to something that it needs.
+	vital, routed := r.Destination.Bits() == 0, false
 	var subnets []netip.Prefix
 	for _, a := range ip.Addresses {
 		switch {
 		case a.Prefix.Addr() == gateway:
-			n.reportf(r.Destination.Bits() == 0, r.NextHopPos, codes.Gateway, "the gateway %s is the address of %s itself", gateway, n.host.Label()).
+			n.reportf(vital, r.NextHopPos, codes.Gateway, "the gateway %s is the address of %s itself", gateway, n.host.Label()).
 				WithValue(gateway.String()).Also(a.Pos, "the host's address").Fix("write the router's address")
 			return
 		case a.Prefix.Contains(gateway):
-			n.usableAddress("the gateway", r.NextHopPos, netip.PrefixFrom(gateway, a.Prefix.Bits()))
+			n.usableAddress(vital, "the gateway", r.NextHopPos, netip.PrefixFrom(gateway, a.Prefix.Bits()))
 			n.gatewayIsAHost(r)
 			return
 		}
-		subnets = append(subnets, a.Prefix.Masked())
+		subnets, routed = append(subnets, a.Prefix.Masked()), routed || a.Prefix.IsSingleIP()
+	}
+	// An address with no subnet can only have a gateway outside it, and NetworkManager adds the route to that itself.
+	if routed {
+		return
 	}
 	// When the host is outside the machine network and its gateway inside, it is the host's address that is wrong.
 	if n.inMachine.holds(gateway) && n.outside[n.host.Index] {
 		return
 	}
-	n.Errorf(r.NextHopPos, codes.Gateway, "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), prose.Some(subnets)).
+	n.reportf(vital, r.NextHopPos, codes.Gateway, "the gateway %s is outside the subnet of %q on %s, %s", gateway, r.Interface.Text, n.host.Label(), prose.Some(subnets)).
 		WithValue(gateway.String()).Also(ip.Addresses[0].Pos, "the interface's address").Fix("write the router's address on that subnet, or correct the prefix length")
 }
 
@@ -208,32 +216,12 @@ func (n hostNet) gatewayIsAHost(r nmstate.Route) {
 	}
 }
 
-// subnets compares the host's subnets with the cluster's networks.
-func (n hostNet) subnets() {
-	for _, a := range n.host.Network.Addresses() {
-		addr := a.Prefix.Addr()
-		if machine, inside := n.inMachine.holding(addr); inside {
-			if a.Prefix.Bits() != machine.Bits() && !a.Prefix.IsSingleIP() && n.clusterManagedVIPs() && !n.machineIsDerived() {
-				n.Warnf(a.Pos, codes.PrefixLength, "%s has %s, but machineNetwork is %s", n.host.Label(), a.Prefix, machine).WithValue(a.Prefix.String()).
-					Also(n.Network.Machine.Pos, "the machine network").Fix("use the subnet's true prefix length in both")
-			}
-			continue
-		}
-		for _, list := range n.internal {
-			if internal, inside := list.holding(addr); inside && len(n.machineNetworksFor(addr)) > 0 {
-				n.Warnf(a.Pos, codes.NetworkOverlap, "the address %s of %s lies in %s %s, so pods cannot reach that subnet", addr, n.host.Label(), list.name, internal).
-					WithValue(addr.String()).Also(list.Pos, "%s", list.name).Fix("move %s to a range that the site does not use", list.name)
-			}
-		}
-	}
-}
-
 func (n hostNet) defaultRoutes() {
 	type rank struct {
 		is6    bool
 		metric int64
 	}
-	defaults := map[rank]nmstate.Route{}
+	defaults, withGateway := map[rank]nmstate.Route{}, false
 	for _, r := range n.host.Network.Routes {
 		if r.Destination.Bits() != 0 || r.Table != mainTable || r.Interface.Text == "" || n.defined[r.Interface.Text].Down {
 			continue
@@ -243,11 +231,11 @@ func (n hostNet) defaultRoutes() {
 			n.Warnf(r.Pos, codes.DefaultRoute, "%s has default routes through both %q and %q with the same metric", n.host.Label(), first.Interface.Text, r.Interface.Text).
 				Also(first.Pos, "the other route").Fix("keep the one on the machine network, or give the other a higher metric")
 		}
-		defaults[key] = r
+		defaults[key], withGateway = r, withGateway || r.NextHop.IsValid() && !r.NextHop.IsUnspecified()
 	}
-	if len(defaults) == 0 && n.withoutDHCP(func(ip nmstate.IP) bool { return ip.AutoGateway }) {
-		n.Warnf(n.host.Network.Pos, codes.DefaultRoute, "%s has no default route, which OpenShift needs even on an isolated network", n.host.Label()).
-			Fix("add a route to 0.0.0.0/0 or ::/0 under routes.config")
+	if !withGateway && n.withoutDHCP(func(ip nmstate.IP) bool { return ip.AutoGateway }) {
+		n.Warnf(n.host.Network.Pos, codes.DefaultRoute, "%s has no default route through a gateway, which OpenShift needs even on an isolated network", n.host.Label()).
+			Fix("add a route to 0.0.0.0/0 or ::/0, with a next-hop-address, under routes.config")
 	}
 }
 

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
+)
+
+const (
+	sdn         = "OpenShiftSDN"
+	defaultJoin = "100.64.0.0/16"
 )
 
 // addressRange is one of the networks that must stay apart.
@@ -74,10 +77,13 @@ func (k *checker) networks() {
 			k.internal = append(k.internal, internalNetworks{list, newPrefixSet(list.Values())})
 		}
 		for _, n := range list.Items {
-			if masked := n.V.Masked(); masked != n.V {
-				k.Errorf(n.Pos, codes.CIDRHostBits, "%s %s has host bits set", list.name, n.V).WithValue(n.V.String()).Fix("write %s", masked)
-				n.V = masked
+			if list.name == "serviceNetwork" {
+				k.inUse[n.V.Addr().Is6()] = true
 			}
+			if !k.usableRange(addressRange{n, list.name}) {
+				continue
+			}
+			n.V = n.V.Masked()
 			ranges = append(ranges, addressRange{n, list.name})
 			if list.name == "machineNetwork" && list.State != cluster.Invalid && k.largeEnough(n) {
 				machine = append(machine, n)
@@ -87,7 +93,8 @@ func (k *checker) networks() {
 	if len(machine) == len(k.Network.Machine.Items) {
 		k.setMachine(machine)
 	}
-	k.overlaps(append(ranges, k.ovnRanges()...))
+	k.overlaps(slices.Concat(ranges, k.ovnRanges()))
+	k.defaultJoinSubnet(ranges)
 	k.hostPrefixes()
 	k.families()
 }
@@ -103,8 +110,8 @@ func (k *checker) networkType() {
 		refuse("is misspelt")
 	case k.singleNode():
 		refuse("is not supported on a single node")
-	case t.V == "OpenShiftSDN" && k.releaseBefore(15):
-	case strings.EqualFold(t.V, "OpenShiftSDN") || strings.EqualFold(t.V, "Kuryr"):
+	case t.V == sdn && k.releaseBefore(15):
+	case strings.EqualFold(t.V, sdn) || strings.EqualFold(t.V, "Kuryr"):
 		refuse("can no longer be installed")
 	case len(k.Manifests) == 0:
 		k.Warnf(t.Pos, codes.MissingManifests, "networkType %q is not part of OpenShift, and no extra manifest deploys it", t.V).WithValue(t.V).
@@ -112,20 +119,46 @@ func (k *checker) networkType() {
 	}
 }
 
-// largeEnough refuses a machine network that is too small for the engine.
-func (k *checker) largeEnough(n cluster.Value[netip.Prefix]) bool {
-	hostBits := 4
-	switch {
-	case k.singleNode():
-		hostBits = 1
-	case !k.clusterManagedVIPs():
-		hostBits = 2
+// usableRange reports a range that is wrong in itself, and says whether others can still be measured against it.
+func (k *checker) usableRange(r addressRange) bool {
+	// The API server keeps a bitmap of the service network, and takes 20 host bits at most.
+	const mostServiceBits, fewestServiceBits = 20, 7
+	hostBits, service := r.V.Addr().BitLen()-r.V.Bits(), r.what == "serviceNetwork"
+	switch masked := r.V.Masked(); {
+	case masked != r.V:
+		k.Errorf(r.Pos, codes.CIDRHostBits, "%s has host bits set", r).WithValue(r.V.String()).Fix("write %s", masked)
+	case k.refuses(always) != sure:
+	case r.V.Addr().IsUnspecified():
+		k.Errorf(r.Pos, codes.ReservedAddress, "%s starts at the all-zero address", r).WithValue(r.V.String()).Fix("write the real network")
+		return false
+	case service && hostBits > mostServiceBits:
+		k.Errorf(r.Pos, codes.NetworkSize, "%s is wider than the /%d that the API server takes", r, r.V.Addr().BitLen()-mostServiceBits).WithValue(r.V.String()).
+			Fix("use a /%d", r.V.Addr().BitLen()-16)
+		return false
+	case service && hostBits < fewestServiceBits:
+		k.Warnf(r.Pos, codes.NetworkSize, "%s has fewer than 128 addresses, and OpenShift's own services take most of that many", r).WithValue(r.V.String()).
+			Fix("use a /%d", r.V.Addr().BitLen()-16)
 	}
-	longest := n.V.Addr().BitLen() - hostBits
-	if n.V.Bits() <= longest {
+	return true
+}
+
+// largeEnough refuses a machine network that has no address for each host and VIP that must lie in it.
+func (k *checker) largeEnough(n cluster.Value[netip.Prefix]) bool {
+	room := 1 << min(n.V.Addr().BitLen()-n.V.Bits(), 30)
+	if n.V.Addr().Is4() && room > 2 {
+		room -= 2
+	}
+	need := 1
+	if k.clusterManagedVIPs() && !k.badTopology {
+		need = k.ExpectedHosts()
+		if slices.ContainsFunc(k.Platform.APIVIPs.Values(), func(vip netip.Addr) bool { return vip.Is6() == n.V.Addr().Is6() }) {
+			need += 2
+		}
+	}
+	if need <= room {
 		return true
 	}
-	k.reportf(!k.machineIsDerived(), n.Pos, codes.MachineNetworkSize, "machineNetwork %s is too small: this cluster needs a /%d or larger", n.V, longest).
+	k.reportf(!k.machineIsDerived(), n.Pos, codes.MachineNetworkSize, "machineNetwork %s is too small: it has room for %d of the %d addresses of the hosts and VIPs", n.V, room, need).
 		WithValue(n.V.String()).Fix("set it to the whole subnet that the hosts are on")
 	return false
 }
@@ -136,7 +169,7 @@ func (k *checker) ovnRanges() []addressRange {
 	}
 	var ranges []addressRange
 	for _, r := range [][2]string{
-		{"100.64.0.0/16", "join"}, {"100.88.0.0/16", "transit"}, {"169.254.0.0/17", "masquerade"},
+		{defaultJoin, "join"}, {"100.88.0.0/16", "transit"}, {"169.254.0.0/17", "masquerade"},
 		{"fd98::/64", "join"}, {"fd97::/64", "transit"}, {"fd69::/112", "masquerade"},
 	} {
 		ranges = append(ranges, addressRange{cluster.At(netip.MustParsePrefix(r[0]), diag.Pos{}), "OVN's " + r[1] + " subnet"})
@@ -149,6 +182,17 @@ func (k *checker) ovnRanges() []addressRange {
 		return ranges[1:]
 	}
 	return ranges
+}
+
+// defaultJoinSubnet reports a range in the place that the join subnet has left. The engine cannot tell its installer of the move.
+func (k *checker) defaultJoinSubnet(ranges []addressRange) {
+	join, old := k.Network.JoinSubnet, netip.MustParsePrefix(defaultJoin)
+	for _, r := range ranges {
+		if k.usesOVN() && join.State == cluster.Given && r.V.Overlaps(old) && !r.V.Overlaps(join.V) {
+			k.refusef(since(19), r.Pos, codes.NetworkOverlap, "%s overlaps %s, which the engine's installer keeps for OVN even when internalJoinSubnet is set", r, old).
+				WithValue(r.V.String()).Also(join.Pos, "internalJoinSubnet").Fix("choose a range outside %s", old)
+		}
+	}
 }
 
 // overlaps reports each range that lies in another. Two prefixes overlap only by one holding the other.
@@ -171,104 +215,6 @@ func (k *checker) overlaps(ranges []addressRange) {
 			Fix("choose ranges that are apart; clusterNetwork and serviceNetwork may be any that the site does not use")
 		if other.Pos != (diag.Pos{}) {
 			f.Also(other.Pos, "%s", other)
-		}
-	}
-}
-
-func (k *checker) hostPrefixes() {
-	// blocks counts the nodes that each family has room for. A refused hostPrefix counts as ample.
-	const ample = 1 << 30
-	blocks := map[bool]int{}
-	for _, n := range k.Network.Cluster.Items {
-		is4 := n.V.CIDR.Addr().Is4()
-		if k.usableHostPrefix(n) {
-			blocks[is4] += 1 << min(n.V.HostPrefix.V-n.V.CIDR.Bits(), 30)
-		} else {
-			blocks[is4] = ample
-		}
-	}
-	for _, n := range k.Network.Cluster.Items {
-		is4 := n.V.CIDR.Addr().Is4()
-		if blocks[is4] < k.ExpectedHosts() && !k.badTopology && k.Network.Cluster.State != cluster.Invalid {
-			k.Errorf(n.V.HostPrefix.Pos, codes.HostPrefix, "clusterNetwork %s with hostPrefix %d has room for %d of the %d nodes", n.V.CIDR, n.V.HostPrefix.V, blocks[is4], k.ExpectedHosts()).
-				WithValue(strconv.Itoa(n.V.HostPrefix.V)).Fix("use a larger clusterNetwork: each node takes one /%d of it", n.V.HostPrefix.V)
-			blocks[is4] = ample
-		}
-	}
-}
-
-func (k *checker) usableHostPrefix(n cluster.Value[cluster.ClusterNetwork]) bool {
-	cidr, prefix := n.V.CIDR, n.V.HostPrefix
-	usual := 64
-	if cidr.Addr().Is4() {
-		usual = 23
-	}
-	refuse := func(problem string) {
-		k.Errorf(prefix.Pos, codes.HostPrefix, "hostPrefix %d %s", prefix.V, problem).WithValue(strconv.Itoa(prefix.V)).
-			Fix("the usual hostPrefix is %d, in a clusterNetwork of /%d or larger", usual, usual-8)
-	}
-	switch {
-	case prefix.State == cluster.Invalid, prefix.V == 0 && !k.usesOVN():
-	case prefix.State == cluster.Absent:
-		k.Errorf(n.Pos, codes.HostPrefix, "clusterNetwork %s has no hostPrefix", cidr).WithValue(cidr.String()).Fix("add \"hostPrefix: %d\"", usual)
-	case cidr.Addr().Is6() && prefix.V != 64:
-		refuse("is not 64, which IPv6 needs")
-	case cidr.Addr().Is4() && prefix.V > 25:
-		refuse("leaves a node too few pod addresses: the most is 25")
-	case prefix.V < cidr.Bits():
-		refuse("gives one node more than the whole of clusterNetwork " + cidr.String())
-	default:
-		return true
-	}
-	return false
-}
-
-// familiesOf lists the address families of some networks, in order of first use.
-func familiesOf(networks []cluster.Value[netip.Prefix]) []string {
-	var families []string
-	for _, n := range networks {
-		if f := family(n.V.Addr()); !slices.Contains(families, f) {
-			families = append(families, f)
-		}
-	}
-	return families
-}
-
-// families checks that the three networks agree on IPv4, IPv6 or both.
-func (k *checker) families() {
-	if services := k.Network.Service.Items; len(services) > len(familiesOf(services)) {
-		last := services[len(services)-1]
-		k.Errorf(last.Pos, codes.AddressFamilies, "serviceNetwork has more than one range of an address family: %s", prose.Some(k.Network.Service.Values())).
-			WithValue(last.V.String()).Fix("keep one for IPv4 and one for IPv6 at most")
-	}
-	lists := slices.DeleteFunc(k.networkLists(), func(l networkList) bool {
-		return len(l.Items) == 0 || l.State == cluster.Invalid || l.name == "machineNetwork" && k.machineIsDerived()
-	})
-	families := map[string][]string{}
-	for _, l := range lists {
-		families[l.name] = familiesOf(l.Items)
-	}
-	for _, has := range lists {
-		for _, n := range has.Items {
-			var lacking []string
-			for _, l := range lists {
-				if !slices.Contains(families[l.name], family(n.V.Addr())) {
-					lacking = append(lacking, l.name)
-				}
-			}
-			if len(lacking) > 0 {
-				k.Errorf(n.Pos, codes.AddressFamilies, "%s is %s, but there is no such range in %s", addressRange{n, has.name}, family(n.V.Addr()), strings.Join(lacking, " or ")).
-					WithValue(n.V.String()).Fix("give machineNetwork, clusterNetwork and serviceNetwork the same address families; their defaults are IPv4")
-				k.badFamilies = true
-				return
-			}
-		}
-	}
-	for _, l := range lists {
-		if first := lists[0].Items[0]; l.Items[0].V.Addr().Is4() != first.V.Addr().Is4() {
-			k.Warnf(l.Items[0].Pos, codes.AddressFamilies, "%s starts with %s, but %s with %s", l.name, family(l.Items[0].V.Addr()), lists[0].name, family(first.V.Addr())).
-				WithValue(l.Items[0].V.String()).Also(first.Pos, "the first family").Fix("list the families in the same order everywhere")
-			return
 		}
 	}
 }

@@ -17,6 +17,11 @@ func (k *checker) clusterManagedVIPs() bool {
 	return k.platformHasVIPs() && !k.singleNode() && !k.Network.UserManaged.V && !lb.V && lb.State != cluster.Invalid
 }
 
+// ownBalancerVIPs reports whether the engine is told of VIPs on the user's load balancer. It wants them, and each host, in a machine network.
+func (k *checker) ownBalancerVIPs() bool {
+	return k.Platform.UserManagedLoadBalancer.V && k.platformHasVIPs() && !k.Network.UserManaged.V && k.Settings.Mode.UsesEngine() && !k.dualStack()
+}
+
 // placement checks where the VIPs, the rendezvous address and the hosts lie.
 func (k *checker) placement() {
 	k.setMachine(slices.DeleteFunc(slices.DeleteFunc(slices.Clone(k.machine), k.unusedMachineNetwork(false)), k.unusedMachineNetwork(true)))
@@ -24,8 +29,13 @@ func (k *checker) placement() {
 	for i := range k.Hosts {
 		k.hostInMachineNetworks(&k.Hosts[i])
 	}
+	k.vipSubnets()
 	k.rendezvous()
-	k.underivedFamily()
+	before := len(k.List)
+	if k.underivedFamily(); len(k.List) == before && k.Network.Machine.State == cluster.Absent && k.dualStack() && !k.badFamilies {
+		k.refusef(always, k.Network.Machine.Pos, codes.AddressFamilies, "a cluster with both IPv4 and IPv6 needs a machineNetwork, and no host has a static address to take it from").
+			Fix("add the hosts' two subnets under networking.machineNetwork")
+	}
 }
 
 // underivedFamily reports an address family of the cluster for which the static hosts gave no machine network.
@@ -173,7 +183,7 @@ func (k *checker) rendezvousNetwork() {
 	owner, held := k.holders[ip.V]
 	switch {
 	case inside && !held:
-		k.usableAddress("rendezvousIP", ip.Pos, netip.PrefixFrom(ip.V, network.Bits()))
+		k.usableAddress(true, "rendezvousIP", ip.Pos, netip.PrefixFrom(ip.V, network.Bits()))
 	case inside || k.machineIsDerived() || !k.measurable(ip.V) || held && k.outside[owner.host.Index]:
 	default:
 		// On a host that is in the machine network too, the address is only unusual.
@@ -189,7 +199,7 @@ func (k *checker) measurable(a netip.Addr) bool {
 
 func (k *checker) hostInMachineNetworks(h *cluster.Host) {
 	everyNetwork := k.everyHostInEveryNetwork()
-	if h.Network == nil || !everyNetwork && k.holders[k.RendezvousIP.V].host != h {
+	if h.Network == nil || !everyNetwork && !k.ownBalancerVIPs() && k.holders[k.RendezvousIP.V].host != h {
 		return
 	}
 	addresses := h.Network.Addresses()

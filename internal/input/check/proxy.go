@@ -3,6 +3,7 @@ package check
 import (
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,11 @@ import (
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
 )
+
+const firstMulticastOctet = 224
+
+// longLabel matches a name that has a label of more than 63 characters.
+var longLabel = regexp.MustCompile(`[^.]{64}`)
 
 func (k *checker) proxy() {
 	p := k.Proxy
@@ -52,10 +58,20 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 		return refuse("has the scheme "+u.Scheme, "use "+strings.Join(schemes, " or "))
 	}
 	addr, _ := netip.ParseAddr(u.Hostname())
+	switch {
+	case k.refuses(always) != sure:
+	case !strings.HasPrefix(text, u.Scheme):
+		return refuse("has a scheme with capitals, which the engine refuses", "start it with "+u.Scheme+"://")
+	case addr.Is4() && (addr.As4()[0] == 0 || addr.As4()[0] >= firstMulticastOctet):
+		return refuse("has an address that the engine refuses, since no server has it", "write the proxy's own address")
+	}
 	for _, list := range k.networkLists()[1:] {
 		if network, inside := plan.Holding(list.Values(), addr); inside {
 			return refuse("lies in "+list.name+" "+network.String()+", where pods cannot reach it", "move "+list.name+" to a range that the site does not use")
 		}
+	}
+	if join := k.Network.JoinSubnet; k.usesOVN() && join.OK() && join.V.Contains(addr) && k.refuses(always) == sure {
+		return refuse("lies in internalJoinSubnet "+join.V.String()+", where pods cannot reach it", "move internalJoinSubnet to a range that the site does not use")
 	}
 	return true
 }
@@ -76,6 +92,13 @@ func (k *checker) noProxy() {
 	}
 	for entry := range strings.SplitSeq(list.V, ",") {
 		if _, err := netip.ParsePrefix(entry); err == nil || isHost(strings.TrimPrefix(entry, ".")) {
+			if longLabel.MatchString(entry) {
+				k.refusef(always, list.Pos, codes.NoProxy, "a noProxy entry has a label of more than 63 characters").Fix("correct it: no DNS name has one")
+			}
+			continue
+		}
+		if why := idleEntry(entry); why != "" {
+			k.Warnf(list.Pos, codes.NoProxy, "the noProxy entry %q %s", entry, why).WithValue(entry).Fix("remove it, or write a CIDR such as 192.0.2.0/24 or a domain")
 			continue
 		}
 		entry = redact.Mask(entry)
@@ -85,4 +108,15 @@ func (k *checker) noProxy() {
 			f.Fix("write .%s, which covers every name under it", domain)
 		}
 	}
+}
+
+// idleEntry says what becomes of a noProxy entry that is a slip, but stops no install.
+func idleEntry(entry string) string {
+	switch {
+	case entry == "":
+		return "is left out: there is a stray comma"
+	case isDomain(strings.TrimPrefix(entry, ".")):
+		return "is not a whole address, and matches nothing"
+	}
+	return ""
 }

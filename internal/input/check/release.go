@@ -75,6 +75,10 @@ func (k *checker) mirrors() {
 }
 
 func (k *checker) releaseArchitecture() {
+	if masters := k.ControlPlane.Replicas; masters.V > 3 && !k.badTopology && strings.HasSuffix(k.Release.V, "-multi") {
+		k.refusef(enginesWithout(engine.LargeAnywhere), masters.Pos, codes.ReleaseArchitecture, "the engine cannot install %d control planes from a multi-architecture release", masters.V).
+			WithValue(k.Release.V).Also(k.Release.Pos, "the release").Fix("use the release that ends in -x86_64, or three control planes")
+	}
 	want := k.ControlPlane.Architecture
 	if m := tagArch.FindStringSubmatch(k.Release.V); m != nil && want.OK() && plan.Architecture(m[1]) != want.V {
 		k.Errorf(k.Release.Pos, codes.ReleaseArchitecture, "the release %s is for %s, but the cluster's architecture is %s", k.Release.V, m[1], spelling(want.V)).

@@ -89,8 +89,8 @@ func clusterRules() []rule {
 		{"ntp-source", sound, "ntp", strings.Repeat("a", 52) + ".example.com", strings.Repeat("a", 51) + ".example.com"},
 		{"ntp-source", sound, "ntp", "'fe80::1%eth0'", "'fd00::1'"},
 
-		{"topology", dhcp, "masters", "6", "5"},
-		{"topology", dhcp, "masters", "2", "4"},
+		{"topology", dhcp.with("release", byDigest), "masters", "6", "5"},
+		{"topology", dhcp.with("release", byDigest), "masters", "2", "4"},
 		{"topology", singleNode, "workers", "1", "0"},
 		{"topology", singleNode, "arbiters", "1", "0"},
 		{"topology", arbiter, "arbiters", "2", "1"},
@@ -103,7 +103,8 @@ func clusterRules() []rule {
 		{"?architecture", none, "arch", "s390x", "arm64"},
 		{"?architecture", none, "arch", "ppc64le", "amd64"},
 		{"platform", none.with("platform", "external", "manifest", "yes"), "external", "platformName: oci", "platformName: oci, cloudControllerManager: External"},
-		{"?missing-manifests", none.with("platform", "external", "external", "platformName: oci, cloudControllerManager: External"), "manifest", "", "yes"},
+		{"missing-manifests", none.with("platform", "external", "external", "platformName: oci, cloudControllerManager: External"), "manifest", "", "yes"},
+		{"?missing-manifests", none.with("platform", "external", "external", "platformName: mine, cloudControllerManager: External"), "manifest", "", "yes"},
 		{"fencing", fenced, "overrides", "", `"featureSet": "CustomNoUpgrade", "featureGates": ["DualReplica=true"]`},
 		{"fencing", fenced, "fencing", fence("node1"), fenced["fencing"]},
 		{"fencing", fenced, "fencing", strings.Replace(fenced["fencing"], "redfish://node1.example.com/redfish/v1/Systems/1", "ipmi://192.0.2.9", 1),
@@ -130,24 +131,23 @@ func clusterRules() []rule {
 		{"network-overlap", sound.with("services", "100.64.0.0/16", "manifest", "yes"), "networkType", "OVNKubernetes", "Calico"},
 		{"network-overlap", ipv6Only, "services", "'fd98::/112'", "'fd99::/112'"},
 		{"host-prefix", sound, "pods", "{cidr: 10.128.0.0/14, hostPrefix: 26}", "{cidr: 10.128.0.0/14, hostPrefix: 25}"},
-		{"host-prefix", sound, "pods", "{cidr: 10.128.0.0/22, hostPrefix: 23}", "{cidr: 10.128.0.0/22, hostPrefix: 23}, {cidr: 10.129.0.0/23, hostPrefix: 23}"},
+		{"host-prefix", sound, "pods", "{cidr: 10.128.0.0/22, hostPrefix: 23}", "{cidr: 10.128.0.0/21, hostPrefix: 23}"},
 		{"host-prefix", singleNode, "pods", "{cidr: 10.128.0.0/24, hostPrefix: 23}", "{cidr: 10.128.0.0/23, hostPrefix: 23}"},
 		{"host-prefix", sound.with("pods", "{cidr: 10.128.0.0/14}", "manifest", "yes"), "networkType", "OVNKubernetes", "Calico"},
 		{"host-prefix", ipv6Only, "pods", "{cidr: 'fd01::/48', hostPrefix: 63}", ipv6Only["pods"]},
 		{"address-families", dualStack, "services", "172.30.0.0/16", dualStack["services"]},
 		{"address-families", dualStack, "machine", sound["machine"], dualStack["machine"]},
 		{"address-families", sound, "services", "172.30.0.0/16, 172.31.0.0/16", "172.31.0.0/16"},
-		{"?address-families", dualStack, "services", "'fd02::/112', 172.30.0.0/16", dualStack["services"]},
+		{"address-families", dualStack, "services", "'fd02::/112', 172.30.0.0/16", dualStack["services"]},
 		{"address-families", dualStack, "vips", vips("'fd00::5', 10.0.1.5", "10.0.1.6, 'fd00::6'"), vips("10.0.1.5, 'fd00::5'", "10.0.1.6, 'fd00::6'")},
 		{"address-families", dualStack, "vips", vips("10.0.1.5, 'fd00::5'", "10.0.1.6"), sound["vips"]},
-		{"machine-network-size", dhcp, "machine", "{cidr: 10.0.1.0/29}", "{cidr: 10.0.1.0/28}"},
-		{"machine-network-size", singleNode, "machine", "{cidr: 10.0.1.11/32}", "{cidr: 10.0.1.10/31}"},
-		{"machine-network-size", balanced.with("hosts", "0", "rendezvous", "10.0.1.9"), "machine", "{cidr: 10.0.1.8/31}", "{cidr: 10.0.1.8/30}"},
+		{"machine-network-size", dhcp.with("rendezvous", "10.0.1.1", "workers", "1"), "machine", "{cidr: 10.0.1.0/30}", "{cidr: 10.0.1.0/29}"},
+		{"machine-network-size", dhcp.with("machine", "{cidr: 10.0.1.0/28}"), "workers", "10", "9"},
 
 		{"vip-missing", sound, "vips", "apiVIPs: [10.0.1.5]", sound["vips"]},
 		{"vip-missing", sound.with("vips", ""), "platform", "vsphere", "none"},
 		{"vip-outside-machine-network", sound, "vips", vips("10.0.2.5", "10.0.1.6"), vips("10.0.1.254", "10.0.1.6")},
-		{"vip-outside-machine-network", sound, "vips", vips("10.0.1.5", "10.0.2.6"), vips("10.9.9.9", "10.9.9.9") + ", loadBalancer: {type: UserManaged}"},
+		{"vip-outside-machine-network", sound, "vips", vips("10.0.1.5", "10.0.2.6"), vips("10.0.1.9", "10.0.1.9") + ", loadBalancer: {type: UserManaged}"},
 		{"vip-in-use", sound, "vips", vips("10.0.1.5", "10.0.1.5"), sound["vips"]},
 		{"vip-in-use", sound, "vips", vips("10.0.1.13", "10.0.1.6"), vips("10.0.1.14", "10.0.1.6")},
 		{"vip-in-use", sound, "vips", vips("10.0.1.1", "10.0.1.6"), vips("10.0.1.3", "10.0.1.6")},
@@ -157,7 +157,6 @@ func clusterRules() []rule {
 		{"reserved-address", dhcp, "rendezvous", "10.0.1.0", "10.0.1.1"},
 		{"reserved-address", dhcp, "rendezvous", "127.0.0.1", "10.0.1.1"},
 		{"outside-machine-network", sound, "machine", "{cidr: 10.0.2.0/24}", sound["machine"]},
-		{"outside-machine-network", sound.with("machine", "{cidr: 10.0.1.0/24}, {cidr: 10.0.2.0/24}"), "*.more", "", static("eno1", "10.0.2.1#")},
 		{"outside-machine-network", dhcp, "rendezvous", "10.0.2.11", "10.0.1.99"},
 		{"rendezvous-no-host", sound, "rendezvous", "10.0.1.10", "10.0.1.13"},
 		{"rendezvous-no-host", sound.with("rendezvous", "10.0.1.99"), "3.ip", "10.0.1.13", ""},
@@ -171,7 +170,7 @@ func clusterRules() []rule {
 		{"capabilities", none, "overrides", onlyCapabilities(`"Console"`), onlyCapabilities(`"Ingress"`)},
 		{"capabilities", none, "overrides", onlyCapabilities(`"ingress"`), onlyCapabilities(`"Ingress"`)},
 		{"capabilities", none, "overrides", onlyCapabilities(`"Ingress", "marketplace"`), onlyCapabilities(`"Ingress", "marketplace", "OperatorLifecycleManager"`)},
-		{"?capabilities", sound, "overrides", onlyCapabilities(`"Ingress"`), onlyCapabilities(`"Ingress", "baremetal"`)},
+		{"capabilities", sound, "overrides", onlyCapabilities(`"Ingress"`), onlyCapabilities(`"Ingress", "baremetal"`)},
 		{"capabilities", sound, "overrides", `"capabilities": {"baselineCapabilitySet": "4.18"}`, `"capabilities": {"baselineCapabilitySet": "v4.18"}`},
 		{"feature-gates", sound, "overrides", `"featureGates": ["A=true"]`, `"featureSet": "CustomNoUpgrade", "featureGates": ["A=true"]`},
 		{"feature-gates", sound, "overrides", `"featureSet": "CustomNoUpgrade", "featureGates": ["A"]`, `"featureSet": "CustomNoUpgrade"`},
@@ -219,7 +218,7 @@ func hostRules() []rule {
 		{"outside-machine-network", sound, "2.ip", "10.0.2.12", "10.0.1.22"},
 		{"outside-machine-network", second, "2.more", "", "{name: eno1, ipv4: {enabled: true, dhcp: true}}"},
 		{"outside-machine-network", second, "2.more", static("eno1", "10.0.3.12"), static("eno1", "10.0.1.12")},
-		{"outside-machine-network", second, "vips", sound["vips"], balanced["vips"]},
+		{"outside-machine-network", second.with("vips", balanced["vips"]), "machine", sound["machine"], twoSubnets},
 		{"outside-machine-network", second.with("platform", "none", "vips", ""), "rendezvous", "10.0.2.12", "10.0.1.11"},
 		{"outside-machine-network", singleNode, "machine", "{cidr: 10.0.2.0/24}", "{cidr: 10.0.0.0/16}"},
 		{"outside-machine-network", dualStack, "2.eth0", "", "ipv6: {enabled: true, dhcp: true, autoconf: true}"},
@@ -289,7 +288,6 @@ var oneFormRules = map[cluster.Form][]rule{
 		{"architecture", none, "workerArch", "arm64", "amd64"},
 		{"?architecture", withWorker, "workerArch", "arm64", "amd64"},
 		{"topology", singleNode, "compute", " ", ""},
-		{"network-overlap", sound.with("services", "100.64.0.0/16"), "networking", "", "ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 100.65.0.0/16}}"},
 	},
 	cluster.FormZTP: {
 		{"vip-not-allowed", none, "vips", sound["vips"], ""},
@@ -304,7 +302,7 @@ func TestRules(t *testing.T) {
 	t.Setenv("OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE", "")
 	keys := newKeys(t)
 	for form, own := range oneFormRules {
-		for _, r := range slices.Concat(clusterRules(), hostRules(), credentialRules(keys), own) {
+		for _, r := range slices.Concat(clusterRules(), hostRules(), credentialRules(keys), parityRules(keys), parityRulesOf[form], own) {
 			t.Run(string(form)+"/"+strings.TrimPrefix(r.code, "?"), func(t *testing.T) { r.test(t, form, keys) })
 		}
 	}

@@ -114,7 +114,11 @@ func (k *checker) twoControlPlanes() {
 		k.refuseTopology(arbiters.Pos, "%s is %d, but two control planes take one arbiter", k.replicasField(plan.Arbiter), arbiters.V).
 			WithValue(strconv.Itoa(arbiters.V)).Fix("write 1")
 	case arbiters.V == 1:
-		k.needPlatform("an arbiter", cluster.PlatformBareMetal)
+		platforms := []string{cluster.PlatformBareMetal}
+		if release, known := engine.ParseRelease(k.ReleaseVersion()); known && release.Has(engine.ArbiterOnNone) {
+			platforms = append(platforms, cluster.PlatformNone)
+		}
+		k.needPlatform("an arbiter", platforms...)
 	case len(k.Fencing) == 0:
 		k.refuseTopology(masters.Pos, "%s is 2, which needs an arbiter or fencing to keep a quorum", k.replicasField(plan.Master)).WithValue("2").
 			Fix("set %s to 1, add controlPlane.fencing.credentials, or use three control planes", k.replicasField(plan.Arbiter))
@@ -126,7 +130,7 @@ func (k *checker) twoControlPlanes() {
 
 func (k *checker) fencing() {
 	first := k.Fencing[0]
-	if !k.fencingGateOpen() {
+	if gate := k.gate("DualReplica"); !gate.V && gate.State != cluster.Invalid {
 		// The gate is known to be needed up to 4.21.
 		_, known := engine.ParseRelease(k.ReleaseVersion())
 		k.reportf(!known || k.releaseBefore(22), first.Pos, codes.Fencing, "fencing needs the DualReplica feature gate").
@@ -158,14 +162,6 @@ func (k *checker) fencingAddress(address cluster.Value[plan.Secret]) {
 		WithValue(shown).Fix("write it like redfish+https://HOST/redfish/v1/Systems/1; fencing cannot use IPMI")
 }
 
-func (k *checker) fencingGateOpen() bool {
-	if k.FeatureSet.State == cluster.Invalid || k.FeatureGates.State == cluster.Invalid {
-		return true
-	}
-	return k.FeatureSet.V == "TechPreviewNoUpgrade" || k.FeatureSet.V == "DevPreviewNoUpgrade" ||
-		slices.ContainsFunc(k.FeatureGates.Values(), func(gate string) bool { return strings.EqualFold(gate, "DualReplica=true") })
-}
-
 func (k *checker) fencedHost(f cluster.Fencing) {
 	var names []string
 	for _, h := range k.Hosts {
@@ -193,7 +189,8 @@ func (k *checker) externalPlatform() {
 		k.Errorf(name.Pos, codes.Platform, "the external platform oci needs its cloud controller manager").WithValue(name.V).
 			Fix("add \"cloudControllerManager: External\"")
 	case manager.V == "External" && len(k.Manifests) == 0:
-		k.Warnf(manager.Pos, codes.MissingManifests, "cloudControllerManager is External, but no extra manifest deploys one: the install would stall after boot").
+		// The engine does not start an install on oci without one.
+		k.reportf(name.V == "oci" && k.refuses(always) == sure, manager.Pos, codes.MissingManifests, "cloudControllerManager is External, but no extra manifest deploys one: the install would stall after boot").
 			WithValue(manager.V).Fix("put the provider's manifests under openshift/")
 	}
 }

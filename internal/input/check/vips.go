@@ -106,7 +106,7 @@ func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 	gateway, routed := k.gatewayAt(vip.V)
 	switch {
 	case !vip.V.IsGlobalUnicast():
-		k.usableAddress(what, vip.Pos, netip.PrefixFrom(vip.V, vip.V.BitLen()))
+		k.usableAddress(true, what, vip.Pos, netip.PrefixFrom(vip.V, vip.V.BitLen()))
 	case held:
 		inUse("the address of "+owner.host.Label()).Also(owner.Pos, "the host's address")
 	case k.RendezvousIP.OK() && vip.V == k.RendezvousIP.V:
@@ -114,14 +114,18 @@ func (k *checker) vip(what string, vip cluster.Value[netip.Addr]) {
 		if _, certain := k.controlPlaneAddresses(vip.V); certain != sure {
 			inUse("rendezvousIP, which must be a host's own address").Also(k.RendezvousIP.Pos, "rendezvousIP")
 		}
-	case !k.clusterManagedVIPs():
-	case routed:
+	case !k.clusterManagedVIPs() && !k.ownBalancerVIPs():
+	case routed && k.clusterManagedVIPs():
 		inUse("a gateway").Also(gateway, "the route")
-	case inside:
-		k.usableAddress(what, vip.Pos, netip.PrefixFrom(vip.V, network.Bits()))
-	case k.measurable(vip.V):
+	case inside && (k.clusterManagedVIPs() || vip.V != network.Addr()):
+		k.usableAddress(true, what, vip.Pos, netip.PrefixFrom(vip.V, network.Bits()))
+	case !inside && k.measurable(vip.V):
+		fix := "choose a free address in the hosts' subnet"
+		if k.ownBalancerVIPs() {
+			fix = "add the load balancer's subnet to machineNetwork"
+		}
 		k.Errorf(vip.Pos, codes.VIPOutsideMachineNetwork, "%s %s is outside machineNetwork %s", what, vip.V, prose.Some(k.Network.Machine.Values())).
-			WithValue(vip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("choose a free address in the hosts' subnet")
+			WithValue(vip.V.String()).Also(k.Network.Machine.Pos, "the machine network").Fix("%s", fix)
 	}
 }
 

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
@@ -56,9 +57,9 @@ func readBaseURL(f field) cluster.Value[plan.Secret] {
 	case !v.OK():
 		return v
 	case redact.Misread(v.V):
-		f.MustBe("an http or https URL", redact.EscapeAdvice)(shown).WithValue(shown)
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(string(v.V), " \t?#"):
-		f.MustBe("an http or https URL", "write it as in http://192.0.2.3:8080/cluster, with no spaces, ? or #")(shown).WithValue(shown)
+		f.MustBe("an http, https or tftp URL", redact.EscapeAdvice)(shown).WithValue(shown)
+	case err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "tftp"}, u.Scheme) || strings.ContainsAny(string(v.V), " \t?#"):
+		f.MustBe("an http, https or tftp URL", "write it as in http://192.0.2.3:8080/cluster, with no spaces, ? or #")(shown).WithValue(shown)
 	default:
 		return cluster.Retype(v, plan.Secret(strings.TrimRight(string(v.V), "/")))
 	}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"slices"
+	"strconv"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
@@ -36,7 +37,7 @@ func (l *loader) tooManyHosts(at diag.Pos, listed int) {
 // agentHost reads an entry of agent-config.yaml.
 func (l *loader) agentHost(o field) cluster.Host {
 	h := l.host(o, "hostname")
-	readInterfaces(&h, o.Get("interfaces"))
+	readInterfaces(&h, o.Get("interfaces"), h.Network != nil)
 	return h
 }
 
@@ -91,16 +92,21 @@ func readBMC(o field) *cluster.BMC {
 	return &bmc
 }
 
-func readInterfaces(h *cluster.Host, f field) {
+// readInterfaces reads a MAC map. Only a network configuration needs its names.
+func readInterfaces(h *cluster.Host, f field, needsNames bool) {
 	const example = `a name and macAddress for at least one NIC, as in "interfaces: [{name: eno1, macAddress: 52:54:00:ab:cd:01}]"`
 	items, ok := f.Items()
 	if ok && len(items) == 0 {
 		f.Node, ok = nil, false
 		f.Required(example)
 	}
-	for _, o := range items {
+	for i, o := range items {
+		name := o.Get("name")
+		if needsNames {
+			name = name.Required("the name that networkConfig uses for this NIC, such as eno1")
+		}
 		h.Interfaces = append(h.Interfaces, cluster.Interface{
-			Name: o.Get("name").Required("the name that networkConfig uses for this NIC, such as eno1").Text(),
+			Name: name.Text().Or("nic" + strconv.Itoa(i+1)),
 			MAC:  readMAC(o.Get("macAddress").Required("the NIC's MAC address")),
 		})
 		ok = ok && !o.Doubtful()

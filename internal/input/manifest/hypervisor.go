@@ -35,12 +35,18 @@ func (l *loader) readVCenters(o field) {
 	}
 	vsphere := l.passOn(o, "platform.vsphere")
 	vcenters := vsphere.keys["vcenters"]
+	servers, listed := vcenters.each("server"), map[string]bool{}
+	for _, server := range servers.Items {
+		listed[server.V] = true
+	}
+	l.c.Platform.VSphere.Servers = servers
 	for _, domain := range vsphere.keys["failureDomains"].items {
-		server := domain.keys["server"]
-		mayMatch := func(vcenter setting) bool {
-			return !vcenter.keys["server"].OK() || vcenter.keys["server"].V == server.V
-		}
-		if server.OK() && vcenters.list.State != cluster.Invalid && !slices.ContainsFunc(vcenters.items, mayMatch) {
+		text := func(key string) cluster.Value[string] { return domain.keys[key].Value }
+		l.c.Platform.VSphere.Domains = append(l.c.Platform.VSphere.Domains, cluster.FailureDomain{
+			Name: text("name"), Region: text("region"), Zone: text("zone"), Datacenter: text("topology.datacenter"), Cluster: text("topology.computeCluster"),
+			Datastore: text("topology.datastore"), Folder: text("topology.folder"), ResourcePool: text("topology.resourcePool"), Networks: domain.keys["topology.networks"].list,
+		})
+		if server := domain.keys["server"]; server.OK() && servers.State != cluster.Invalid && !listed[server.V] {
 			server.field.Errorf(codes.ConflictingValues, "%s is %q, which vcenters does not list", server.field.Path, located.Clip(server.V)).
 				WithValue(located.Clip(server.V)).Fix("use the server of one of vcenters")
 		}
@@ -53,7 +59,13 @@ func (l *loader) readOlderVSphere(o field) {
 		return
 	}
 	need := func(key string) field { return needed(o, key) }
-	server, datacenter := readHostName(need("vCenter")).V, need("datacenter").Text().V
+	server := readHostName(need("vCenter")).V
+	d := cluster.FailureDomain{
+		Datacenter: need("datacenter").Text(), Cluster: need("cluster").Text(), Datastore: need("defaultDatastore").Text(),
+		Folder: need("folder").Text(), ResourcePool: o.Get("resourcePool").Text(),
+	}
+	l.c.Platform.VSphere.Domains = []cluster.FailureDomain{d}
+	datacenter := d.Datacenter.V
 	// inventory makes a bare name into a path of vCenter's inventory.
 	inventory := func(folder string, name cluster.Value[string]) string {
 		if name.V == "" || strings.HasPrefix(name.V, "/") {
@@ -68,11 +80,11 @@ func (l *loader) readOlderVSphere(o field) {
 		"name": "default", "region": "default", "zone": "default", "server": server,
 		"topology": pruned(mapping{
 			"datacenter":     datacenter,
-			"computeCluster": inventory("host", need("cluster").Text()),
-			"datastore":      inventory("datastore", need("defaultDatastore").Text()),
-			"folder":         inventory("vm", need("folder").Text()),
+			"computeCluster": inventory("host", d.Cluster),
+			"datastore":      inventory("datastore", d.Datastore),
+			"folder":         inventory("vm", d.Folder),
 			"networks":       []any{need("network").Text().V},
-			"resourcePool":   o.Get("resourcePool").Text().V,
+			"resourcePool":   d.ResourcePool.V,
 		}),
 	}})
 }
@@ -80,5 +92,12 @@ func (l *loader) readOlderVSphere(o field) {
 func (l *loader) readNutanix(o field) {
 	l.readVIPs(o)
 	o.IgnoreAll("clusterOSImage preloadedOSImageName defaultMachinePlatform failureDomains prismAPICallTimeout dnsRecordsType", notForAgent)
-	l.passOn(o, "platform.nutanix")
+	l.readPrism(o)
+}
+
+func (l *loader) readPrism(o field) {
+	keys := l.passOn(o, "platform.nutanix").keys
+	l.c.Platform.Nutanix = cluster.Nutanix{
+		Central: keys["prismCentral.endpoint.address"].Value, Elements: keys["prismElements"].each("uuid"), Subnets: keys["subnetUUIDs"].list,
+	}
 }

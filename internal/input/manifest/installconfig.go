@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"net/netip"
+	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
@@ -44,7 +45,7 @@ func (l *loader) readInstallConfig(path string) {
 
 func (l *loader) decodeInstallConfig(o field) {
 	c := l.c
-	o.Get("apiVersion").Required(`"apiVersion: v1"`).OneOf("v1")
+	o.Get("apiVersion").Required(`"apiVersion: v1"`).OneOf("v1", "v1beta4", "v1beta3")
 	meta := metadata(o)
 	c.Name = meta.Get("name").Required("the cluster's name under metadata").Text()
 	c.Namespace = meta.Get("namespace").Text()
@@ -128,6 +129,11 @@ func listOrOlder(o field, key, older string, read func(field) cluster.Value[neti
 func (l *loader) defaultNetworks() {
 	n := &l.c.Network
 	n.Type = n.Type.Or(defaultNetworkType)
+	for _, own := range []string{defaultNetworkType, "OpenShiftSDN"} {
+		if strings.EqualFold(n.Type.V, own) {
+			n.Type.V = own
+		}
+	}
 	n.Service = n.Service.Or(defaultServiceNetwork)
 	n.Cluster = n.Cluster.Or(cluster.ClusterNetwork{CIDR: defaultPodNetwork, HostPrefix: cluster.DefaultAt(defaultHostPrefix, n.Cluster.Pos)})
 }

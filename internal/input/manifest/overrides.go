@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -25,6 +26,19 @@ type setting struct {
 	// keys has all that is under a mapping, by the rest of its path. It does not go into lists.
 	keys  map[string]setting
 	items []setting
+}
+
+// each returns what the items of a list have under key.
+func (s setting) each(key string) cluster.List[string] {
+	values := cluster.List[string]{Pos: s.list.Pos, State: s.list.State}
+	for _, item := range s.items {
+		if v := item.keys[key].Value; v.OK() {
+			values.Items = append(values.Items, v)
+		} else {
+			values.State = cluster.Invalid
+		}
+	}
+	return values
 }
 
 // passOn reads what engine.Settings lists under path, which is where f stands, into the cluster's overrides.
@@ -94,6 +108,8 @@ func readSetting(f field, row engine.Setting) (s setting) {
 		s = readKeys(f, row.Path)
 	case row.Read == engine.Count:
 		s.json = f.Count().V
+	case row.Read == engine.Port:
+		s.json = f.Between(1, math.MaxUint16).V
 	case row.Read == engine.Secret:
 		s.json = string(f.Secret().V)
 	case row.Read == engine.URL:

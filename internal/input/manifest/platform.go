@@ -96,5 +96,9 @@ func (l *loader) readBareMetal(o field) {
 func (l *loader) readExternal(o field) {
 	p := &l.c.Platform
 	p.ExternalName = cluster.First(o.Get("platformName").Text(), p.ExternalName)
-	p.CloudControllerManager = cluster.First(o.Get("cloudControllerManager").OneOf("External"), p.CloudControllerManager)
+	manager := o.Get("cloudControllerManager").OneOf("External", "None")
+	if manager.V == "None" {
+		manager.V = "" // The engine has no other word for it.
+	}
+	p.CloudControllerManager = cluster.First(manager, p.CloudControllerManager)
 }

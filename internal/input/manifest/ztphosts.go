@@ -104,7 +104,7 @@ func (z *ztp) readNMStateConfigs() []cluster.Host {
 		if h.Object == "" {
 			h.Object = fmt.Sprintf("NMStateConfig %d", i+1)
 		}
-		readInterfaces(&h, spec.Get("interfaces"))
+		readInterfaces(&h, spec.Get("interfaces"), true)
 		z.readNetwork(&h, spec.Get("config"))
 		z.checkLabels(r, h.Object, selector)
 		// One warning is enough for a run of them in one namespace.

@@ -3,6 +3,8 @@ package manifest
 import (
 	"encoding/json"
 	"net/netip"
+	"net/url"
+	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
@@ -86,7 +88,7 @@ func (z *ztp) readOverrides(annotation field) {
 		engine.Delete(c.Overrides, "platform.vsphere.failureDomains")
 		z.readVCenters(vsphere)
 	}
-	z.passOn(platform.Get("nutanix").Open(), "platform.nutanix")
+	z.readPrism(platform.Get("nutanix").Open())
 	z.platformHosts = platform.Get("baremetal").Open().Get("hosts")
 	// The model has fields for these.
 	for _, path := range []string{"fips", "networking.networkType", "platform.external"} {
@@ -174,9 +176,9 @@ func readDiskEncryption(o field) *plan.DiskEncryption {
 	if e.Mode == "tang" {
 		const example = `'[{"url":"http://tang.example.com:7500","thumbprint":"..."}]'`
 		e.TangServers = located.Parsed(servers.Required(example), func(text string) (string, bool) {
-			var list []struct{ URL, Thumbprint string }
-			return text, json.Unmarshal([]byte(text), &list) == nil && len(list) > 0
-		}, servers.MustBe("a JSON list of servers", "write it as "+example)).V
+			var list []tangServer
+			return text, json.Unmarshal([]byte(text), &list) == nil && len(list) > 0 && !slices.ContainsFunc(list, tangServer.incomplete)
+		}, servers.MustBe("a JSON list of servers, each with a whole url and a thumbprint", "write it as "+example)).V
 	} else {
 		servers.Ignore("mode is not tang")
 	}
@@ -184,4 +186,11 @@ func readDiskEncryption(o field) *plan.DiskEncryption {
 		return nil
 	}
 	return &e
+}
+
+type tangServer struct{ URL, Thumbprint string }
+
+func (s tangServer) incomplete() bool {
+	_, err := url.ParseRequestURI(s.URL)
+	return err != nil || s.Thumbprint == ""
 }

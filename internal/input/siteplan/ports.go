@@ -97,7 +97,11 @@ func (b *builder) outbound(address, defaultPort, purpose string) {
 
 // outboundURL shows only a URL's host and port: the rest may hold a password.
 func (b *builder) outboundURL(text, purpose string) {
-	if u, err := url.Parse(text); err == nil && u.Host != "" {
+	switch u, err := url.Parse(text); {
+	case err != nil || u.Host == "":
+	case u.Scheme == "tftp":
+		b.Ports = append(b.Ports, Port{"UDP", cmp.Or(u.Port(), "69"), allHosts, u.Hostname(), purpose})
+	default:
 		b.outbound(u.Host, map[string]string{"http": "80", "https": "443"}[u.Scheme], purpose)
 	}
 }

@@ -72,6 +72,7 @@ func (r Release) noEngine(p *plan.Plan) (Gap, bool) {
 // topologyGaps finds the settings without which the result would be another kind of cluster.
 func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 	platform, large := c.Platform.Type, c.ControlPlanes > 3
+	limited := large && !r.Has(LargeAnywhere)
 	dualStack := slices.ContainsFunc(c.ServiceNetworks, func(n netip.Prefix) bool { return n.Addr().Is4() != c.ServiceNetworks[0].Addr().Is4() })
 	for _, need := range []struct {
 		asked       bool
@@ -84,13 +85,13 @@ func (r Release) topologyGaps(c *plan.Cluster) (gaps []Gap) {
 		{c.Platform.Type == "external", ExternalPlatform, "platform.external", "the external platform"},
 		{c.UserManagedLoadBalancer, LoadBalancer, "platform." + c.Platform.Type + ".loadBalancer", "a user-managed load balancer"},
 		{strings.HasPrefix(string(c.Proxy.HTTPS), "https:"), TLSProxy, "proxy.httpsProxy", "a proxy whose own URL starts with https"},
-		{large && platform == "external", largeExternal, "controlPlane.replicas", "more than three control-plane hosts on the external platform"},
-		{large && (platform == "vsphere" || platform == "nutanix"), never, "controlPlane.replicas", "more than three control-plane hosts on " + platform},
-		{large && c.Architecture == "aarch64", never, "controlPlane.replicas", "more than three control-plane hosts of aarch64"},
-		{platform == "nutanix" && c.Architecture == "aarch64", never, "platform.nutanix", "aarch64 hosts on nutanix"},
+		{limited && platform == "external", largeExternal, "controlPlane.replicas", "more than three control-plane hosts on the external platform"},
+		{limited && (platform == "vsphere" || platform == "nutanix"), never, "controlPlane.replicas", "more than three control-plane hosts on " + platform},
+		{limited && c.Architecture == "aarch64", never, "controlPlane.replicas", "more than three control-plane hosts of arm64 (aarch64)"},
+		{platform == "nutanix" && c.Architecture == "aarch64", never, "platform.nutanix", "arm64 (aarch64) hosts on nutanix"},
 		{platform == "external" && c.ControlPlanes == 2 && c.Arbiters == 0, never, "platform.external", "fencing on the external platform"},
-		{c.UserManagedLoadBalancer && platform == "nutanix", never, "platform.nutanix.loadBalancer", "a user-managed load balancer on nutanix"},
-		{c.UserManagedLoadBalancer && dualStack, never, "platform." + platform + ".loadBalancer", "a user-managed load balancer and both IPv4 and IPv6"},
+		{c.UserManagedLoadBalancer && platform == "nutanix", never, "platform.nutanix.loadBalancer", "a UserManaged load balancer on nutanix"},
+		{c.UserManagedLoadBalancer && dualStack, never, "platform." + platform + ".loadBalancer", "a UserManaged load balancer and both IPv4 and IPv6"},
 	} {
 		switch {
 		case !need.asked || r.Has(need.feature):

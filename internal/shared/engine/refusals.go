@@ -40,6 +40,9 @@ func (r Release) Refusals(c *plan.Cluster) (refusals []Refusal) {
 	return refusals
 }
 
+// MaxTrustBundle is the most characters that an engine without LongTrustBundle takes.
+const MaxTrustBundle = 65535
+
 // maxAppsDomain leaves room in a DNS name for a route's own label.
 const maxAppsDomain = 191
 
@@ -81,7 +84,7 @@ func (r Release) pullSecretProblem(secret plan.Secret) (problem, fix string) {
 	for _, login := range logins {
 		user, password, ok := login.Basic()
 		switch {
-		case user == "" && ok && !r.Has(emptyLogins):
+		case user == "" && password == "" && ok && !r.Has(emptyLogins):
 			return `has an entry with an empty "auth", or none`, "remove that entry, or give it the base64 of user:password"
 		case strings.Contains(string(password), ":") && !r.Has(colonInPassword):
 			problem, fix = "has a password with a colon", "use a login whose password has none"

@@ -72,6 +72,16 @@ var (
 	// RoleLists are values such as "masters,arbiters" for hyperthreading and disk encryption.
 	RoleLists = Feature{since: Release{4, 20}}
 	Fencing   = Feature{since: Release{4, 21}}
+	// SeveralMachineNetworks is more than one in a single-stack cluster that has no user-managed load balancer.
+	SeveralMachineNetworks = Feature{until: Release{4, 13}}
+	// LongTrustBundle is one of more than MaxTrustBundle characters.
+	LongTrustBundle = Feature{until: Release{4, 14}}
+	// IPv6First is a dual-stack cluster whose networks list IPv6 first.
+	IPv6First = Feature{since: Release{4, 21}}
+	// LargeAnywhere is an engine that, if it has ControlPlaneCount, sets no limit on the platform or the architecture for it.
+	LargeAnywhere = Feature{until: Release{4, 19}}
+	// ArbiterOnNone is an arbiter on the platform none.
+	ArbiterOnNone = Feature{since: Release{4, 22}}
 	// PartnerNetworks is a network_type of Calico, Cilium, CiscoACI or None.
 	PartnerNetworks = Feature{since: Release{4, 22}}
 	// TLSProxy is a proxy that is itself reached by https.

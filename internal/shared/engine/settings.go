@@ -17,6 +17,7 @@ const (
 	HostName
 	Secret
 	Count
+	Port
 	// Word is one of the row's Words.
 	Word
 	Address
@@ -74,14 +75,14 @@ var Settings = []Setting{
 
 	{Path: "platform.nutanix.prismCentral.endpoint", Read: Mapping, Required: true},
 	{Path: "platform.nutanix.prismCentral.endpoint.address", Read: HostName, Required: true},
-	{Path: "platform.nutanix.prismCentral.endpoint.port", Read: Count, Required: true},
+	{Path: "platform.nutanix.prismCentral.endpoint.port", Read: Port, Required: true},
 	{Path: "platform.nutanix.prismCentral.username", Read: Text, Required: true},
 	{Path: "platform.nutanix.prismCentral.password", Read: Secret, Required: true},
 	{Path: "platform.nutanix.prismElements", Read: Mapping, List: true},
 	{Path: "platform.nutanix.prismElements.uuid", Read: Text, Required: true},
 	{Path: "platform.nutanix.prismElements.name", Read: Text},
 	{Path: "platform.nutanix.prismElements.endpoint.address", Read: HostName, Required: true},
-	{Path: "platform.nutanix.prismElements.endpoint.port", Read: Count, Required: true},
+	{Path: "platform.nutanix.prismElements.endpoint.port", Read: Port, Required: true},
 	{Path: "platform.nutanix.subnetUUIDs", Read: Text, List: true},
 
 	{Path: "platform.vsphere.failureDomains", Read: Mapping, List: true, Since: Release{4, 14}},

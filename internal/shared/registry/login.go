@@ -24,7 +24,7 @@ func (l Login) Basic() (user string, password plan.Secret, ok bool) {
 	}
 	decoded, err := base64.StdEncoding.DecodeString(string(*l.Auth))
 	user, rest, found := strings.Cut(string(decoded), ":")
-	if err != nil || !found || user == "" {
+	if err != nil || !found {
 		return "", "", false
 	}
 	return user, plan.Secret(rest), true

@@ -20,6 +20,8 @@ type delivery struct {
 	// dir is in testdata/requests, and is the test's name unless set. edits are pairs of old and new text for its files.
 	dir   string
 	edits []string
+	// manifest adds an extra manifest.
+	manifest bool
 	// version is the release's, if the case is about one.
 	version string
 	// finding is in the only finding. With an error, the case ends there.
@@ -49,11 +51,11 @@ var deliveries = map[string]delivery{
 
 	"oracle": {
 		dir: "external-without-name", edits: []string{external, "  external: {platformName: oci, cloudControllerManager: External}"},
-		finding: "warning[missing-manifests]", sent: []string{`"image_type":"minimal-iso"`},
+		manifest: true, sent: []string{`"image_type":"minimal-iso"`},
 	},
 	"join subnet": {
 		dir: "feature-set-default", edits: []string{"networking:\n", "networking:\n  ovnKubernetesConfig: {ipv4: {internalJoinSubnet: 100.70.0.0/16}}\n"},
-		unsent: []string{"ovnKubernetesConfig"},
+		finding: "warning[field-not-sent]: no engine takes internalJoinSubnet", unsent: []string{"ovnKubernetesConfig"},
 	},
 	"own load balancer": {
 		dir: "bmc-on-some-hosts", edits: []string{"  baremetal:\n", "  baremetal:\n    loadBalancer: {type: UserManaged}\n"},
@@ -79,6 +81,9 @@ func (d delivery) load(t *testing.T, name string) input.Site {
 	dir, files := os.DirFS(testenv.Root(t, "testdata", "requests", cmp.Or(d.dir, name))), fstest.MapFS{}
 	for _, path := range slices.Concat(must(fs.Glob(dir, "*.yaml")), must(fs.Glob(dir, "*/*.yaml"))) {
 		files[path] = &fstest.MapFile{Data: []byte(strings.NewReplacer(d.edits...).Replace(string(must(fs.ReadFile(dir, path)))))}
+	}
+	if d.manifest {
+		files["openshift/extra.yaml"] = &fstest.MapFile{Data: []byte("{apiVersion: v1, kind: Namespace, metadata: {name: extra}}\n")}
 	}
 	return must(input.Load(t.Context(), files, "site", manifest.Flags{Release: compactPlan().Release.Image}))
 }
