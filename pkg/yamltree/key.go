@@ -17,13 +17,17 @@ func PlainKey(key string) bool { return len(key) <= longestKey && plainKey.Match
 // StrayKey returns the start of an unknown key, as far as it cannot be a secret that a slip has made into a key.
 // known are the keys that the mapping may have. Beside a password, only a misspelling of one of them is safe.
 func StrayKey(p Pair, known []string) string {
-	word := keyStart.FindString(p.Key)
-	meant := Suggest(word, known)
 	// A piece of a value that a comma has cut off has no value of its own.
-	whole := !p.Value.IsNull()
-	switch guarded := slices.Contains(known, "password"); {
-	case !guarded && whole && PlainKey(strings.ReplaceAll(p.Key, " ", "-")):
+	whole, guarded := !p.Value.IsNull(), slices.Contains(known, "password")
+	if !guarded && whole && PlainKey(strings.ReplaceAll(p.Key, " ", "-")) {
 		return p.Key
+	}
+	word := keyStart.FindString(p.Key)
+	// Suggest is slow, and a misspelling keeps its first or its last letter.
+	alike := slices.DeleteFunc(slices.Clone(known), func(key string) bool {
+		return word == "" || key == "" || !strings.EqualFold(word[:1], key[:1]) && !strings.EqualFold(word[len(word)-1:], key[len(key)-1:])
+	})
+	switch meant := Suggest(word, alike); {
 	case meant == "":
 	case len(word) <= len(meant)+2 && (whole || !guarded), !guarded && whole && PlainKey(word):
 		return word
