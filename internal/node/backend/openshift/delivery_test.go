@@ -61,6 +61,14 @@ var deliveries = map[string]delivery{
 		dir: "bmc-on-some-hosts", edits: []string{"  baremetal:\n", "  baremetal:\n    loadBalancer: {type: UserManaged}\n"},
 		sent: []string{`"load_balancer":{"type":"user-managed"}`, `"name":"master-2"`},
 	},
+	"prism capitals": {
+		dir: "feature-set-default", edits: []string{"  baremetal:\n", `  nutanix:
+    prismCentral: {endpoint: {address: Prism.example.com, port: 9440}, username: ops, password: not-a-real-password}
+    prismElements: [{uuid: 0005b0f1-8f43-a0f2-02b7-3cecef193712, endpoint: {address: 192.0.2.8, port: 9440}}]
+    subnetUUIDs: [c7938dc6-7659-453e-a688-e26020c68e43]
+`},
+		sent: []string{`"address":"prism.example.com"`},
+	},
 	"provisioning turned off": {
 		dir: "bmc-on-some-hosts", edits: []string{"  baremetal:\n", "  baremetal:\n    provisioningNetwork: Disabled\n"}, unsent: []string{"Managed"},
 	},

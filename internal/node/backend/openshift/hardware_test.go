@@ -33,6 +33,9 @@ func siteHosts(p *plan.Plan) (hosts []backend.Host) {
 		if c.Platform.ExternalName == "oci" {
 			h.Inventory.SystemVendor.Manufacturer = "OracleCloud.com"
 		}
+		if c.Platform.Type == "nutanix" {
+			h.Inventory.SystemVendor.Manufacturer, h.Inventory.SystemVendor.Virtual = "Nutanix", true
+		}
 		if c.Platform.Type == "vsphere" {
 			h.Inventory.SystemVendor.Manufacturer, h.Inventory.SystemVendor.Virtual = "VMware, Inc.", true
 		}
