@@ -100,14 +100,10 @@ func bootOne(ctx context.Context, target Target, opts Options) Result {
 	}
 	ctx, cancel := context.WithTimeout(ctx, opts.Timeout)
 	defer cancel()
-	j := &job{opts: opts, result: Result{Host: target.Host, BMC: target.Address.String()}}
-	j.begin("signing in")
-	var err error
-	if j.session, err = signIn(ctx, target, opts); err == nil {
-		err = j.run(ctx)
-		if err := j.signOut(); err != nil {
-			j.result.Warning = "the BMC's session stays open until it expires: " + target.explain(context.Background(), err, grace)
-		}
+	j := &job{session: newSession(target, opts), opts: opts, result: Result{Host: target.Host, BMC: target.Address.String()}}
+	err := j.run(ctx)
+	if err := j.signOut(ctx); err != nil {
+		j.result.Warning = "the BMC's session stays open until it expires: " + target.explain(context.Background(), err, grace)
 	}
 	if j.result.OK = err == nil; err != nil {
 		j.result.Error = j.step + ": " + target.explain(ctx, err, opts.Timeout)
@@ -123,6 +119,10 @@ func (j *job) begin(step string) {
 }
 
 func (j *job) run(ctx context.Context) error {
+	j.begin("signing in")
+	if err := j.signIn(ctx); err != nil {
+		return err
+	}
 	j.begin("finding the virtual drive")
 	sys, err := j.findSystem(ctx)
 	if err != nil {
@@ -140,10 +140,11 @@ func (j *job) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if j.result.Drive = j.clean(drives[0].path); j.opts.CheckOnly {
+	bootable := quirkOf(sys, managers).bootable(drives)
+	if j.result.Drive = j.clean(bootable[0].path); j.opts.CheckOnly {
 		return nil
 	}
-	if err := j.changeMedia(ctx, drives); err != nil {
+	if err := j.changeMedia(ctx, drives, bootable); err != nil {
 		return err
 	}
 	j.begin("setting the next boot")
@@ -154,8 +155,8 @@ func (j *job) run(ctx context.Context) error {
 	return j.restart(ctx, sys)
 }
 
-// changeMedia empties every optical drive, since the machine might boot from any, and fills one.
-func (j *job) changeMedia(ctx context.Context, drives []drive) error {
+// changeMedia empties every optical drive, since the machine might boot from any, and fills one of bootable.
+func (j *job) changeMedia(ctx context.Context, drives, bootable []drive) error {
 	for _, d := range drives {
 		if !d.Inserted && d.Image == "" {
 			continue
@@ -170,7 +171,7 @@ func (j *job) changeMedia(ctx context.Context, drives []drive) error {
 		j.result.Ejected = append(j.result.Ejected, name)
 	}
 	j.begin("inserting the image")
-	used, err := j.insertAny(ctx, drives, j.opts.Image)
+	used, err := j.insertAny(ctx, bootable, j.opts.Image)
 	j.result.Drive = j.clean(used.path)
 	return err
 }

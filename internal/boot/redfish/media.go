@@ -1,21 +1,20 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"path"
 	"slices"
 	"strings"
 
 	schema "github.com/stmcginnis/gofish/redfish"
 )
 
-// insertAttempts bounds the repeats after a server error, which an iDRAC gives while an eject is still under way.
-const insertAttempts = 4
-
 type drive struct {
 	path       string
+	ID         string `json:"Id"`
 	MediaTypes []schema.VirtualMediaType
 	Image      string
 	Inserted   bool
@@ -62,7 +61,7 @@ func (s *session) drivesIn(ctx context.Context, place link) ([]drive, error) {
 	var withAction, others []drive
 	for _, member := range all.Members {
 		d, err := get[drive](ctx, s, member.Path)
-		d.path = member.Path
+		d.path, d.ID = member.Path, cmp.Or(d.ID, path.Base(member.Path))
 		switch {
 		case err != nil:
 			return nil, err
@@ -77,28 +76,40 @@ func (s *session) drivesIn(ctx context.Context, place link) ([]drive, error) {
 
 // eject empties a drive. Like insert, it uses PATCH on a drive that has no actions, as older Lenovo BMCs want.
 func (s *session) eject(ctx context.Context, d drive) error {
-	var err error
-	if target := d.Actions.Eject.Target; target != "" {
-		// An iLO refuses a request with no body.
-		err = s.act(ctx, target, object{})
-	} else {
-		_, err = s.patch(ctx, d.path, object{"Image": nil, "Inserted": false})
+	err := s.ensure(ctx, change{
+		attempts: writeAttempts,
+		send: func() error {
+			if target := d.Actions.Eject.Target; target != "" {
+				// An iLO refuses a request with no body.
+				return s.act(ctx, target, object{})
+			}
+			_, err := s.patch(ctx, d.path, object{"Image": nil, "Inserted": false})
+			return err
+		},
+		done: func() (bool, error) {
+			now, err := get[drive](ctx, s, d.path)
+			return !now.Inserted, err
+		},
+	})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		return s.untilInserted(ctx, d, false)
-	}
-	// Some refuse because the drive has emptied already.
-	if now, readErr := get[drive](ctx, s, d.path); readErr == nil && !now.Inserted {
-		return nil
-	}
-	return err
+	return s.untilInserted(ctx, d, false)
 }
 
 // insertAny puts the image in the first drive that takes it: some are reserved for the BMC's own console.
 func (s *session) insertAny(ctx context.Context, drives []drive, image string) (drive, error) {
 	var first error
 	for _, d := range drives {
-		err := s.insert(ctx, d, image)
+		// An iDRAC gives a server error while an eject is still under way.
+		err := s.ensure(ctx, change{
+			attempts: writeAttempts,
+			send:     func() error { return s.insert(ctx, d, image) },
+			done: func() (bool, error) {
+				now, err := get[drive](ctx, s, d.path)
+				return now.Inserted && (now.Image == image || now.Image == ""), err
+			},
+		})
 		if err == nil {
 			return d, s.untilInserted(ctx, d, true)
 		}
@@ -125,12 +136,8 @@ func (s *session) insert(ctx context.Context, d drive, image string) error {
 		{"TransferMethod": schema.StreamTransferMethod},
 		{"UserName": "none", "Password": "none"},
 	}
-	for attempt := 1; ; {
-		err := s.act(ctx, d.Actions.Insert.Target, parameters)
-		if addRequested(parameters, onRequest, err) {
-			continue
-		}
-		if attempt++; attempt > insertAttempts || !hasStatus(err, http.StatusInternalServerError, http.StatusConflict) || s.pause(ctx) != nil {
+	for {
+		if err := s.act(ctx, d.Actions.Insert.Target, parameters); !addRequested(parameters, onRequest, err) {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	schema "github.com/stmcginnis/gofish/redfish"
 )
@@ -34,9 +33,10 @@ type system struct {
 	path                string
 	Manufacturer, Model string
 	PowerState          schema.PowerState
+	LastResetTime       string
 	Boot                bootSettings
 	VirtualMedia        link
-	Links               struct{ ManagedBy []link }
+	Links               struct{ ManagedBy, Managers []link }
 	Settings            struct{ SettingsObject link } `json:"@Redfish.Settings"`
 	Actions             struct {
 		Reset action `json:"#ComputerSystem.Reset"`
@@ -50,41 +50,15 @@ type bootSettings struct {
 	Mode    schema.BootSourceOverrideMode     `json:"BootSourceOverrideMode"`
 }
 
+func (b bootSettings) isOnce(target schema.BootSourceOverrideTarget) bool {
+	return b.Target != nil && *b.Target == target && b.Enabled == schema.OnceBootSourceOverrideEnabled
+}
+
 type manager struct {
 	ID           string `json:"Id"`
+	Model        string
 	VirtualMedia link
 	Actions      struct{ Oem map[string]action }
-}
-
-type task struct {
-	TaskState  schema.TaskState
-	TaskStatus string
-	Messages   []struct{ Message string }
-	Oem        struct{ Dell struct{ Message string } }
-}
-
-// outcome says whether the task has ended, given the HTTP status that came with it.
-func (t task) outcome(status int) (done bool, err error) {
-	// An iDRAC gives the result of an import in a message of its own.
-	if message := t.Oem.Dell.Message; strings.Contains(message, "completed with errors") {
-		return true, fmt.Errorf("the BMC's task failed: %s", message)
-	}
-	switch t.TaskState {
-	case "":
-		return status != http.StatusAccepted, nil
-	case schema.CompletedTaskState:
-		if t.TaskStatus != "Critical" {
-			return true, nil
-		}
-	case schema.ExceptionTaskState, schema.KilledTaskState, schema.CancelledTaskState:
-	default:
-		return false, nil
-	}
-	var words []string
-	for _, m := range t.Messages {
-		words = append(words, m.Message)
-	}
-	return true, fmt.Errorf("the BMC's task failed: %s", strings.Join(words, " "))
 }
 
 // findSystem reads the system that the address names, or the BMC's only one.
@@ -118,6 +92,9 @@ func (s *session) findSystem(ctx context.Context) (system, error) {
 // findManagers reads the system's own managers. If it names none, a BMC's only manager must be the one.
 func (s *session) findManagers(ctx context.Context, sys system) ([]manager, error) {
 	links := sys.Links.ManagedBy
+	if len(links) == 0 {
+		links = sys.Links.Managers // Huawei's name for them.
+	}
 	if len(links) == 0 {
 		all, err := get[collection](ctx, s, "/redfish/v1/Managers")
 		if err != nil && !hasStatus(err, http.StatusNotFound) {

@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
@@ -13,6 +12,7 @@ import (
 
 // Targets returns a target for each host that has a bmc entry, and the names of those that have none.
 func Targets(c *cluster.Cluster) (targets []Target, without []string) {
+	owners := map[Address]string{}
 	for i := range c.Hosts {
 		h := &c.Hosts[i]
 		if h.BMC == nil || h.BMC.Address.V == "" {
@@ -21,9 +21,10 @@ func Targets(c *cluster.Cluster) (targets []Target, without []string) {
 		}
 		t := Target{Host: h.Label(), Username: h.BMC.Username, Password: h.BMC.Password, Insecure: h.BMC.Insecure}
 		t.Address, t.Problem = ParseAddress(string(h.BMC.Address.V))
-		twin := slices.IndexFunc(targets, func(other Target) bool { return other.Address == t.Address })
-		if t.Problem == nil && twin >= 0 {
-			t.Problem = fmt.Errorf("%s has the same BMC address, %s: give each host its own", targets[twin].Host, t.Address)
+		if twin, taken := owners[t.Address]; taken {
+			t.Problem = fmt.Errorf("%s has the same BMC address, %s: give each host its own", twin, t.Address)
+		} else if t.Problem == nil {
+			owners[t.Address] = t.Host
 		}
 		if t.Problem != nil {
 			t.Problem = fmt.Errorf("%s: %w", h.BMC.Address.Pos, t.Problem)

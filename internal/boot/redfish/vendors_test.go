@@ -24,6 +24,10 @@ type vendor struct {
 	powered bool
 	// patched is the body of the answer to an accepted PATCH.
 	patched string
+	// before, if set, sees each request first, and returns true when it has answered.
+	before func(v *vendor, w http.ResponseWriter, r *http.Request) bool
+	// failure is a part of the error, if the boot must fail.
+	failure string
 	// want lists the changes that are accepted, in order.
 	want []string
 
@@ -35,6 +39,9 @@ type vendor struct {
 func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.before != nil && v.before(v, w, r) {
+		return
+	}
 	if r.Method == http.MethodGet {
 		v.read(w, r)
 		return
@@ -207,11 +214,13 @@ func (v *vendor) boot(t *testing.T) redfish.Result {
 	return bootOne(t.Context(), target, opts)
 }
 
-func TestVendors(t *testing.T) {
-	for name, v := range vendors() {
+func TestVendors(t *testing.T) { play(t, vendors()) }
+
+func play(t *testing.T, scripts map[string]*vendor) {
+	for name, v := range scripts {
 		t.Run(name, func(t *testing.T) {
-			if got := v.boot(t); !got.OK {
-				t.Error(got.Error)
+			if got := v.boot(t); got.OK != (v.failure == "") || !strings.Contains(got.Error, v.failure) {
+				t.Errorf("got the error %q, want %q", got.Error, v.failure)
 			}
 			if diff := cmp.Diff(v.want, v.got); diff != "" {
 				t.Error(diff)
