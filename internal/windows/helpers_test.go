@@ -38,7 +38,8 @@ hosts:
     interfaces:
     - {name: eth0, type: ethernet, state: up, ipv4: {enabled: true, address: [{ip: 192.0.2.22, prefix-length: 24}]}}
 `,
-	"agentgen.yaml": `windows:
+	"agentgen.yaml": `release: 4.22.0
+windows:
   hosts:
   - {name: win01, address: 192.0.2.41, user: Administrator, version: 2022}
   - {name: win02, address: win02.example.com, version: 2025}
@@ -112,5 +113,7 @@ func vxlan(port string) edits {
 func platform(name string) edits {
 	return edits{"{none: {}}", "{" + name + ": {apiVIPs: [192.0.2.10], ingressVIPs: [192.0.2.11]}}"}
 }
+
+func release(text string) edits { return edits{"release: 4.22.0", "release: " + text} }
 
 func overlay(cidr string) edits { return edits{"10.132.0.0/14", cidr} }

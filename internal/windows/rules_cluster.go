@@ -1,17 +1,13 @@
 package windows
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/shared/codes"
-	"agentgen/internal/shared/plan"
-	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -37,6 +33,7 @@ func (w *Config) CheckCluster(c *cluster.Cluster) diag.List {
 	r.overlay = w.overlayWith(c, &r.List)
 	r.checkOverlayShape()
 	r.checkCatalog()
+	r.checkVersions()
 	r.checkOwnManifests()
 	if c.Unreadable {
 		return r.List
@@ -46,10 +43,7 @@ func (w *Config) CheckCluster(c *cluster.Cluster) diag.List {
 	r.checkOverlayRange()
 	r.checkVXLAN()
 	r.checkKeyUse()
-	for _, h := range w.Hosts {
-		r.checkMachineNetwork(h)
-		r.checkClashes(h)
-	}
+	r.checkHosts()
 	return r.List
 }
 
@@ -227,74 +221,11 @@ func (r *rules) checkVXLAN() {
 		case h.Version.V != Server2019:
 		case platform.V == cluster.PlatformVSphere || platform.V == cluster.PlatformNutanix:
 			r.Errorf(h.Version.Pos, codes.WindowsVersion, "the platform %s needs Windows Server 2022 or later", platform.V).
-				WithValue("2019").Also(platform.Pos, "the platform").Fix("install 2022 or 2025 on this host")
+				WithValue("2019").Also(platform.Pos, "the platform").Fix("install Windows Server 2022 on this host")
 		case custom:
 			r.Errorf(h.Version.Pos, codes.WindowsVersion, "Windows Server 2019 cannot use the VXLAN port %d", port.V).
-				WithValue("2019").Also(port.Pos, "the port").Fix("remove the port, or install 2022 or 2025 on this host")
+				WithValue("2019").Also(port.Pos, "the port").Fix("remove the port, or install Windows Server 2022 on this host")
 		}
-	}
-}
-
-func (r *rules) checkMachineNetwork(h Host) {
-	ip, isIP := h.IP()
-	machine := r.c.Network.Machine
-	if !h.Address.OK() || !isIP || machine.State == cluster.Invalid || len(machine.Items) == 0 || r.ipv6Only() {
-		return
-	}
-	network, inside := plan.Holding(machine.Values(), ip)
-	if !inside {
-		r.Errorf(h.Address.Pos, codes.WindowsMachineNetwork, "%s is outside the machine network %s", ip, prose.List(machine.Values())).
-			WithValue(h.Address.V).Also(machine.Items[0].Pos, "the machine network").Fix("put the host on the same network as the Linux nodes")
-	} else if network.Bits() < 31 && (ip == network.Masked().Addr() || !network.Contains(ip.Next())) {
-		r.Errorf(h.Address.Pos, codes.WindowsAddress, "%s is the network or broadcast address of %s", ip, network).
-			WithValue(h.Address.V).Fix("give the host an address inside the range")
-	}
-}
-
-// checkClashes compares a host's name and address with those of the Linux hosts and with the VIPs.
-func (r *rules) checkClashes(h Host) {
-	ip, _ := h.IP()
-	reported := false
-	taken := func(other netip.Addr, at diag.Pos, owner string) {
-		if h.Address.OK() && ip.IsValid() && other == ip && !reported {
-			reported = true
-			r.Errorf(h.Address.Pos, codes.WindowsDuplicateHost, "%s is already %s", ip, owner).
-				WithValue(h.Address.V).Also(at, "%s", owner).Fix("give the Windows host its own address")
-		}
-	}
-	for i := range r.c.Hosts {
-		linux := &r.c.Hosts[i]
-		if short, _, _ := strings.Cut(linux.Hostname.V, "."); h.Name.OK() && strings.EqualFold(short, h.Name.V) {
-			r.Errorf(h.Name.Pos, codes.WindowsDuplicateHost, "a Linux host is already named %s", linux.Hostname.V).
-				WithValue(h.Name.V).Also(linux.Hostname.Pos, "the Linux host").Fix("give the Windows host its own name")
-		}
-		if linux.Network != nil {
-			for _, a := range linux.Network.Addresses() {
-				taken(a.Prefix.Addr(), a.Pos, fmt.Sprintf("the address of %s", linux.Label()))
-			}
-		}
-	}
-	for _, vip := range slices.Concat(r.c.Platform.APIVIPs.Items, r.c.Platform.IngressVIPs.Items) {
-		taken(vip.V, vip.Pos, "a VIP")
-	}
-	taken(r.c.RendezvousIP.V, r.c.RendezvousIP.Pos, "the rendezvous address")
-}
-
-func (r *rules) checkCatalog() {
-	o := r.w.Operator
-	if o.Source.State != cluster.Default || find(r.c, subscriptionKind) >= 0 {
-		return
-	}
-	const fix = "set windows.operator.source to the CatalogSource that carries the operator"
-	switch {
-	case o.Source.V == communityCatalog:
-		r.Warnf(o.Distribution.Pos, codes.WindowsCatalog, "the catalog %s has been reported to stop at version 6.0.0 of the operator, which refuses Kubernetes 1.26 and later", communityCatalog).Fix(fix)
-	case strings.Contains(r.c.Release.V, "okd"):
-		r.Warnf(o.Source.Pos, codes.WindowsCatalog, "the release looks like OKD, which has no catalog %s", o.Source.V).
-			Fix("set windows.operator.distribution to okd, and %s", fix)
-	case len(r.c.Mirrors) > 0:
-		r.Warnf(o.Source.Pos, codes.WindowsCatalog, "the cluster pulls from a mirror, but the Windows operator would come from the online catalog %s", o.Source.V).
-			Fix("%s, and mirror the Windows pause image too", fix)
 	}
 }
 

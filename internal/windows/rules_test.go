@@ -147,7 +147,7 @@ func TestClusterRules(t *testing.T) {
 		"Network's name":    {own, "apiVersion", "cluster", ovn("{}").and("{name: cluster}", "{name: mine}"), nil},
 		"Network's shape":   {own, "spec", "mapping", network("[]"), network("")},
 		"OKD catalog":       {"warning[windows-catalog]", "okd", "source", section("operator: {distribution: okd}"), section("operator: {distribution: okd, source: mine}")},
-		"OKD release":       {"warning[windows-catalog]", "", "distribution", edits{"+agentgen.yaml", "release: quay.io/okd/scos-release:4.20.0"}, edits{"+agentgen.yaml", "release: 4.20.0"}},
+		"OKD release":       {"warning[windows-catalog]", "", "distribution", release("quay.io/okd/scos-release:4.22.0"), nil},
 		"mirror":            {"warning[windows-catalog]", "", "pause image", mirror, mirror.and(section("operator: {source: mirrored}")...)},
 		"key as a manifest": {"warning[windows-key-in-image]", "", "join", secret(windows.SecretName), secret("other")},
 		"os mode":           {"warning[windows-ignored]", "", "", edits{"+agentgen.yaml", "installMode: os"}, edits{"+agentgen.yaml", "installMode: openshift"}},

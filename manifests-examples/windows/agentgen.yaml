@@ -1,6 +1,6 @@
 # Two Windows workers, which join once the Linux nodes are installed. See docs/reference/windows.md.
 version: 1
-release: 4.20.0
+release: 4.22.0
 windows:
   overlay:
     cidr: 10.132.0.0/14
@@ -13,4 +13,4 @@ windows:
     - name: win02
       address: win02.example.com
       user: ocpadmin
-      version: 2025
+      version: 2025 # needs OpenShift 4.22 or later
