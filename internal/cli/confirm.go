@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/parallel"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -22,7 +23,7 @@ func confirm(cmd *cobra.Command, yes bool, question string) error {
 		return exit.Usage.Errorf("there is no terminal to ask on, and nothing was done: give --yes to go ahead")
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s Type yes to go ahead: ", question)
-	line, _ := interruptible(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	line, _ := parallel.Until(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	if strings.EqualFold(strings.TrimSpace(line), "yes") {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"agentgen/internal/input/nmstatectl"
 	"agentgen/internal/output"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
 )
@@ -33,7 +34,7 @@ func newNMStateRender(a *app) *cobra.Command {
 			return exit.Usage.Errorf("--output-dir is needed: name a directory for the keyfiles")
 		}
 		file := args[0]
-		data, err := interruptible(cmd.Context(), func() ([]byte, error) { return readDocument(file, cmd.InOrStdin()) })
+		data, err := parallel.Until(cmd.Context(), func() ([]byte, error) { return readDocument(file, cmd.InOrStdin()) })
 		if err != nil {
 			return exit.InvalidInput.Wrap(err)
 		}

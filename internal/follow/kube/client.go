@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"agentgen/internal/shared/parallel"
 	"agentgen/internal/shared/version"
 )
 
@@ -148,8 +149,9 @@ func (c *Client) do(ctx context.Context, method, path, contentType string, body 
 	if contentType != "" {
 		req.Header.Set("Content-Type", contentType)
 	}
-	resp, err := c.signed.RoundTrip(req)
-	if IsUnreachable(err) {
+	// client-go cannot stop a credential plugin that hangs.
+	resp, err := parallel.Until(ctx, func() (*http.Response, error) { return c.signed.RoundTrip(req) })
+	if err != nil && (ctx.Err() != nil || IsUnreachable(err)) {
 		return cmp.Or(ctx.Err(), err)
 	} else if err != nil {
 		return pluginError(err)

@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
@@ -35,6 +36,9 @@ func TestMain(m *testing.M) {
 	runs, _ := os.ReadFile(counter)
 	_ = os.WriteFile(counter, append(runs, '.'), 0o600)
 	switch {
+	case os.Args[1] == "hang":
+		time.Sleep(2 * time.Second)
+		os.Exit(1)
 	case os.Args[1] == "once" && len(runs) > 0:
 		os.Exit(1)
 	case os.Args[1] == "once":
@@ -179,6 +183,16 @@ func TestFailingCredentialPlugin(t *testing.T) {
 		if got, _ := os.ReadFile(stderr); string(got) != tc.stderr {
 			t.Errorf("%s: stderr holds %q, want %q", tc.want, got, tc.stderr)
 		}
+	}
+}
+
+func TestAPluginThatHangsEndsWithTheContext(t *testing.T) {
+	_, cluster := serve(t, echoToken)
+	c, _ := withPlugin(t, cluster, "", "hang")
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := c.GetPath(ctx, "/", nil); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
 	}
 }
 

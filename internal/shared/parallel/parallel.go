@@ -1,7 +1,11 @@
-// Package parallel does one thing to many hosts, names or images at once.
+// Package parallel runs work side by side.
 package parallel
 
-import "golang.org/x/sync/errgroup"
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
 
 // Map calls try for every item, for at most limit at a time, and returns the results in the items' order.
 func Map[T, R any](limit int, items []T, try func(T) R) []R {
@@ -16,4 +20,22 @@ func Map[T, R any](limit int, items []T, try func(T) R) []R {
 	}
 	_ = group.Wait() // No function above fails.
 	return results
+}
+
+// Until returns what wait returns, unless ctx ends first. It is for a wait that cannot be cancelled, such as on a
+// terminal, and leaves that behind: so the process should be about to end.
+func Until[T any](ctx context.Context, wait func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = wait()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }
