@@ -132,6 +132,11 @@ var largest = map[string]func() files{
 	"bond-ports": func() files {
 		return files{"agent-config.yaml": "hosts:\n" + each(5000, "- networkConfig: {interfaces: [{name: b, type: bond, link-aggregation: {mode: 1, port: ["+each(170, "p$N,")+"]}}]}\n")}
 	},
+	"ports-and-values": func() files {
+		both := manyFiles(1, "a: ["+strings.Repeat("1,", 999_000)+"]\n")
+		both["agent-config.yaml"] = "hosts:\n" + each(430, "- networkConfig: {interfaces: [{name: b, type: bond, link-aggregation: {mode: 1, port: ["+each(170, "p$N,")+"]}}]}\n")
+		return both
+	},
 	"most-hosts": func() files {
 		var hosts strings.Builder
 		for i := range 5000 {

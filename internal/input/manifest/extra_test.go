@@ -92,6 +92,7 @@ func TestLimitsHoldForTheWholeDirectory(t *testing.T) {
 		"differs only in capitals":      {"openshift/a.yaml": bomb, "openshift/a.YAML": bomb},
 		"larger than the 1 MiB":         {"openshift/a.yaml": aliases},
 		"the files together hold more":  {"openshift/a.yaml": aliases, "openshift/b.yaml": aliases},
+		"interfaces, ports, addresses":  {agentFile: "hosts:\n- networkConfig:\n    a: [" + strings.Repeat("a,", 75_001) + "]"},
 		"has more than 20000 items":     {agentFile: "additionalNTPSources: [" + strings.Repeat("a,", 20_001) + "]"},
 		"network configuration is larg": {agentFile: "hosts:\n- networkConfig:\n    a: " + strings.Repeat("a", 1<<20)},
 	} {

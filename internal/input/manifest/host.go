@@ -153,12 +153,32 @@ func (l *loader) readNetwork(h *cluster.Host, f field) {
 		h.Incomplete = true
 		return
 	}
+	if l.networkItems += countItems(f.Node); l.networkItems > maxNetworkItems {
+		f.Errorf(codes.FileTooLarge, "with this one, the hosts have more than %d interfaces, ports, addresses and routes", maxNetworkItems).
+			Fix("install with fewer, and add the rest to the running cluster")
+		h.Incomplete = true
+		return
+	}
 	sound := !l.findPlaceholders(f, f.Node)
 	config, findings := nmstatectl.Decode(l.ctx, f.Node)
 	l.Findings.Add(findings...)
 	l.Harmless.AddAll(config.Harmless...)
 	config.Incomplete, config.Harmless = config.Incomplete || !sound, nil
 	h.Network, h.NetworkDoc = config, f.Node
+}
+
+// maxNetworkItems is the most list items in all the hosts' NMState documents. Each may become a profile.
+const maxNetworkItems = 15 * MaxHosts
+
+func countItems(n *yamltree.Node) int {
+	count := len(n.Items)
+	for _, item := range n.Items {
+		count += countItems(item)
+	}
+	for _, p := range n.Pairs {
+		count += countItems(p.Value)
+	}
+	return count
 }
 
 // findPlaceholders reports those under n, leaving alone the values that may be any text.

@@ -51,7 +51,8 @@ type loader struct {
 	parser yamltree.Parser
 	bytes  int
 	// written counts the extra manifests as they are sent, which aliases and indentation can make larger.
-	written int
+	written      int
+	networkItems int
 	// drafts holds Flags.Drafts by path.
 	drafts map[string][]byte
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
