@@ -171,7 +171,7 @@ func (k *checker) bmcs() {
 		case first != nil:
 			k.Warnf(address.Pos, codes.BMC, "%s and %s have the same BMC address, %s", first.Label(), h.Label(), shown).WithValue(shown).
 				Also(first.BMC.Address.Pos, "first used here").Fix("write each host's own, or the wrong machine is rebooted")
-		case (h.BMC.Username == "" || h.BMC.Password == "") && !h.Incomplete && shown == string(address.V):
+		case (h.BMC.Username == "" || h.BMC.Password == "" && !h.BMC.Outside) && !h.Incomplete && shown == string(address.V):
 			k.Warnf(address.Pos, codes.BMC, "the BMC of %s lacks a username or a password", h.Label()).WithValue(shown).Fix("add both")
 		}
 		seen[address.V] = h
