@@ -23,6 +23,7 @@ import (
 	"agentgen/internal/input"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 )
 
 func init() { register("", newBoot) }
@@ -145,7 +146,7 @@ func (b *booting) ask(c *cluster.Cluster, targets []redfish.Target) error {
 	if c.Settings.AutoInstall {
 		b.log.Warn("the install starts by itself, so each machine's installation disk is erased with no further question")
 	}
-	return confirm(b.cmd, b.yes, fmt.Sprintf("Reboot %s?", plural(len(targets), "machine")))
+	return confirm(b.cmd, b.yes, fmt.Sprintf("Reboot %s?", prose.Count(len(targets), "machine")))
 }
 
 func (b *booting) serveAndBoot(ctx context.Context, site input.Site, targets []redfish.Target) error {
@@ -196,7 +197,7 @@ func (b *booting) report(results []redfish.Result, success string) error {
 		return err
 	}
 	if failed := slices.DeleteFunc(slices.Clone(results), func(r redfish.Result) bool { return r.OK }); len(failed) > 0 {
-		return fmt.Errorf("%d of %s failed; --host NAME tries one again", len(failed), plural(len(results), "host"))
+		return fmt.Errorf("%d of %s failed; --host NAME tries one again", len(failed), prose.Count(len(results), "host"))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/build"
+	"agentgen/internal/shared/prose"
 )
 
 func init() {
@@ -77,7 +78,7 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 		if err := listOutputs(cmd.OutOrStdout(), *format, written); err != nil || *format == "json" {
 			return err
 		}
-		return printLink(cmd, media, "Boot "+plural(site.ExpectedHosts(), "host")+" from it, then open")
+		return printLink(cmd, media, "Boot "+prose.Count(site.ExpectedHosts(), "host")+" from it, then open")
 	}
 	return flags
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/follow"
+	"agentgen/internal/shared/prose"
 )
 
 func init() { register("", newInstall) }
@@ -59,7 +60,7 @@ Changes to hosts are made first, and stay even if the install does not start. HO
 		if *dryRun {
 			return nil
 		}
-		if err := confirm(cmd, *yes, "Erase "+plural(erased, "disk")+"?"); err != nil {
+		if err := confirm(cmd, *yes, "Erase "+prose.Count(erased, "disk")+"?"); err != nil {
 			return err
 		}
 		if err := client.Install(cmd.Context(), overview); err != nil {

@@ -21,6 +21,7 @@ import (
 	"agentgen/internal/output"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 func init() { register("", newLab) }
@@ -106,7 +107,7 @@ func (a *app) runLab(cmd *cobra.Command, f *labFlags) (err error) {
 		targets, _ := redfish.Targets(c)
 		err = l.StartBMCs(targets)
 	} else {
-		a.log.Infof("Starting %s, with %d MiB of memory in all", plural(len(l.Guests), "guest"), cfg.MemoryMiB())
+		a.log.Infof("Starting %s, with %d MiB of memory in all", prose.Count(len(l.Guests), "guest"), cfg.MemoryMiB())
 		err = l.PowerOn(cmd.Context())
 	}
 	if err != nil || cmd.Context().Err() != nil {

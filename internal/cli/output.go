@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -55,14 +56,7 @@ func reportFindings(w io.Writer, findings diag.List) error {
 // verdict is an invalid-input error when findings hold an error, and nil otherwise.
 func verdict(findings diag.List) error {
 	if n := findings.Count(diag.Error); n > 0 {
-		return invalidInput{exit.InvalidInput.Errorf("the input has %s", plural(n, "error")), findings}
+		return invalidInput{exit.InvalidInput.Errorf("the input has %s", prose.Count(n, "error")), findings}
 	}
 	return nil
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

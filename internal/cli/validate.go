@@ -9,6 +9,7 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/online"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -74,7 +75,7 @@ func printValidation(w io.Writer, format string, findings diag.List, mainFile st
 	case v.Valid && v.Warnings == 0:
 		summary = "The input is valid.\n"
 	case v.Valid:
-		summary = fmt.Sprintf("The input is valid, with %s.\n", plural(v.Warnings, "warning"))
+		summary = fmt.Sprintf("The input is valid, with %s.\n", prose.Count(v.Warnings, "warning"))
 	}
 	_, err := io.WriteString(w, findings.String()+summary)
 	return err

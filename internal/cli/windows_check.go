@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 	"agentgen/internal/windows"
 	"agentgen/internal/windows/probe"
 )
@@ -83,7 +84,7 @@ func printProbes(out io.Writer, format string, reports []probe.Report) error {
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %s cannot join yet", failed, plural(len(reports), "host"))
+		return fmt.Errorf("%d of %s cannot join yet", failed, prose.Count(len(reports), "host"))
 	}
 	return nil
 }

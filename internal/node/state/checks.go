@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 const (
@@ -152,7 +153,7 @@ func (s *State) roleNoun(role plan.Role) string {
 
 func (s *State) cpuCheck(h *host, role plan.Role) api.Check {
 	have, need := h.Inventory.CPU.Count, s.plan.MinimumFor(role).CPUs
-	c := passed("has-cpu-cores-for-role", categoryHardware, fmt.Sprintf("The host has %s, and %s needs %d.", Count(have, "CPU"), s.roleNoun(role), need))
+	c := passed("has-cpu-cores-for-role", categoryHardware, fmt.Sprintf("The host has %s, and %s needs %d.", prose.Count(have, "CPU"), s.roleNoun(role), need))
 	if have < need {
 		return fail(c, c.Message, "Counted the processor threads.", "Add processors, turn on hyperthreading, or give the host another role.")
 	}
@@ -190,11 +191,11 @@ func roughly(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case d >= 2*day:
-		return Count(int(d/day), "day")
+		return prose.Count(int(d/day), "day")
 	case d >= 2*time.Hour:
-		return Count(int(d/time.Hour), "hour")
+		return prose.Count(int(d/time.Hour), "hour")
 	}
-	return Count(int(d/time.Minute), "minute")
+	return prose.Count(int(d/time.Minute), "minute")
 }
 
 // addressCheck finds a cluster address that two reporting hosts both have.

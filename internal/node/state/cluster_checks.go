@@ -9,6 +9,7 @@ import (
 
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 const missingCheckID = api.MissingHostsCheck
@@ -55,7 +56,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 	}
 	c := api.Check{
 		ID: missingCheckID, Category: categoryCluster, Status: api.Pending,
-		Message: fmt.Sprintf("Missing %s: %s.", Count(len(names), "listed host"), some(names, 6)),
+		Message: fmt.Sprintf("Missing %s: %s.", prose.Count(len(names), "listed host"), some(names, 6)),
 		Tried:   "Looked for the listed MACs in every report.",
 		Fix:     "Boot from the image. The console of a running host says why it cannot report.",
 	}
@@ -73,7 +74,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 
 func (s *State) countCheck(l *layout) api.Check {
 	have, want := len(l.members), s.plan.Cluster.ExpectedHosts()
-	c := passed("expected-hosts", categoryCluster, fmt.Sprintf("The cluster needs %s and has %d.", Count(want, "host"), have))
+	c := passed("expected-hosts", categoryCluster, fmt.Sprintf("The cluster needs %s and has %d.", prose.Count(want, "host"), have))
 	const tried = "Counted the included hosts."
 	switch {
 	case have < want && have < len(l.places):
@@ -98,7 +99,7 @@ func (s *State) rolesCheck(l *layout) api.Check {
 		noun string
 	}{{plan.Master, "control plane host"}, {plan.Arbiter, "arbiter"}} {
 		if have[r.role] != want[r.role] {
-			return fail(c, fmt.Sprintf("The cluster needs %s and has %d.", Count(want[r.role], r.noun), have[r.role]),
+			return fail(c, fmt.Sprintf("The cluster needs %s and has %d.", prose.Count(want[r.role], r.noun), have[r.role]),
 				"Counted the roles of the included hosts.", "Change the roles in the host table.")
 		}
 	}

@@ -41,14 +41,6 @@ func (s *State) record(now time.Time, e api.LogEvent) {
 
 func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
 
-// Count gives "1 host" or "3 hosts".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // some joins the first n items, and counts the rest.
 func some(items []string, n int) string {
 	if len(items) <= n {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 // attempt is one request to install.
@@ -55,7 +56,7 @@ func (s *State) Install(id, revision string, now time.Time) error {
 	}
 	s.Attempt = &attempt{ID: id, StartedAt: now, Targets: targets, Phase: api.PhasePreparing}
 	s.rearranged()
-	s.event(now, severityInfo, "", "The install was started on %s.", Count(len(targets), "host"))
+	s.event(now, severityInfo, "", "The install was started on %s.", prose.Count(len(targets), "host"))
 	return nil
 }
 

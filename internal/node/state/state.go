@@ -13,6 +13,7 @@ import (
 	"agentgen/internal/node/backend"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // The kinds of refusal. Test for them with errors.Is; the error's own text is for the operator.
@@ -145,7 +146,7 @@ func (h *host) installed() bool { return h.Backend.Status == statusInstalled }
 func New(p *plan.Plan, now time.Time) *State {
 	s := &State{Timing: Timing{}.OrDefault(), plan: p, byID: map[string]*host{}}
 	s.Saved = Saved{CreatedAt: now, APIVIPs: p.Cluster.APIVIPs, IngressVIPs: p.Cluster.IngressVIPs}
-	s.event(now, severityInfo, "", "The service started, and expects %s.", Count(p.Cluster.ExpectedHosts(), "host"))
+	s.event(now, severityInfo, "", "The service started, and expects %s.", prose.Count(p.Cluster.ExpectedHosts(), "host"))
 	return s
 }
 

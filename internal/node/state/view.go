@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 // ErrOtherAttempt refuses a request that was meant for an attempt other than View.Attempt.
@@ -127,7 +128,7 @@ func (s *State) viewPhase(v *View, l *layout) {
 			v.Message = "The install is being cancelled."
 		}
 	case v.CanInstall:
-		v.Phase, v.Message = api.PhaseReady, fmt.Sprintf("%s can be installed.", Count(len(l.members), "host"))
+		v.Phase, v.Message = api.PhaseReady, fmt.Sprintf("%s can be installed.", prose.Count(len(l.members), "host"))
 	case s.status.Phase == api.PhaseFailed || v.DeadEnd:
 		v.Phase, v.Message = api.PhaseFailed, cmp.Or(s.status.Message, phaseMessages[api.PhaseFailed])
 	default:
@@ -138,7 +139,7 @@ func (s *State) viewPhase(v *View, l *layout) {
 // arrivals counts the hosts that have reported, and those that are left out if the rest are too few.
 func arrivals(l *layout, expected int) string {
 	if len(l.members) < min(len(l.places), expected) {
-		return fmt.Sprintf("%s reported, with %d left out. The cluster needs %d.", Count(len(l.places), "host"), len(l.places)-len(l.members), expected)
+		return fmt.Sprintf("%s reported, with %d left out. The cluster needs %d.", prose.Count(len(l.places), "host"), len(l.places)-len(l.members), expected)
 	}
-	return fmt.Sprintf("%d of %s reported.", min(len(l.members), expected), Count(expected, "host"))
+	return fmt.Sprintf("%d of %s reported.", min(len(l.members), expected), prose.Count(expected, "host"))
 }

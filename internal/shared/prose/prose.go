@@ -39,3 +39,11 @@ func Printable(text string) string {
 
 // Line is Printable with single spaces, and none at either end.
 func Line(text string) string { return strings.Join(strings.Fields(Printable(text)), " ") }
+
+// Count gives "1 host" or "3 hosts".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

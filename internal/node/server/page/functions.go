@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"agentgen/internal/node/state"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 // functions are those that the templates call.
 var functions = template.FuncMap{
-	"count": state.Count, "size": api.FormatSize, "memory": api.FormatMemory,
+	"count": prose.Count, "size": api.FormatSize, "memory": api.FormatMemory,
 	"checkLook": checkLook, "statusLook": StatusLook, "roleLabel": roleLabel, "stages": stages,
 	"identity": identity, "fateLook": fateLook, "list": list, "firstSentence": firstSentence,
 	"hostLinks": hostLinks, "passed": passed, "notPassed": notPassed,

@@ -7,6 +7,7 @@ import (
 	"agentgen/internal/node/state"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // overview is what the sections are rendered from. It takes from the plan only what may be shown.
@@ -49,10 +50,10 @@ func topology(c *plan.Cluster) string {
 	}
 	text := fmt.Sprintf("%d control plane", c.ControlPlanes)
 	if c.Arbiters > 0 {
-		text += ", " + state.Count(c.Arbiters, "arbiter")
+		text += ", " + prose.Count(c.Arbiters, "arbiter")
 	}
 	if c.Workers > 0 {
-		text += ", " + state.Count(c.Workers, "worker")
+		text += ", " + prose.Count(c.Workers, "worker")
 	}
 	return text
 }

@@ -9,6 +9,7 @@ import (
 	"agentgen/internal/node/state"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // row is all that a row of the host table shows. Equal rows render the same.
@@ -76,7 +77,7 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 	}
 	r.CanStandIn, r.StandsIn = r.Editable && h.CanStandIn && h.Disk == nil, h.Replaces != ""
 	inv := &h.Inventory
-	r.Hardware = state.Count(inv.CPU.Count, "CPU") + " · " + api.FormatMemory(inv.Memory.PhysicalBytes)
+	r.Hardware = prose.Count(inv.CPU.Count, "CPU") + " · " + api.FormatMemory(inv.Memory.PhysicalBytes)
 	r.Machine = cmp.Or(inv.SystemVendor.ProductName, inv.SystemVendor.Manufacturer)
 	if h.Disk != nil {
 		r.Disk, r.DiskNote = option{Value: h.Disk.ID, Label: diskLabel(*h.Disk)}, identity(*h.Disk)
