@@ -57,7 +57,8 @@ type checker struct {
 	// badFamilies is set when the networks disagree on their address families.
 	badFamilies bool
 	// machine holds the machine networks that addresses can be measured against, without host bits.
-	machine []cluster.Value[netip.Prefix]
+	// firstMachine has the first of each family.
+	machine, firstMachine []cluster.Value[netip.Prefix]
 	// machineByFamily holds them by whether they are IPv6, and inMachine finds the one that holds an address.
 	machineByFamily map[bool][]netip.Prefix
 	inMachine       prefixSet

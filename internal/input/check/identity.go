@@ -94,7 +94,8 @@ func (k *checker) ntpSources() {
 	for _, source := range k.NTPSources.Items {
 		switch {
 		case !isHost(source.V):
-			k.Errorf(source.Pos, codes.NTPSource, "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
+			// A mistyped address passes as a name, and the hosts go on without that source.
+			k.reportf(!isDomain(source.V) || !engine.TakesNTPSource(source.V), source.Pos, codes.NTPSource, "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
 				Fix("write one server for each item, with no scheme, port or options")
 		case k.Settings.Mode.UsesEngine() && !engine.TakesNTPSource(source.V):
 			k.Errorf(source.Pos, codes.NTPSource, "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).

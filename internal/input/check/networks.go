@@ -46,8 +46,11 @@ type internalNetworks struct {
 
 // setMachine says which machine networks addresses are measured against.
 func (k *checker) setMachine(networks []cluster.Value[netip.Prefix]) {
-	k.machine, k.machineByFamily = networks, map[bool][]netip.Prefix{}
+	k.machine, k.firstMachine, k.machineByFamily = networks, nil, map[bool][]netip.Prefix{}
 	for _, n := range networks {
+		if len(k.machineByFamily[n.V.Addr().Is6()]) == 0 {
+			k.firstMachine = append(k.firstMachine, n)
+		}
 		k.machineByFamily[n.V.Addr().Is6()] = append(k.machineByFamily[n.V.Addr().Is6()], n.V)
 	}
 	k.inMachine = newPrefixSet(slices.Concat(k.machineByFamily[false], k.machineByFamily[true]))
@@ -151,7 +154,7 @@ func (k *checker) largeEnough(n cluster.Value[netip.Prefix]) bool {
 	need := 1
 	if k.clusterManagedVIPs() && !k.badTopology {
 		need = k.ExpectedHosts()
-		if slices.ContainsFunc(k.Platform.APIVIPs.Values(), func(vip netip.Addr) bool { return vip.Is6() == n.V.Addr().Is6() }) {
+		if vips := k.Platform.APIVIPs.Items; len(vips) > 1 || len(vips) == 1 && vips[0].V.Is6() == n.V.Addr().Is6() {
 			need += 2
 		}
 	}

@@ -120,7 +120,9 @@ func parityRules(k keys) []rule {
 		{"pull-secret", sound, "pullSecret", auth(`{"auth":"cA=="}`), auth(`{"auth":"OnA="}`)},
 		{"proxy", sound, "proxy", proxies("HTTP://proxy.example.com"), proxies("http://Proxy.example.com")},
 		{"proxy", sound, "proxy", proxies("http://224.0.0.9"), proxies("http://223.0.0.9")},
-		{"no-proxy", sound, "proxy", noProxy(strings.Repeat("a", 64) + ".com"), noProxy(strings.Repeat("a", 63) + ".com")},
+		{"no-proxy", sound, "proxy", noProxy("fe80::1%eth0"), noProxy("fe80::1")},
+		{"proxy", sound, "proxy", proxies("http://proxy.example.com:"), proxies("http://proxy.example.com:80")},
+		{"proxy", sound, "proxy", proxies("http://proxy.example.1"), proxies("http://1.example.com")},
 		{"?no-proxy", sound, "proxy", noProxy("192.0.2."), noProxy("192.0.2.0/24")},
 		{"?no-proxy", sound, "proxy", noProxy("example.com,"), noProxy("example.com.")},
 	}
@@ -237,5 +239,25 @@ func TestMirrorNames(t *testing.T) {
 		if got := errorCodes(t, sound.with("source", right)); len(got) > 0 {
 			t.Errorf("%s: false alarm: %v", right, got)
 		}
+	}
+}
+
+func TestOnlyTheFirstReleaseTakesFiveControlPlanesAnywhere(t *testing.T) {
+	t.Setenv("OPENSHIFT_INSTALL_RELEASE_IMAGE_OVERRIDE", "")
+	five := vsphere.with("hosts", "0", "masters", "5")
+	for version, want := range map[string]string{"4.18.0": "", "4.19.0": "platform"} {
+		if got := strings.Join(errorCodes(t, five.with("release", release(version))), " "); got != want {
+			t.Errorf("%s: got the errors %q, want %q", version, got, want)
+		}
+	}
+}
+
+func TestTheOSModeHasNoRulesOfTheEngine(t *testing.T) {
+	s := none.with("machine", twoSubnets, "services", "172.0.0.0/11", "2.more", static("eno1", "10.0.1.50"), "overrides", baseline("v4.15", ""))
+	if got := errorCodes(t, s); len(got) != 4 {
+		t.Errorf("the openshift mode gives the errors %v, want four", got)
+	}
+	if got := errorCodes(t, s.with("release", s["release"]+"\ninstallMode: os")); len(got) > 0 {
+		t.Errorf("false alarm: %v", got)
 	}
 }

@@ -210,7 +210,11 @@ func (k *checker) hostInMachineNetworks(h *cluster.Host) {
 		own, inSome[addr.Is6()] = append(own, addr), inSome[addr.Is6()] || k.inMachine.holds(addr)
 	}
 	slices.SortFunc(own, netip.Addr.Compare)
-	for _, n := range k.machine {
+	networks := k.firstMachine
+	if everyNetwork {
+		networks = k.machine
+	}
+	for _, n := range networks {
 		is6 := n.V.Addr().Is6()
 		if inside := holdsAny(n.V, own) || !everyNetwork && inSome[is6]; !inside && certain[is6] != unknown && !k.badFamilies {
 			k.reportOutside(h, addresses, n, certain[is6] == sure)

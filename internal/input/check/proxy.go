@@ -16,8 +16,8 @@ import (
 
 const firstMulticastOctet = 224
 
-// longLabel matches a name that has a label of more than 63 characters.
-var longLabel = regexp.MustCompile(`[^.]{64}`)
+// numericEnd matches a name whose last label is a number.
+var numericEnd = regexp.MustCompile(`\.[0-9]+$`)
 
 func (k *checker) proxy() {
 	p := k.Proxy
@@ -62,7 +62,9 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 	case k.refuses(always) != sure:
 	case !strings.HasPrefix(text, u.Scheme):
 		return refuse("has a scheme with capitals, which the engine refuses", "start it with "+u.Scheme+"://")
-	case addr.Is4() && (addr.As4()[0] == 0 || addr.As4()[0] >= firstMulticastOctet):
+	case strings.HasSuffix(u.Host, ":"):
+		return refuse("has a colon and no port, which the engine refuses", "add the port")
+	case addr.Is4() && (addr.As4()[0] == 0 || addr.As4()[0] >= firstMulticastOctet), !addr.IsValid() && numericEnd.MatchString(u.Hostname()):
 		return refuse("has an address that the engine refuses, since no server has it", "write the proxy's own address")
 	}
 	for _, list := range k.networkLists()[1:] {
@@ -92,8 +94,8 @@ func (k *checker) noProxy() {
 	}
 	for entry := range strings.SplitSeq(list.V, ",") {
 		if _, err := netip.ParsePrefix(entry); err == nil || isHost(strings.TrimPrefix(entry, ".")) {
-			if longLabel.MatchString(entry) {
-				k.refusef(always, list.Pos, codes.NoProxy, "a noProxy entry has a label of more than 63 characters").Fix("correct it: no DNS name has one")
+			if address, _, zoned := strings.Cut(entry, "%"); zoned {
+				k.refusef(always, list.Pos, codes.NoProxy, "the noProxy entry %s has a zone", address).WithValue(address).Fix("remove the %% and what follows it")
 			}
 			continue
 		}

@@ -93,7 +93,7 @@ func clusterRules() []rule {
 		{"topology", dhcp.with("release", byDigest), "masters", "2", "4"},
 		{"topology", singleNode, "workers", "1", "0"},
 		{"topology", singleNode, "arbiters", "1", "0"},
-		{"topology", arbiter, "arbiters", "2", "1"},
+		{"?topology", arbiter.with("hosts", "0"), "arbiters", "2", "1"},
 		{"?topology", dhcp, "arbiters", "1", "0"},
 		{"topology", fenced, "masters", "3", "2"},
 		{"topology", fenced, "arbiters", "1", "0"},
@@ -166,7 +166,7 @@ func clusterRules() []rule {
 		{"rendezvous-worker", withWorker.with("4.role", "''", "rendezvous", "10.0.1.14"), "3.role", "master", "''"},
 
 		{"ntp-source", sound, "ntp", "'ntp.example.com iburst'", "ntp.example.com, 'fd00::123'"},
-		{"ntp-source", sound, "ntp", "10.0.1.300", "10.0.1.30"},
+		{"?ntp-source", sound, "ntp", "10.0.1.300", "10.0.1.30"},
 		{"capabilities", none, "overrides", onlyCapabilities(`"Console"`), onlyCapabilities(`"Ingress"`)},
 		{"capabilities", none, "overrides", onlyCapabilities(`"ingress"`), onlyCapabilities(`"Ingress"`)},
 		{"capabilities", none, "overrides", onlyCapabilities(`"Ingress", "marketplace"`), onlyCapabilities(`"Ingress", "marketplace", "OperatorLifecycleManager"`)},

@@ -110,10 +110,11 @@ func (k *checker) twoControlPlanes() {
 	switch {
 	case arbiters.V > 0 && len(k.Fencing) > 0:
 		k.refuseTopology(k.Fencing[0].Pos, "the cluster has both an arbiter and fencing").Also(arbiters.Pos, "the arbiter").Fix("keep one of them")
-	case arbiters.V > 1:
-		k.refuseTopology(arbiters.Pos, "%s is %d, but two control planes take one arbiter", k.replicasField(plan.Arbiter), arbiters.V).
-			WithValue(strconv.Itoa(arbiters.V)).Fix("write 1")
-	case arbiters.V == 1:
+	case arbiters.V > 0:
+		if arbiters.V > 1 {
+			k.Warnf(arbiters.Pos, codes.Topology, "%s is %d, but two control planes need only one arbiter", k.replicasField(plan.Arbiter), arbiters.V).
+				WithValue(strconv.Itoa(arbiters.V)).Fix("write 1")
+		}
 		platforms := []string{cluster.PlatformBareMetal}
 		if release, known := engine.ParseRelease(k.ReleaseVersion()); known && release.Has(engine.ArbiterOnNone) {
 			platforms = append(platforms, cluster.PlatformNone)
