@@ -2,6 +2,10 @@ module agentgen
 
 go 1.26.0
 
+// Some BMCs' certificates have a negative serial number. Go refuses those while it parses them, before it looks at
+// whether to verify, and has no switch for one connection. Verification is not affected.
+godebug x509negativeserial=1
+
 require (
 	github.com/cavaliergopher/cpio v1.0.1
 	github.com/chromedp/cdproto v0.160.1

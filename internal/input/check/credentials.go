@@ -137,6 +137,8 @@ func (k *checker) trustBundle(name string, bundle cluster.Value[string]) {
 		case err != nil:
 			// Go is stricter about serial numbers than the hosts' OpenSSL is.
 			report(!strings.Contains(err.Error(), "serial number"), "has a PEM block, number %d, that is not a certificate", count).Fix(pasteAgain)
+		case cert.SerialNumber.Sign() < 0:
+			report(false, "has a certificate, %q, with a negative serial number, which programs written in Go may ignore", cert.Subject).Fix("have it issued again")
 		case time.Now().After(cert.NotAfter):
 			report(false, "has a certificate, %q, that expired on %s", cert.Subject, cert.NotAfter.Format(time.DateOnly)).Fix("replace it, or remove it if nothing needs it")
 		}

@@ -268,6 +268,7 @@ func credentialRules(k keys) []rule {
 		{"trust-bundle", sound, "bundle", k.cert + k.cert[:100], k.cert + k.cert},
 		{"trust-bundle", sound, "bundle", k.cert + k.private, k.cert},
 		{"?trust-bundle", sound, "bundle", k.expiredCert, k.cert},
+		{"?trust-bundle", sound, "bundle", k.negativeCert, k.cert},
 		{"proxy", sound, "proxy", proxies("user:hunter2@proxy.example.com:3128"), proxies("http://user:hunter2@proxy.example.com:3128")},
 		{"proxy", sound, "proxy", proxies("http://user:hunter2/a@proxy.example.com"), proxies("http://user:hunter2%2Fa@proxy.example.com")},
 		{"proxy", sound, "proxy", proxies("http://user:hunter2"), proxies("http://[fd00::9]:3128")},

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -149,7 +150,7 @@ func must(t testing.TB, err error) {
 }
 
 // keys are throw-away credentials, each as the inside of a double-quoted YAML string.
-type keys struct{ ed25519, ecdsa, private, cert, expiredCert string }
+type keys struct{ ed25519, ecdsa, private, cert, expiredCert, negativeCert string }
 
 func newKeys(t *testing.T) keys {
 	quoted := func(data []byte) string { return strings.ReplaceAll(string(data), "\n", `\n`) }
@@ -164,11 +165,13 @@ func newKeys(t *testing.T) keys {
 	must(t, err)
 	private, err := ssh.MarshalPrivateKey(ec, "")
 	must(t, err)
-	cert := func(life time.Duration) string {
-		template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(life)}
+	cert := func(life time.Duration, serial string) string {
+		template := &x509.Certificate{SerialNumber: big.NewInt(0x7a5a5a5a), NotAfter: time.Now().Add(life)}
 		der, err := x509.CreateCertificate(rand.Reader, template, template, ec.Public(), ec)
 		must(t, err)
+		// Go makes no negative serial number, so the first byte is set afterwards.
+		der = bytes.Replace(der, []byte("\x7aZZZ"), []byte(serial+"ZZZ"), 1)
 		return quoted(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 	}
-	return keys{public(ed), public(ec.Public()), quoted(pem.EncodeToMemory(private)), cert(24 * time.Hour), cert(-time.Hour)}
+	return keys{public(ed), public(ec.Public()), quoted(pem.EncodeToMemory(private)), cert(24*time.Hour, "\x7a"), cert(-time.Hour, "\x7a"), cert(24*time.Hour, "\xfa")}
 }
