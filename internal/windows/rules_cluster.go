@@ -39,6 +39,7 @@ func (w *Config) CheckCluster(c *cluster.Cluster) diag.List {
 		return r.List
 	}
 	r.checkPlatform()
+	r.checkCapabilities()
 	r.checkNetwork()
 	r.checkOverlayRange()
 	r.checkVXLAN()

@@ -42,6 +42,45 @@ func (r *rules) checkVersions() {
 	}
 }
 
+// The capability marketplace makes this namespace, and these catalogs in it.
+const marketplace = "openshift-marketplace"
+
+var marketplaceCatalogs = []string{"redhat-operators", "certified-operators", "redhat-marketplace", communityCatalog}
+
+// checkCapabilities looks for the optional parts of the cluster that install and run the operator.
+func (r *rules) checkCapabilities() {
+	source, namespace := r.w.Operator.Source.V, r.w.Operator.SourceNamespace.V
+	if i := find(r.c, subscriptionKind); i >= 0 {
+		own := r.c.Manifests[i].Doc
+		source, namespace = cluster.TextAt(own, "spec", "source"), cluster.TextAt(own, "spec", "sourceNamespace")
+	}
+	builtIn := slices.Contains(marketplaceCatalogs, source) && find(r.c, kind{"operators.coreos.com/v1alpha1", "CatalogSource", namespace, source}) < 0
+	ownNamespace := find(r.c, kind{"v1", "Namespace", "", marketplace}) >= 0
+	_, releaseKnown := engine.ParseRelease(r.c.ReleaseVersion())
+	for _, need := range []struct {
+		name, does    string
+		applies, sure bool
+	}{
+		// The oldest releases have it whatever the baseline says.
+		{"OperatorLifecycleManager", "installs the Windows operator", true, releaseKnown},
+		{"marketplace", "provides the Windows operator's catalog, " + source, namespace == marketplace && builtIn, true},
+		// The user may make the namespace after the install, with the catalog.
+		{"marketplace", "makes the namespace of the Windows operator's catalog", namespace == marketplace && !builtIn && !ownNamespace, false},
+		// The operator starts its controller for Machines on every cluster.
+		{"MachineAPI", "provides the Machine objects that the Windows operator watches", true, false},
+	} {
+		if !need.applies || !r.c.LacksCapability(need.name) {
+			continue
+		}
+		report, baseline := r.Warnf, r.c.BaselineCapabilities
+		if need.sure {
+			report = r.Errorf
+		}
+		report(baseline.Pos, codes.Capabilities, "baselineCapabilitySet %s leaves out %s, which %s", baseline.V, need.name, need.does).
+			WithValue(baseline.V).Also(r.w.Pos, "the Windows workers").Fix("add %s to additionalEnabledCapabilities", need.name)
+	}
+}
+
 func (r *rules) checkCatalog() {
 	o := r.w.Operator
 	if o.Source.State != cluster.Default || find(r.c, subscriptionKind) >= 0 {

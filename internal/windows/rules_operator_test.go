@@ -23,6 +23,34 @@ func TestVersionsByRelease(t *testing.T) {
 	})
 }
 
+func capabilities(baseline, added string) edits {
+	return edits{"+install-config.yaml", "capabilities: {baselineCapabilitySet: " + baseline + ", additionalEnabledCapabilities: [" + added + "]}"}
+}
+
+func TestCapabilities(t *testing.T) {
+	const refused, doubted, at, lifecycle = "error[capabilities]", "warning[capabilities]", "baselineCapabilitySet", "OperatorLifecycleManager"
+	noMarket, oldSet := capabilities("None", "MachineAPI, "+lifecycle), capabilities("v4.14", "").and("2025", "2022")
+	manifest := func(text string) edits { return noMarket.and("+openshift/own.yaml", text) }
+	subscription := func(namespace string) edits {
+		return manifest("{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: w, namespace: " + windows.Namespace +
+			"}, spec: {source: redhat-operators, sourceNamespace: " + namespace + "}}")
+	}
+	mirrored := section("operator: {source: mirrored}")
+	runRules(t, map[string]rule{
+		"no lifecycle manager": {refused, at, lifecycle, capabilities("None", "MachineAPI, marketplace"), capabilities("None", "MachineAPI, marketplace, "+lifecycle)},
+		"an old set":           {refused, at, lifecycle, oldSet, capabilities("v4.15", "")},
+		"an old release":       {refused, at, lifecycle, oldSet.and(release("4.15.0")...), oldSet.and(release("4.14.0")...)},
+		"no release":           {doubted, at, lifecycle, oldSet.and("release: 4.22.0\n", ""), capabilities("vCurrent", "")},
+		"no marketplace":       {refused, at, "marketplace", noMarket, noMarket.and(section("operator: {source: mine, sourceNamespace: catalogs}")...)},
+		"own Subscription":     {refused, at, "marketplace", subscription("openshift-marketplace"), subscription("catalogs")},
+		"own catalog": {
+			doubted, at, "marketplace", noMarket.and(mirrored...),
+			manifest("{apiVersion: v1, kind: Namespace, metadata: {name: openshift-marketplace}}").and(mirrored...),
+		},
+		"no Machines": {doubted, at, "MachineAPI", capabilities("None", "marketplace, "+lifecycle), capabilities("None", "marketplace, MachinAPI, "+lifecycle)},
+	})
+}
+
 // The time for each host should not grow with their number.
 func BenchmarkCheckCluster(b *testing.B) {
 	for _, n := range []int{100, 1000} {
