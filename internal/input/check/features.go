@@ -85,7 +85,7 @@ func (k *checker) gatedSettings() {
 	}{
 		{"an arbiter", "HighlyAvailableArbiter", arbiter, 19, 20},
 		{"a second vCenter", "VSphereMultiVCenters", placeOf(k.Platform.VSphere.Servers, 1), 17, 18},
-		{"a second network in a failure domain", "VSphereMultiNetworks", secondNetwork, 18, 20},
+		{"a second network in a failure domain", "VSphereMultiNetworks", secondNetwork, 18, 19},
 	} {
 		switch gate := k.gate(s.gate); {
 		case s.at == diag.Pos{} || gate.V || gate.State == cluster.Invalid:

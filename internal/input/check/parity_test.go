@@ -196,7 +196,7 @@ func TestRulesThatDifferByRelease(t *testing.T) {
 		"two vCenters":             {twoVCenters, "hypervisor", "4.16.0", "4.18.0"},
 		"two vCenters' gate":       {twoVCenters, "feature-gates", "4.17.0", "4.18.0"},
 		"two networks":             {twoNetworks, "hypervisor", "4.17.0", "4.15.0"},
-		"two networks' gate":       {twoNetworks, "feature-gates", "4.19.0", "4.20.0"},
+		"two networks' gate":       {twoNetworks, "feature-gates", "4.18.0", "4.19.0"},
 		"two subnets":              {nutanix.with("external", prism("9440", element, "a, b")), "hypervisor", "4.17.0", "4.18.0"},
 		"two machine networks":     {none.with("machine", twoSubnets), "address-families", "4.13.0", "4.12.0"},
 		"dual stack on vsphere":    {dualStack.with("platform", "vsphere"), "address-families", "4.12.0", "4.13.0"},
