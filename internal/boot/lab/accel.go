@@ -29,12 +29,13 @@ const (
 // probeLimit is several times what a kernel needs even under emulation.
 const probeLimit = 10 * time.Second
 
-func (a Accel) args() []string {
+func (a Accel) args(memoryMiB int) []string {
 	if a == KVM {
 		return []string{"-accel", "kvm", "-cpu", "host"}
 	}
-	// RHEL 9 needs x86-64-v2, which Nehalem has. The small translation cache halves the memory that a guest takes.
-	return []string{"-accel", "tcg,tb-size=128", "-cpu", "Nehalem"}
+	// RHEL 9 needs x86-64-v2, which Nehalem has. QEMU's own translation cache, of 1 GiB, would double the memory that a
+	// small guest takes, while a large guest runs more code than a small cache holds.
+	return []string{"-accel", fmt.Sprint("tcg,tb-size=", min(max(memoryMiB/8, 128), 1024)), "-cpu", "Nehalem"}
 }
 
 // accelFor settles Auto, the first time that a guest starts with a medium whose kernel can serve as the probe.
@@ -74,7 +75,7 @@ func (l *Lab) probeKVM(medium string) error {
 func probe(qemu string, accel Accel, kernel string, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, qemu, append(accel.args(), "-machine", "q35", "-m", "512", "-nodefaults", "-display", "none",
+	cmd := exec.CommandContext(ctx, qemu, append(accel.args(512), "-machine", "q35", "-m", "512", "-nodefaults", "-display", "none",
 		"-no-reboot", "-serial", "stdio", "-kernel", kernel, "-append", "console=ttyS0 quiet panic=-1")...)
 	cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), time.Second
 	out, _ := cmd.CombinedOutput()

@@ -46,7 +46,7 @@ func (g *Guest) args(accel Accel) []string {
 		"-smp", strconv.Itoa(g.CPUs), "-m", strconv.Itoa(g.MemoryMiB), "-vga", "std", "-device", "virtio-rng-pci",
 		"-chardev", "file,id=serial,append=on,path=" + escape(g.SerialLog), "-serial", "chardev:serial",
 	}
-	return slices.Concat(accel.args(), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
+	return slices.Concat(accel.args(g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
 }
 
 func (g *Guest) nicArgs() []string {
