@@ -132,10 +132,8 @@ func (s *Service) refresh() {
 		s.events[len(s.events)-1]["name"], s.installerError = "prepare_installation_failed", ""
 		s.setCluster(c, "ready", "Cluster failed to prepare for installation")
 	case c.status == preparing && !s.anyHost(preparing):
+		// The hosts follow on the monitor's next round, so for a moment none of them is installing.
 		s.setCluster(c, "installing", "Installation in progress")
-		for _, h := range s.hosts {
-			s.setHost(h, "installing", "Installation is in progress")
-		}
 	case c.status == "installing" && s.anyHost("error"):
 		s.setCluster(c, "error", "cluster has hosts in error")
 	}
@@ -155,6 +153,8 @@ func (s *Service) refreshHost(c *cluster, h *host) {
 		s.setHost(h, "discovering", "Waiting for host to send hardware details")
 	case blocking != "":
 		s.setHost(h, "insufficient", "Host cannot be installed due to following failing validation(s): "+blocking)
+	case c.status == "installing" && h.status == "preparing-successful":
+		s.setHost(h, "installing", "Installation is in progress")
 	case c.status != preparing:
 		s.setHost(h, "known", "Host is ready to be installed")
 	case inPreparation && h.images == "success":
