@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/pkg/nmstate"
 )
 
 // versionTag finds the version in a pull spec's tag, such as 4.21.0-rc.1 in ":4.21.0-rc.1-x86_64".
@@ -127,8 +128,8 @@ func (h *Host) plan() plan.Host {
 	for _, k := range h.Network.Keyfiles {
 		p.Keyfiles = append(p.Keyfiles, plan.Keyfile{Name: k.Name, Content: plan.Secret(k.Content)})
 	}
-	// A tree that was parsed can always be written.
-	text, _ := h.NetworkDoc.YAML()
+	// The engine's nmstate may be too old for the later spellings. A tree that was parsed can always be written.
+	text, _ := nmstate.Respell(h.NetworkDoc).YAML()
 	p.NetworkYAML = plan.Secret(text)
 	return p
 }

@@ -54,3 +54,21 @@ func TestASettingThatTheReleaseLacksIsReportedAtItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestTheEngineIsSentNMStatesOlderSpellings(t *testing.T) {
+	files := fstest.MapFS{}
+	for _, name := range []string{"install-config.yaml", "agent-config.yaml"} {
+		data, err := fs.ReadFile(os.DirFS(testenv.Root(t, "manifests-examples", "bond-vlan")), name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[name] = &fstest.MapFile{Data: []byte(strings.NewReplacer("link-aggregation:", "bond:", "802.3ad", "lacp").Replace(string(data)))}
+	}
+	site, err := Load(t.Context(), files, "site", manifest.Flags{})
+	if err != nil || len(site.Findings) > 0 {
+		t.Fatal(err, site.Findings)
+	}
+	if sent := string(site.Plan().Hosts[0].NetworkYAML); !strings.Contains(sent, "link-aggregation:") || !strings.Contains(sent, "802.3ad") {
+		t.Errorf("the engine gets:\n%s", sent)
+	}
+}
