@@ -45,6 +45,7 @@ func Run(c *cluster.Cluster) diag.List {
 	for i := range c.Hosts {
 		k.hostNetwork(&c.Hosts[i])
 	}
+	k.extraManifests()
 	return k.List
 }
 
