@@ -153,11 +153,12 @@ func (c *initCommand) write(format string) error {
 		}
 		return fmt.Errorf("%w, so nothing was written", err)
 	}
-	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, draft.Files)
+	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, slices.Concat(draft.Files, draft.Schemas(c.dir)))
 	if err != nil {
 		return err
 	}
-	if err := listOutputs(c.cmd.OutOrStdout(), format, paths); err != nil {
+	// The list is of the files to edit.
+	if err := listOutputs(c.cmd.OutOrStdout(), format, paths[:len(draft.Files)]); err != nil {
 		return err
 	}
 	dir := c.dir

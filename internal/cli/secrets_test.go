@@ -121,7 +121,7 @@ func (s *markedSite) run(command string) (output string, code int) {
 func (s *markedSite) commands() []string {
 	const closed = " --address 127.0.0.1:1 --api-address 127.0.0.1:1"
 	return []string{
-		"validate --format json", "validate", "validate --install-mode os", "plan", "plan --format json", "graph", "version",
+		"validate --format json", "validate", "validate --install-mode os", "plan", "plan --format json", "graph", "version", "schema agentgen",
 		"validate --format sarif", "diff DIR DIR/output/agent.iso", "diff DIR DIR/output/agent.iso --no-secrets --format json", "open",
 		"create image" + s.build, "inspect DIR/output/agent.iso", "inspect DIR/output/agent.iso --format json", "inspect DIR/output/agent.iso --ignition",
 		"create pxe-files" + s.build, "serve --listen 127.0.0.1:0" + s.build, "boot --dry-run", "lab --accel tcg --port 0",

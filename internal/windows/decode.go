@@ -43,18 +43,27 @@ func readPort(f located.Field) cluster.Value[int] { return f.Between(1, 65535) }
 func decode(n *yamltree.Node, target Target, harmless *cluster.Harmless) (*Config, diag.List) {
 	return located.Read(hints, func(r *located.Reader) *Config {
 		r.Harmless = harmless
-		f, w := r.Field("windows", n, n.Pos), &Config{Pos: n.Pos}
-		hosts, _ := f.Get("hosts").Items()
-		for _, host := range hosts {
-			w.Hosts = append(w.Hosts, decodeHost(r, host, target))
-		}
-		w.Overlay = decodeOverlay(f.Get("overlay"))
-		w.Key = keyless(r, f.Get("key")).File()
-		w.Operator = decodeOperator(f.Get("operator"))
-		w.OpenCenter = decodeOpenCenter(r, f.Get("opencenter"))
-		w.EKS = decodeEKS(f.Get("eks"))
-		return w
+		return decodeSection(r, r.Field("windows", n, n.Pos), target)
 	})
+}
+
+// Shape is what the windows section may hold for any target. EKS is the one that requires the least.
+func Shape() *located.Shape {
+	return located.Survey(func(r *located.Reader, f located.Field) { decodeSection(r, f, EKS) })
+}
+
+func decodeSection(r *located.Reader, f located.Field, target Target) *Config {
+	w := &Config{Pos: f.Pos}
+	hosts, _ := f.Get("hosts").Items()
+	for _, host := range hosts {
+		w.Hosts = append(w.Hosts, decodeHost(r, host, target))
+	}
+	w.Overlay = decodeOverlay(f.Get("overlay"))
+	w.Key = keyless(r, f.Get("key")).File()
+	w.Operator = decodeOperator(f.Get("operator"))
+	w.OpenCenter = decodeOpenCenter(r, f.Get("opencenter"))
+	w.EKS = decodeEKS(f.Get("eks"))
+	return w
 }
 
 // keyless reports a private key that was pasted where free text is taken, and keeps it from being read.

@@ -29,12 +29,16 @@ func Parse(file string, data []byte) (*Config, diag.List) {
 
 // Decode checks and renders one document. The Config is never nil.
 func Decode(doc *yamltree.Node) (*Config, diag.List) {
-	d := decode(Respell(doc))
+	d := newDecoder()
+	d.decode(Respell(doc))
 	return &d.config, d.findings
 }
 
-func decode(doc *yamltree.Node) *decoder {
-	d := &decoder{byName: map[ifaceKey]*iface{}, later: map[laterKey]bool{}}
+func newDecoder() *decoder {
+	return &decoder{byName: map[ifaceKey]*iface{}, later: map[laterKey]bool{}}
+}
+
+func (d *decoder) decode(doc *yamltree.Node) {
 	if doc != nil {
 		d.config.Pos = doc.Pos
 	}
@@ -58,7 +62,6 @@ func decode(doc *yamltree.Node) *decoder {
 		slices.SortFunc(d.config.Keyfiles, func(a, b Keyfile) int { return strings.Compare(a.Name, b.Name) })
 	}
 	d.findings.Sort()
-	return d
 }
 
 // decoder holds one document while it is read.
@@ -73,6 +76,8 @@ type decoder struct {
 	gaps bool
 	// later holds the keys that are left to nmstatectl.
 	later map[laterKey]bool
+	// closing, if it is set, is shown each mapping once its keys have been asked for.
+	closing func(*object)
 }
 
 func (d *decoder) errorf(at diag.Pos, code, format string, args ...any) *diag.Diagnostic {

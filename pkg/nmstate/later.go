@@ -6,18 +6,19 @@ import (
 	"agentgen/pkg/yamltree"
 )
 
+const bondBlock, laterBondBlock = "link-aggregation", "bond"
+
 // Respell returns the document with the spellings of nmstate 2.2.47 replaced by those that every release takes: the key
 // bond by link-aggregation, and a kernel bond's mode lacp by 802.3ad. doc is not changed, and positions are kept.
 func Respell(doc *yamltree.Node) *yamltree.Node {
-	const block = "link-aggregation"
 	rename := func(n *yamltree.Node) *yamltree.Node {
-		i := slices.IndexFunc(n.Pairs, func(p yamltree.Pair) bool { return p.Key == "bond" })
-		if i < 0 || n.Get(block) != nil {
+		i := slices.IndexFunc(n.Pairs, func(p yamltree.Pair) bool { return p.Key == laterBondBlock })
+		if i < 0 || n.Get(bondBlock) != nil {
 			return n
 		}
 		out := *n
 		out.Pairs = slices.Clone(n.Pairs)
-		out.Pairs[i].Key = block
+		out.Pairs[i].Key = bondBlock
 		return &out
 	}
 	mode := func(n *yamltree.Node) *yamltree.Node {
@@ -32,7 +33,7 @@ func Respell(doc *yamltree.Node) *yamltree.Node {
 		if typ := i.Get("type"); typ != nil && typ.Text == typeOVSBridge {
 			return replaceAt(replaceAt(i, rename, "bridge", "port"), rename, "bridge", "ports")
 		}
-		return replaceAt(rename(i), mode, block, "mode")
+		return replaceAt(rename(i), mode, bondBlock, "mode")
 	}, "interfaces")
 }
 
@@ -88,14 +89,14 @@ type laterKey struct {
 // nmstate added, and unknown ones that look neither misspelt nor misplaced. It returns doc itself when there are none.
 func WithoutLaterKeys(doc *yamltree.Node) *yamltree.Node {
 	respelt := Respell(doc)
-	later := decode(respelt).later
-	if len(later) == 0 {
+	d := newDecoder()
+	if d.decode(respelt); len(d.later) == 0 {
 		return doc
 	}
 	var strip func(_ string, n *yamltree.Node) *yamltree.Node
 	strip = func(_ string, n *yamltree.Node) *yamltree.Node {
 		out := *mapChildren(n, strip)
-		out.Pairs = slices.DeleteFunc(slices.Clone(out.Pairs), func(p yamltree.Pair) bool { return later[laterKey{n, p.Key}] })
+		out.Pairs = slices.DeleteFunc(slices.Clone(out.Pairs), func(p yamltree.Pair) bool { return d.later[laterKey{n, p.Key}] })
 		return &out
 	}
 	return strip("", respelt)

@@ -93,6 +93,9 @@ func (o *object) close() bool {
 	if !o.isSet() {
 		return true
 	}
+	if o.d.closing != nil {
+		o.d.closing(o)
+	}
 	ok := true
 	for _, p := range o.node.Pairs {
 		if !o.open && !slices.Contains(o.known, p.Key) {

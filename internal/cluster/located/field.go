@@ -28,6 +28,8 @@ type Field struct {
 	Lenient bool
 	// embedded is set inside a document that stands in a value, whose parts have no positions of their own.
 	embedded bool
+	// shape records what is asked of the field. It is nil outside a survey.
+	shape *Shape
 }
 
 // vouch records a text as harmless.
@@ -60,7 +62,7 @@ func (f Field) Empty() bool {
 func (f Field) name() string { return cmp.Or(f.Path, "the document") }
 
 func (f Field) child(path string, node *yamltree.Node, keyPos diag.Pos) Field {
-	f.Path, f.Node, f.Pos = path, node, keyPos
+	f.Path, f.Node, f.Pos, f.shape = path, node, keyPos, nil
 	if node != nil && node.Kind == yamltree.Scalar {
 		f.Pos = node.Pos
 	}
@@ -69,6 +71,7 @@ func (f Field) child(path string, node *yamltree.Node, keyPos diag.Pos) Field {
 
 // Required reports a field that is not given, with an example of it.
 func (f Field) Required(example string) Field {
+	f.noteRequired()
 	if !f.Given() && !f.Broken && !f.Elsewhere() {
 		f.Errorf(codes.MissingField, "%s is required", f.Path).Fix("add %s", example)
 		f.Broken = true
@@ -89,6 +92,7 @@ func (f Field) vouchForWord() {
 // Ignore reports a field that says something and has no effect, unless it has one of the usual values, which describe
 // what happens anyway.
 func (f Field) Ignore(why string, usual ...string) {
+	f.note(func(s *Shape) { s.Ignored = why })
 	if !f.Empty() && !slices.ContainsFunc(usual, func(u string) bool { return strings.EqualFold(u, f.Node.Text) }) {
 		f.vouchForWord()
 		f.Warnf(codes.IgnoredField, "%s has no effect: %s", f.Path, why).Fix("remove it")
@@ -97,6 +101,7 @@ func (f Field) Ignore(why string, usual ...string) {
 
 // Is reports whether the given field has this shape, and complains if not.
 func (f Field) Is(kind yamltree.Kind) bool {
+	f.noteKind(kind)
 	if f.Node.Kind == kind {
 		return true
 	}
@@ -113,6 +118,7 @@ func (f Field) Is(kind yamltree.Kind) bool {
 
 // Items returns the entries of a list, leaving out empty ones. ok is false when it is broken or not a list.
 func (f Field) Items() (items []Field, ok bool) {
+	shape := f.itemShape()
 	if !f.Given() {
 		return nil, !f.Broken
 	}
@@ -125,7 +131,7 @@ func (f Field) Items() (items []Field, ok bool) {
 	}
 	for i, n := range f.Node.Items {
 		if item := f.child(fmt.Sprintf("%s[%d]", f.Path, i), n, n.Pos); item.Given() {
-			item.Broken = false
+			item.Broken, item.shape = false, shape
 			items = append(items, item)
 		}
 	}
@@ -134,13 +140,13 @@ func (f Field) Items() (items []Field, ok bool) {
 
 // Entries returns the fields of a mapping whose keys are the user's own.
 func (f Field) Entries() map[string]Field {
-	entries := map[string]Field{}
+	entries, shape := map[string]Field{}, f.entryShape()
 	if f.Given() && f.Is(yamltree.Mapping) {
 		for _, p := range f.Node.Pairs {
 			if yamltree.PlainKey(p.Key) && !p.Value.IsNull() {
 				f.vouch(p.KeyPos, p.Key)
 			}
-			entries[p.Key] = f.child(f.Path+"["+yamltree.QuoteKey(p.Key)+"]", p.Value, p.KeyPos)
+			entries[p.Key] = f.child(f.Path+"["+yamltree.QuoteKey(p.Key)+"]", p.Value, p.KeyPos).shaped(shape)
 		}
 	}
 	return entries
@@ -198,13 +204,13 @@ func (f Field) Get(key string) Field {
 		if isNew {
 			f.vouch(found.KeyPos, found.Key)
 		}
-		return f.child(path, found.Value, found.KeyPos)
+		return f.child(path, found.Value, found.KeyPos).shaped(f.keyShape(key, true))
 	}
 	if isNew {
 		m.unused = append(m.unused, key)
 	}
 	f.Broken = f.Broken || m.misshapen || f.r.doubts.misplaced[key] || slices.Contains(f.r.doubts.mappings[f.place()], key)
-	return f.child(path, nil, f.Pos)
+	return f.child(path, nil, f.Pos).shaped(f.keyShape(key, false))
 }
 
 // Either returns the field under key, or under its older name when only that is given.
@@ -235,6 +241,7 @@ func (f Field) IgnoreAll(keys, why string) {
 // Open lets the mapping have any keys beside those that are asked for.
 func (f Field) Open() Field {
 	f.mapping().open = true
+	f.note(func(s *Shape) { s.Open = true })
 	return f
 }
 

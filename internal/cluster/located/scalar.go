@@ -58,6 +58,7 @@ func Clip(text string) string {
 
 // Raw reads a single value exactly as written, and never shows it. Every read of a single value goes through here.
 func (f Field) Raw() cluster.Value[string] {
+	f.noteKind(yamltree.Scalar)
 	switch {
 	case f.Given() && f.Is(yamltree.Scalar):
 		return cluster.At(f.Node.Text, f.Pos)
@@ -167,6 +168,7 @@ func (f Field) MustBe(what, fix string) func(string) *diag.Diagnostic {
 
 // Bool reads true or false, in any of YAML's spellings.
 func (f Field) Bool() cluster.Value[bool] {
+	f.note(func(s *Shape) { s.Bool = true })
 	return Parsed(f, func(string) (bool, bool) { return f.Node.Bool() }, f.MustBe("true or false", "write true or false"))
 }
 
@@ -182,6 +184,7 @@ func (f Field) Between(least, most int) cluster.Value[int] {
 }
 
 func (f Field) number(least, most int, complain func(string) *diag.Diagnostic) cluster.Value[int] {
+	f.note(func(s *Shape) { s.Range = &[2]int{least, most} })
 	return Parsed(f, func(string) (int, bool) {
 		n, ok := f.Node.Int()
 		return int(n), ok && n >= int64(least) && n <= int64(most)
@@ -190,6 +193,7 @@ func (f Field) number(least, most int, complain func(string) *diag.Diagnostic) c
 
 // OneOf reads one of a few words, in any case, and returns it as allowed spells it.
 func (f Field) OneOf(allowed ...string) cluster.Value[string] {
+	f.note(func(s *Shape) { s.Words = allowed })
 	return Parsed(f, func(text string) (string, bool) {
 		for _, word := range allowed {
 			if strings.EqualFold(word, text) {
@@ -246,7 +250,7 @@ func ListOf[T any](f Field, read func(Field) cluster.Value[T]) cluster.List[T] {
 	if f.Given() && f.Node.Kind == yamltree.Scalar {
 		// One value where a list is wanted is as harmless as an item would be.
 		item := f
-		item.r = &Reader{Harmless: f.r.Harmless}
+		item.r, item.shape = &Reader{Harmless: f.r.Harmless}, nil
 		read(item)
 	}
 	list := cluster.List[T]{Pos: f.Pos}

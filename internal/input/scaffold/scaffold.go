@@ -4,11 +4,14 @@ package scaffold
 import (
 	_ "embed"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/schema"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -60,8 +63,22 @@ func New(o Options) (*Draft, diag.List) {
 }
 
 func (d *Draft) add(name string, t *text) {
-	d.Files = append(d.Files, manifest.File{Name: name, Content: t.buf.Bytes()})
-	d.origins[name] = t.origins
+	// The path is relative to the file, so the link needs no network and moves with the directory.
+	link := "# yaml-language-server: $schema=./" + schemaPath(name) + "\n"
+	d.Files = append(d.Files, manifest.File{Name: name, Content: append([]byte(link), t.buf.Bytes()...)})
+	d.origins[name] = append([]diag.Pos{{}}, t.origins...)
+}
+
+func schemaPath(file string) string { return ".schemas/" + strings.TrimSuffix(file, ".yaml") + ".json" }
+
+// Schemas returns those that the draft's files link to, and that dir lacks.
+func (d *Draft) Schemas(dir string) (files []manifest.File) {
+	for _, f := range d.Files {
+		if _, err := os.Lstat(filepath.Join(dir, schemaPath(f.Name))); err != nil {
+			files = append(files, manifest.File{Name: filepath.FromSlash(schemaPath(f.Name)), Content: schema.JSON(strings.TrimSuffix(f.Name, ".yaml"))})
+		}
+	}
+	return files
 }
 
 // Trace keeps the findings that involve the draft's files in dir, and moves each to the cell or flag that caused it.
