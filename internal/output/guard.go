@@ -104,7 +104,7 @@ func resolve(path string) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return resolved, err
 	}
-	path = strings.TrimRight(path, "/"+string(filepath.Separator))
+	path = strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator))
 	if link, err := os.Readlink(path); err == nil {
 		return "", fmt.Errorf("%s is a link to %s, which does not exist: remove the link, or %w", path, link, ErrProtected)
 	}

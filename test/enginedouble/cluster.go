@@ -179,7 +179,7 @@ func (s *Service) setOverrides(r *request) answer {
 	if err := json.Unmarshal([]byte(text), &settings); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
-	if key := unknownOverride(map[string]any(settings), "", s.version); key != "" {
+	if key := unknownOverride(settings, "", s.version); key != "" {
 		return refuse(http.StatusBadRequest, "json: unknown field %q", key)
 	}
 	r.cluster.overrides = text

@@ -154,7 +154,7 @@ func planLines(t *testing.T, contents *image.Contents) []string {
 			continue
 		}
 		_, encoded, _ := strings.Cut(file.Contents.Source, ";base64,")
-		var r io.Reader = base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))
+		r := base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))
 		if file.Contents.Compression == "gzip" {
 			unzipped, err := gzip.NewReader(r)
 			check(t, err)
