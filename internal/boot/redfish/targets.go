@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -25,6 +26,10 @@ func Targets(c *cluster.Cluster) (targets []Target, without []string) {
 			t.Problem = fmt.Errorf("%s has the same BMC address, %s: give each host its own", twin, t.Address)
 		} else if t.Problem == nil {
 			owners[t.Address] = t.Host
+		}
+		if t.Problem == nil && h.BMC.Outside && h.BMC.Password == "" {
+			// A wrong password would count towards locking the account.
+			t.Problem = errors.New("its password is not in the place that agentgen.yaml names")
 		}
 		if t.Problem != nil {
 			t.Problem = fmt.Errorf("%s: %w", h.BMC.Address.Pos, t.Problem)
