@@ -139,6 +139,7 @@ const (
 	ReleaseNewerThanKnown = "release-newer-than-known"
 	BaseMismatch          = "base-mismatch"
 	BaseWithoutOVS        = "base-without-ovs"
+	ImagePolicyOff        = "image-policy-off"
 	EngineUnauthenticated = "engine-unauthenticated"
 	FieldNotSent          = "field-not-sent"
 )

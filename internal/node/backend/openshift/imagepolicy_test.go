@@ -3,9 +3,13 @@ package openshift
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/codes"
+	"agentgen/pkg/diag"
 	"agentgen/test/testenv"
 )
 
@@ -29,10 +33,12 @@ func TestTheSignaturePolicyCanBeTurnedOff(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, "agentgen.yaml"), []byte("engine: "+tc.engine+"\n"), 0o600); err != nil {
 				t.Fatal(err)
 			}
+			_, findings := manifest.Load(t.Context(), os.DirFS(dir), dir, manifest.Flags{})
+			warned := slices.ContainsFunc(findings, func(f diag.Diagnostic) bool { return f.Code == codes.ImagePolicyOff })
 			s := bootedSite(t, loadCase(t, dir))
 			s.reach(api.PhaseReady)
-			if got := s.engine.environment()[name]; (got != "") != tc.off {
-				t.Errorf("the engine gets %q", got)
+			if got := s.engine.environment()[name]; (got != "") != tc.off || warned != tc.off {
+				t.Errorf("the engine gets %q, and the findings are %v", got, findings)
 			}
 		})
 	}
