@@ -131,3 +131,9 @@ func TestUsersTextStaysText(t *testing.T) {
 		t.Errorf("control characters reach the terminal:\n%q", text)
 	}
 }
+
+func TestBootFilesOnTFTPNeedItsPort(t *testing.T) {
+	if text := squeezed(New(load(t, "testdata/more-cases/ok-boot-artifacts-tftp"))); !strings.Contains(text, "UDP 69") {
+		t.Errorf("no UDP port 69 in:\n%s", text)
+	}
+}
