@@ -125,7 +125,7 @@ func (s *Service) registerHost(r *request) answer {
 		s.hosts = append(s.hosts, h)
 		s.event(r.cluster, h, "info", "Successfully registered")
 		fallthrough
-	case h.editable():
+	case h.editable(), strings.HasPrefix(h.status, "preparing") && s.version < 422:
 		h.inventory, h.bootstrap, h.images = nil, false, ""
 		s.setHost(h, "discovering", "Waiting for host to send hardware details")
 	case strings.HasPrefix(h.status, "preparing"):

@@ -123,7 +123,7 @@ func (s *Service) refresh() {
 	switch {
 	case c.editable() && s.validateCluster(c).blocking() == "":
 		s.setCluster(c, "ready", "Cluster ready to be installed")
-	case c.editable(), c.status == preparing && s.anyHost("known", "insufficient", "disconnected"):
+	case c.editable(), c.status == preparing && s.anyHost("discovering", "known", "insufficient", "disconnected"):
 		s.setCluster(c, "insufficient", "Cluster is not ready for install")
 	case c.status == preparing && s.anyHost("preparing-failed"):
 		s.setCluster(c, "ready", "Cluster failed to prepare for installation")

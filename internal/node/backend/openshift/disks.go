@@ -110,7 +110,7 @@ func naming(h *backend.Host) string {
 }
 
 // renewInventories removes from the engine each host whose disks may have other names than its inventory there says.
-// The engine keeps that inventory when an agent registers again during preparation, and nothing in it tells its age.
+// From 4.22 the engine keeps that inventory when an agent registers again during preparation, and nothing in it tells its age.
 func (s *step) renewInventories(ctx context.Context) {
 	if s.record.Namings == nil {
 		s.record.Namings = map[string]string{}

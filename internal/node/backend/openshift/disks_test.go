@@ -8,8 +8,13 @@ import (
 	"agentgen/internal/shared/api"
 )
 
+// Up to 4.21 the engine forgets the inventory of a host that registers again during preparation. Later ones keep it.
 func TestRebootInPreparationWithTheDisksSwapped(t *testing.T) {
-	s := newSite(t, compactPlan(), usualVersion())
+	forVersions(t, []string{"4.21.0", "5.1.0"}, rebootWithTheDisksSwapped)
+}
+
+func rebootWithTheDisksSwapped(t *testing.T, version string) {
+	s := newSite(t, compactPlan(), version)
 	n := s.nodes[1]
 	n.Inventory.Disks[0].SizeBytes = n.Disk.SizeBytes
 	s.boot(s.nodes...)
