@@ -312,6 +312,11 @@ func TestBrokenLayers(t *testing.T) {
 	request := Request{Release: r.PushRelease(t, registry.Release{Components: components}).ByTag, Cluster: r.Cluster()}
 
 	spoil.Store(new(func(layer []byte, w io.Writer) { _, _ = w.Write(append(layer, 0)) }))
+	wantFailure(t, request, "bytes expected")
+	spoil.Store(new(func(layer []byte, w io.Writer) {
+		layer[4]++ // This is gzip's time stamp, which only the digest covers.
+		_, _ = w.Write(layer)
+	}))
 	wantFailure(t, request, "does not match its digest")
 	spoil.Store(new(func(layer []byte, w io.Writer) {
 		_, _ = w.Write(layer[:90_000])

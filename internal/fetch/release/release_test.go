@@ -130,7 +130,7 @@ func TestFailuresNameTheirStep(t *testing.T) {
 func TestInsecureMirror(t *testing.T) {
 	r := registry.InProcess(t, registry.Options{})
 	r.Push(t, "app:1", registry.Image{})
-	mirror := plan.Mirror{Source: proxied, Mirrors: []string{r.Host}, Insecure: []string{r.Host}, NeverContactSource: true}
+	mirror := plan.Mirror{Source: proxied, Mirrors: []string{r.Host}, Insecure: []string{r.Host}, ByTag: true, NeverContactSource: true}
 	client := newClient(t, &plan.Cluster{Architecture: "x86_64", PullSecret: r.PullSecret(), Mirrors: []plan.Mirror{mirror}})
 	if _, err := client.Image(t.Context(), proxied+"/app:1"); err != nil {
 		t.Error(err)
