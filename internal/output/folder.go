@@ -54,14 +54,11 @@ type Folder struct {
 // OpenAuth makes and locks a cluster's auth/, and keeps it out of Git.
 func OpenAuth(ctx context.Context, path string) (*Folder, error) {
 	f, err := open(ctx, path, authLock, 0o700)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		// A whole auth/ may be mounted read-only. Where secrets are about to be written, that write fails too.
+		_ = keepOutOfGit(path)
 	}
-	if err := keepOutOfGit(path); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	return f, err
 }
 
 // keepOutOfGit leaves alone a .gitignore that is there.
@@ -112,7 +109,7 @@ func open(ctx context.Context, path, lockName string, mode fs.FileMode) (*Folder
 		}
 		_ = f.lock.Unlock()
 	}
-	if err := errors.Join(os.RemoveAll(filepath.Join(path, stagedFolder)), f.finish()); err != nil {
+	if err := f.finish(); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -186,8 +183,9 @@ func cause(err error) error {
 	return err
 }
 
-// finish carries out what is left of an agreed set.
+// finish carries out what is left of an agreed set, and drops one that a killed run had only staged.
 func (f *Folder) finish() error {
+	_ = os.RemoveAll(filepath.Join(f.path, stagedFolder)) // Commit fails if this does, and nothing else needs it gone.
 	agreed := filepath.Join(f.path, agreedFolder)
 	steps, err := os.ReadDir(agreed)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -107,3 +107,17 @@ func TestLabAFullDiskLeavesASetAbsent(t *testing.T) {
 		check(t, syscall.Unmount(dir, 0))
 	}
 }
+
+func TestLabABuildOnlyReadsAWholeAuth(t *testing.T) {
+	dir, base := copyCase(t, "ok-compact"), isotest.File(t, isotest.Options{})
+	createImage(t, dir, base)
+	if !testenv.Sealed(t) {
+		return
+	}
+	auth := filepath.Join(dir, "auth")
+	check(t, os.Remove(filepath.Join(auth, ".gitignore")))
+	check(t, syscall.Mount(auth, auth, "", syscall.MS_BIND, ""))
+	defer func() { check(t, syscall.Unmount(auth, 0)) }()
+	check(t, syscall.Mount("", auth, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, ""))
+	createImage(t, dir, base)
+}

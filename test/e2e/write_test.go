@@ -199,3 +199,17 @@ func TestServeCompletesNoAnswerFromABaseThatChanged(t *testing.T) {
 		check(t, resp.Body.Close())
 	}
 }
+
+func TestOpenKeepsTheTokenOutOfTheBrowsersArguments(t *testing.T) {
+	dir, programs := copyCase(t, "ok-compact"), t.TempDir()
+	createImage(t, dir, isotest.File(t, isotest.Options{}))
+	put(t, programs, "xdg-open", "#!/bin/sh\necho \"$@\"\n")
+	check(t, os.Chmod(filepath.Join(programs, "xdg-open"), 0o700))
+	cmd := exec.Command(program(t), "open", "--browser", "--dir", dir)
+	cmd.Env = append(os.Environ(), "PATH="+programs)
+	r, link := run(t, cmd), strings.TrimSpace(agentgen(t, dir, "open").stdout)
+	page := filepath.Join(dir, "auth", "sign-in.html")
+	if strings.TrimSpace(r.stdout) != "file://"+page || !strings.Contains(link, "#token=") || !strings.Contains(string(read(t, page)), "url="+link) {
+		t.Errorf("%v\nthe link is %s", r, link)
+	}
+}
