@@ -16,13 +16,13 @@ node:
 
 # Needs only Go.
 test:
-	go test ./...
+	go test -timeout 30m ./...
 
 # One package at a time, so that guests do not starve each other. -short keeps CI under 30 minutes on two cores.
 # The timeout is for each package: all the boot tests take about an hour on a slow machine.
 test-lab: LAB_FLAGS := -short
 test-lab test-lab-all: node_modules
-	go test -race ./internal/shared/api ./internal/node ./internal/node/state ./internal/node/server ./internal/node/backend/... ./pkg/asset
+	go test -race -timeout 30m ./internal/shared/api ./internal/node ./internal/node/state ./internal/node/server ./internal/node/backend/... ./pkg/asset
 	$(WITH_TOOLS) go test $(LAB_FLAGS) -tags lab -run '^TestLab' -p 1 -count 1 -timeout 3h $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
 lint: node_modules

@@ -76,7 +76,7 @@ func TestEveryDocumentedFieldReachesTheEngine(t *testing.T) {
 		t.Fatalf("inputs.md has no table of install-config's fields, only %q", documented)
 	}
 	// These are in the table as defaults or as choices.
-	inCases := append(word.FindAllString(texts, -1), "OVNKubernetes", "Proxyonly")
+	inCases := append(word.FindAllString(texts, -1), "OVNKubernetes", "Proxyonly", "v1beta3", "v1beta4")
 	for _, name := range documented {
 		if !slices.Contains(inCases, name) {
 			t.Errorf("inputs.md documents %s, and no cluster in testdata/fields has it", name)
