@@ -1,6 +1,10 @@
 package openshift
 
 import (
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,4 +70,35 @@ func TestAgentIsPulledBeforeTheClusterIsRegistered(t *testing.T) {
 	}
 	s.boot(s.nodes[2])
 	s.reach(api.PhaseReady)
+}
+
+// A host that boots again is ordered a new agent while it still pulls for the first order.
+func TestOrderReplacedDuringThePullIsNotCarriedOut(t *testing.T) {
+	s := newSite(t, compactPlan(), usualVersion())
+	n := s.nodes[1]
+	order := func(generation string) {
+		n.worker.Order(api.Task{Agent: &api.AgentOrder{Image: s.images[engine.AgentTag], Generation: generation}})
+	}
+	var starts atomic.Int32
+	n.machine.Pull = func(image string, authFile []byte) (map[string][]byte, error) {
+		order("new")
+		return s.pull(image, authFile)
+	}
+	exec := n.sys.exec
+	n.sys.exec = func(ctx context.Context, stdout, stderr io.Writer, argv ...string) error {
+		if slices.Equal(argv, []string{"systemctl", "start", agentUnit}) {
+			starts.Add(1)
+		}
+		return exec(ctx, stdout, stderr, argv...)
+	}
+	s.boot(n)
+	order("old")
+	for deadline := time.Now().Add(s.engine.patience); n.worker.started() != "new"; time.Sleep(s.engine.tick) {
+		if time.Now().After(deadline) {
+			t.Fatal("the new order was not carried out")
+		}
+	}
+	if starts.Load() != 1 {
+		t.Errorf("the agent started %d times", starts.Load())
+	}
 }

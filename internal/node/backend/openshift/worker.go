@@ -114,7 +114,8 @@ func (w *worker) pull(ctx context.Context, image string) bool {
 
 func (w *worker) obey(ctx context.Context, order *api.AgentOrder) {
 	if w.started() != order.Generation {
-		if !w.pull(ctx, order.Image) {
+		// A pull can outlast its order, and then Run comes back at once with the next.
+		if !w.pull(ctx, order.Image) || *w.order.Load() != *order {
 			return
 		}
 		if !w.board.failing(checkAgent) {
