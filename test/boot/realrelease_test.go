@@ -50,10 +50,12 @@ func realSite(t *testing.T, kubeconfig []byte) (*site, *registry.Registry, regis
 	s.standin = runScript(t, "../../hack/standin/build.sh", filepath.Join(layers, "host.tar"))
 	payload := buildStatic(t, "../payload")
 	const deploy = "/assisted-installer-controller/deploy/assisted-installer-controller-"
+	// The engine fails a pull that is slower than 1 kB/s, as that of a nearly empty image is in a busy guest.
+	ballast := registry.Image{Layers: []registry.Files{{"/ballast": make([]byte, 1<<20)}}}
 	mirror := registry.Start(t, registry.Options{Names: []string{netip.MustParseAddrPort(mirrorAddress).Addr().String()}})
 	release := mirror.PushRelease(t, registry.Release{
 		Version: cmp.Or(os.Getenv("AGENTGEN_TEST_ENGINE_VERSION"), "5.1.0"), Source: releaseSource,
-		Unmirrored: []string{engine.ControllerTag},
+		Base: ballast, Unmirrored: []string{engine.ControllerTag},
 		Components: map[string]registry.Image{
 			engine.ServiceTag: {
 				Archive: filepath.Join(layers, "service.tar"), Cmd: []string{"/assisted-service"}, Env: labSettings,
@@ -69,7 +71,7 @@ func realSite(t *testing.T, kubeconfig []byte) (*site, *registry.Registry, regis
 				}},
 			},
 			"machine-config-operator": {Layers: []registry.Files{{"/usr/bin/machine-config-daemon": payload}}},
-			"must-gather":             {},
+			"must-gather":             ballast,
 		},
 	})
 	return s, mirror, release
