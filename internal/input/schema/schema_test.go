@@ -171,7 +171,7 @@ func TestValues(t *testing.T) {
 		{"install-config", cluster + "none}", cluster + "{none: }}"},
 		{"install-config", cluster + "{vsphere: {vcenters: [{user: u}]}}}", cluster + "{vsphere: {vcenters: [{server: s, user: u, datacenters: [d]}]}}}"},
 		{"install-config", cluster + "{vsphere: {defaultDatastor: d}}}", cluster + "{vsphere: {defaultDatastore: d}}}"},
-		{"install-config", cluster + "{baremetal: {hosts: [{bootMACAddress: m, bmc: {adress: a}}]}}}", cluster + "{baremetal: {hosts: [{bootMACAddress: m, bmc: {address: a}}]}}}"},
+		{"install-config", cluster + "{baremetal: {hosts: [{bootMACAddress: m, bmc: {addrezz: a}}]}}}", cluster + "{baremetal: {hosts: [{bootMACAddress: m, bmc: {address: a}}]}}}"},
 	} {
 		if schemas[tc.name].Validate(decoded(t, tc.wrong)) == nil {
 			t.Errorf("%s passes", tc.wrong)
