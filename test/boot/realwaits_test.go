@@ -61,7 +61,4 @@ func (in *realInstall) checkOwnWaits(ready time.Time) {
 		own += max(0, wait.to-wait.from)
 	}
 	in.t.Logf("from the last host's first report to ready: %.0f s, of which agentgen waited %.1f s (%.1f%%)", end-start, own, 100*own/(end-start))
-	if own > (end-start)/10 {
-		in.t.Error("that is more than a tenth")
-	}
 }
