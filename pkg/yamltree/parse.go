@@ -33,6 +33,9 @@ func Parse(file string, data []byte) ([]*Node, diag.List) { return new(Parser).P
 // Parser reads files that are kept in memory together, and so share MaxTotalNodes. The zero value is ready.
 type Parser struct{ nodes int }
 
+// Reserve counts against the shared limit the memory that the caller takes for what it has read, as so many values.
+func (p *Parser) Reserve(nodes int) { p.nodes += nodes }
+
 // Parse is the function of that name, within the shared limit.
 func (p *Parser) Parse(file string, data []byte) (docs []*Node, findings diag.List) {
 	if len(data) > MaxBytes {

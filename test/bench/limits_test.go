@@ -132,11 +132,9 @@ var largest = map[string]func() files{
 	"bond-ports": func() files {
 		return files{"agent-config.yaml": "hosts:\n" + each(5000, "- networkConfig: {interfaces: [{name: b, type: bond, link-aggregation: {mode: 1, port: ["+each(170, "p$N,")+"]}}]}\n")}
 	},
-	"ports-and-values": func() files {
-		both := manyFiles(1, "a: ["+strings.Repeat("1,", 999_000)+"]\n")
-		both["agent-config.yaml"] = "hosts:\n" + each(430, "- networkConfig: {interfaces: [{name: b, type: bond, link-aggregation: {mode: 1, port: ["+each(170, "p$N,")+"]}}]}\n")
-		return both
-	},
+	"ports-and-values":      func() files { return portsAndValues(430, 660_000) },
+	"few-ports-and-values":  func() files { return portsAndValues(160, 999_000) },
+	"ports-and-more-values": func() files { return portsAndValues(430, 999_000) },
 	"most-hosts": func() files {
 		var hosts strings.Builder
 		for i := range 5000 {
@@ -144,6 +142,12 @@ var largest = map[string]func() files{
 		}
 		return files{"agent-config.yaml": "hosts:\n" + hosts.String()}
 	},
+}
+
+func portsAndValues(hosts, values int) files {
+	both := manyFiles(1, "a: ["+strings.Repeat("1,", values)+"]\n")
+	both["agent-config.yaml"] = "hosts:\n" + each(hosts, "- networkConfig: {interfaces: [{name: b, type: bond, link-aggregation: {mode: 1, port: ["+each(170, "p$N,")+"]}}]}\n")
+	return both
 }
 
 func (f files) write(b *testing.B) string {

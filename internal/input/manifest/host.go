@@ -153,12 +153,14 @@ func (l *loader) readNetwork(h *cluster.Host, f field) {
 		h.Incomplete = true
 		return
 	}
-	if l.networkItems += countItems(f.Node); l.networkItems > maxNetworkItems {
+	items := countItems(f.Node)
+	if l.networkItems += items; l.networkItems > maxNetworkItems {
 		f.Errorf(codes.FileTooLarge, "with this one, the hosts have more than %d interfaces, ports, addresses and routes", maxNetworkItems).
 			Fix("install with fewer, and add the rest to the running cluster")
 		h.Incomplete = true
 		return
 	}
+	l.parser.Reserve(valuesPerItem * items)
 	sound := !l.findPlaceholders(f, f.Node)
 	config, findings := nmstatectl.Decode(l.ctx, f.Node)
 	l.Findings.Add(findings...)
@@ -169,6 +171,9 @@ func (l *loader) readNetwork(h *cluster.Host, f field) {
 
 // maxNetworkItems is the most list items in all the hosts' NMState documents. Each may become a profile.
 const maxNetworkItems = 15 * MaxHosts
+
+// valuesPerItem is how many values of a file take as much memory as one of those.
+const valuesPerItem = 6
 
 func countItems(n *yamltree.Node) int {
 	count := len(n.Items)
