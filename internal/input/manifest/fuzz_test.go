@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentgen/internal/input"
 	"agentgen/internal/input/check"
 	"agentgen/internal/input/manifest"
 	"agentgen/test/testenv"
@@ -140,10 +141,9 @@ func BenchmarkLoad(b *testing.B) {
 					b.Fatal(err)
 				}
 				measure(b, n, func() {
-					c, findings := manifest.Load(b.Context(), os.DirFS(dir), dir, manifest.Flags{})
-					findings = manifest.Annotate(c, append(findings, check.Run(c)...))
-					if findings.HasErrors() != mistakes || len(c.Plan().Hosts) != n {
-						b.Fatalf("findings:\n%.2000s", findings)
+					site, err := input.Load(b.Context(), os.DirFS(dir), dir, manifest.Flags{})
+					if err != nil || site.Findings.HasErrors() != mistakes || len(site.Plan().Hosts) != n {
+						b.Fatalf("%v, findings:\n%.2000s", err, site.Findings)
 					}
 				})
 			})

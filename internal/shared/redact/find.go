@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"agentgen/internal/shared/plan"
 )
@@ -28,7 +30,22 @@ var (
 )
 
 // IsName reports whether a key, a parameter or a kernel argument of this name holds a secret.
-func IsName(name string) bool { return secretName.MatchString(name) && !aboutSecret.MatchString(name) }
+func IsName(name string) bool {
+	if answer, ok := knownNames.Load(name); ok {
+		return answer.(bool)
+	}
+	answer := secretName.MatchString(name) && !aboutSecret.MatchString(name)
+	if len(name) <= 64 && knownCount.Add(1) <= 1024 {
+		knownNames.Store(strings.Clone(name), answer)
+	}
+	return answer
+}
+
+// knownNames holds IsName's answers for the first short names, since every host repeats the same few dozen.
+var (
+	knownNames sync.Map
+	knownCount atomic.Int64
+)
 
 // Mask returns a single value without what is secret in it: a login, a query, a key, a comment, or what follows a secret's name.
 func Mask(value string) string {
