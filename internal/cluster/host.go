@@ -18,6 +18,8 @@ type Host struct {
 	Object   string
 	Hostname Value[string]
 	Role     Value[plan.Role]
+	// Serial is the machine's serial number, from agentgen.yaml.
+	Serial Value[string]
 	// Interfaces is the MAC map. An entry whose name or MAC is Invalid stays in it.
 	Interfaces []Interface
 
@@ -38,6 +40,8 @@ type Host struct {
 // Interface ties a logical name to a MAC: six octets, in lower case with colons.
 type Interface struct {
 	Name, MAC Value[string]
+	// Switch and Port say where agentgen.yaml expects the cable to end.
+	Switch, Port Value[string]
 }
 
 // BMC is a host's management controller.

@@ -115,9 +115,9 @@ func (c *Cluster) hyperthreading() map[plan.Role]bool {
 }
 
 func (h *Host) plan() plan.Host {
-	p := plan.Host{Hostname: h.Hostname.V, Role: h.Role.V, Hints: h.Hints}
+	p := plan.Host{Hostname: h.Hostname.V, Role: h.Role.V, Serial: h.Serial.V, Hints: h.Hints}
 	for _, i := range h.Interfaces {
-		p.Interfaces = append(p.Interfaces, plan.Interface{Name: i.Name.V, MAC: i.MAC.V})
+		p.Interfaces = append(p.Interfaces, plan.Interface{Name: i.Name.V, MAC: i.MAC.V, Switch: i.Switch.V, Port: i.Port.V})
 	}
 	if h.Network == nil {
 		return p

@@ -60,6 +60,7 @@ type loader struct {
 	policyOff cluster.Value[bool]
 	outside   outside
 	authDir   cluster.Value[string]
+	cabling   map[string]cabling
 	// ignitionField is the ignition section of agentgen.yaml.
 	ignitionField field
 	// platformHosts is platform.baremetal.hosts, which counts when agent-config.yaml lists none.
@@ -158,6 +159,7 @@ func (l *loader) finish() {
 	if c.Network.Machine.State == cluster.Absent {
 		l.deriveMachineNetwork()
 	}
+	l.supplyCabling()
 	l.supplySecrets()
 	l.recordBMCs()
 }

@@ -78,6 +78,7 @@ func (l *loader) readSettings(o field) {
 	s.NodeBinary = o.Get("nodeBinary").File().V
 	l.authDir = o.Get("authDir").File()
 	l.readOutside(o.Get("secrets"))
+	l.cabling = readCabling(o.Get("hosts"))
 	l.minimal = o.Get("minimal").Bool()
 	s.AutoInstall = o.Get("autoInstall").Bool().Or(s.AutoInstall).V
 	s.Mode = plan.Mode(o.Get("installMode").OneOf(plan.Modes...).V)

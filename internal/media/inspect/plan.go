@@ -60,6 +60,7 @@ type Cluster struct {
 type Host struct {
 	Hostname   string           `json:"hostname,omitempty"`
 	Role       plan.Role        `json:"role,omitempty"`
+	Serial     string           `json:"serial,omitempty"`
 	Interfaces []plan.Interface `json:"interfaces,omitempty"`
 	Addresses  []netip.Prefix   `json:"addresses,omitempty"`
 	Hints      plan.DiskHints   `json:"rootDeviceHints,omitzero"`
@@ -83,7 +84,7 @@ func (r *Report) readPlan(f file, others []plan.Secret) error {
 	}
 	shown := &Plan{Version: p.Version, Mode: p.Mode, AutoInstall: p.AutoInstall, RendezvousIP: p.RendezvousIP, Release: p.Release, Cluster: showCluster(p)}
 	for _, h := range p.Hosts {
-		host := Host{Hostname: h.Hostname, Role: h.Role, Interfaces: h.Interfaces, Addresses: h.Addresses, Hints: h.Hints}
+		host := Host{Hostname: h.Hostname, Role: h.Role, Serial: h.Serial, Interfaces: h.Interfaces, Addresses: h.Addresses, Hints: h.Hints}
 		host.Network, _ = NetworkOf(h)
 		for _, k := range h.Keyfiles {
 			host.Profiles = append(host.Profiles, k.Name)

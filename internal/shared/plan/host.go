@@ -19,6 +19,8 @@ type Host struct {
 	Keyfiles []Keyfile `json:"keyfiles,omitempty"`
 	// NetworkYAML is the NMState document behind Keyfiles, which the engine wants to see.
 	NetworkYAML Secret `json:"networkYAML,omitempty"`
+	// Serial is the serial number that the machine is expected to have.
+	Serial string `json:"serial,omitempty"`
 }
 
 // Roles lists the roles in the order in which hosts are given one.
@@ -28,6 +30,9 @@ var Roles = []Role{Master, Arbiter, Worker}
 type Interface struct {
 	Name string `json:"name"`
 	MAC  string `json:"mac"`
+	// Switch and Port say where the cable is expected to end, as people wrote it. Either may be empty.
+	Switch string `json:"switch,omitempty"`
+	Port   string `json:"port,omitempty"`
 }
 
 // Keyfile is one NetworkManager profile. Name ends in .nmconnection.
