@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs what "make lint" and "make test-lab" need beside Go. Debian enables the services of network-manager,
-# docker-registry and openssh-server, which the tests do not use: prefer a machine or container that you can discard.
+# docker-registry, tgt and openssh-server, which the tests do not use: prefer a machine or container that you can discard.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,6 +8,7 @@ mapfile -t packages <hack/standin/packages
 packages+=(
 	make gcc libc6-dev git shellcheck                      # lint and the race detector
 	qemu-system-x86 ovmf ipxe-qemu iproute2 openssh-client # guests
+	qemu-system-arm qemu-efi-aarch64 tgt                   # aarch64 guests, and an iSCSI target
 	xorriso libarchive-tools gdisk xfsprogs strace         # judges of images and of writes
 	network-manager nftables chromium fonts-dejavu-core docker-registry
 	openssh-server dnsmasq-base ansible-core # Windows workers

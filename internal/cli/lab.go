@@ -58,6 +58,7 @@ Their ports 8080 and 22 are forwarded to 127.0.0.1. Ctrl-C stops them and remove
 	flags.IntVar(&f.DiskGB, "disk-size", 0, "size of each disk, in GiB (default: a little over its role's minimum)")
 	flags.IntVar(&f.Disks, "disks", 1, "blank disks of each guest")
 	flags.BoolVar(&f.UEFI, "uefi", false, "boot with UEFI, not BIOS")
+	flags.BoolVar(&f.SecureBoot, "secure-boot", false, "boot with UEFI and Secure Boot, with Microsoft's keys")
 	flags.BoolVar(&f.USB, "usb", false, "attach the image as a USB disk, not a CD")
 	flags.IntVar(&f.port, "port", plan.Port, "the port of 127.0.0.1 for the rendezvous host's page; 0 takes a free one")
 	flags.StringArrayVar(&f.expose, "expose", nil, "let the guests reach a port of 127.0.0.1, as `ADDRESS:PORT=PORT` (repeatable)")

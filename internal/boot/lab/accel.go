@@ -29,13 +29,13 @@ const (
 // probeLimit is several times what a kernel needs even under emulation.
 const probeLimit = 10 * time.Second
 
-func (a Accel) args(memoryMiB int) []string {
+func (a Accel) args(cpu string, memoryMiB int) []string {
 	if a == KVM {
 		return []string{"-accel", "kvm", "-cpu", "host"}
 	}
-	// RHEL 9 needs x86-64-v2, which Nehalem has. QEMU's own translation cache, of 1 GiB, would double the memory that a
-	// small guest takes, while a large guest runs more code than a small cache holds.
-	return []string{"-accel", fmt.Sprint("tcg,tb-size=", min(max(memoryMiB/8, 128), 1024)), "-cpu", "Nehalem"}
+	// QEMU's own translation cache, of 1 GiB, would double the memory that a small guest takes, while a large guest
+	// runs more code than a small cache holds.
+	return []string{"-accel", fmt.Sprint("tcg,tb-size=", min(max(memoryMiB/8, 128), 1024)), "-cpu", cpu}
 }
 
 // accelFor settles Auto, the first time that a guest starts with a medium whose kernel can serve as the probe.
@@ -45,7 +45,7 @@ func (l *Lab) accelFor(medium string) Accel {
 	if l.cfg.Accel == KVM || l.cfg.Accel == TCG {
 		return l.cfg.Accel
 	}
-	if medium == "" {
+	if medium == "" || !l.platform.native() {
 		return TCG
 	}
 	l.cfg.Accel = KVM
@@ -67,16 +67,16 @@ func (l *Lab) probeKVM(medium string) error {
 	if err := extractKernel(medium, kernel); err != nil {
 		return fmt.Errorf("no kernel to try it with: %w", err)
 	}
-	return probe(l.qemu, KVM, kernel, probeLimit)
+	return l.platform.probe(l.qemu, KVM, kernel, probeLimit)
 }
 
 // probe boots a kernel with no root file system. To panic for want of one, it must have started all the way.
 // An open /dev/kvm proves nothing: under some hypervisors it gives guests that hang.
-func probe(qemu string, accel Accel, kernel string, limit time.Duration) error {
+func (p platform) probe(qemu string, accel Accel, kernel string, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, qemu, append(accel.args(512), "-machine", "q35", "-m", "512", "-nodefaults", "-display", "none",
-		"-no-reboot", "-serial", "stdio", "-kernel", kernel, "-append", "console=ttyS0 quiet panic=-1")...)
+	cmd := exec.CommandContext(ctx, qemu, append(accel.args(p.cpu, 512), "-machine", p.machine, "-m", "512", "-nodefaults", "-display", "none",
+		"-no-reboot", "-serial", "stdio", "-kernel", kernel, "-append", "console="+p.console+" quiet panic=-1")...)
 	cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), time.Second
 	out, _ := cmd.CombinedOutput()
 	switch {

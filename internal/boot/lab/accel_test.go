@@ -25,7 +25,7 @@ func TestProbeWantsAGuestThatRuns(t *testing.T) {
 		if err := os.WriteFile(qemu, []byte("#!/bin/sh\n"+script+"\n"), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if err := probe(qemu, KVM, "kernel", tc.limit); !strings.Contains(fmt.Sprint(err), tc.want) {
+		if err := platforms[0].probe(qemu, KVM, "kernel", tc.limit); !strings.Contains(fmt.Sprint(err), tc.want) {
 			t.Errorf("%s: got %v, want %s", script, err, tc.want)
 		}
 	}

@@ -17,11 +17,11 @@ import (
 // FromCluster describes a lab for a valid cluster: a machine for each listed host and for each further one that the
 // install expects, and the gateways, name servers and names that their configuration takes for granted.
 func FromCluster(c *cluster.Cluster) (Config, error) {
-	if arch := c.Architecture(); arch != "x86_64" {
-		return Config{}, fmt.Errorf("the cluster is %s, and the lab runs only x86_64 guests", arch)
+	if _, err := platformFor(c.Architecture()); err != nil {
+		return Config{}, err
 	}
 	p := c.Plan()
-	cfg := Config{Network: networkOf(c, p)}
+	cfg := Config{Architecture: c.Architecture(), Network: networkOf(c, p)}
 	for i := range c.Hosts {
 		cfg.Machines = append(cfg.Machines, listedMachine(&c.Hosts[i], p))
 	}

@@ -13,9 +13,11 @@ import (
 // Config describes a lab. FromCluster gives one that matches a cluster's directory.
 type Config struct {
 	// Dir holds the guests' disks while the lab runs, and their serial logs. One lab uses it at a time.
-	Dir      string
-	Accel    Accel
-	Machines []Machine
+	Dir string
+	// Architecture is x86_64, which is the default, or aarch64.
+	Architecture string
+	Accel        Accel
+	Machines     []Machine
 	// Bridge, if set, is an existing bridge that the guests join. The fields below are then unused.
 	Bridge string
 
@@ -44,7 +46,8 @@ type Machine struct {
 
 	CPUs, MemoryMiB int
 	Disks           []Disk
-	UEFI            bool
+	// UEFI goes without saying for SecureBoot, and for aarch64.
+	UEFI, SecureBoot bool
 	// Medium is the image in the CD drive or, with USB, on a USB disk. It is only read.
 	Medium string
 	USB    bool

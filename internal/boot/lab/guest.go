@@ -34,6 +34,8 @@ type Guest struct {
 	mu      sync.Mutex
 	running *process
 	closed  bool
+	// cpu is the emulated processor. It follows the last medium, which the installed system came from.
+	cpu string
 	// mediumFirst holds for the next boot only.
 	mediumFirst bool
 	linkDown    map[int]bool
@@ -60,10 +62,14 @@ func (l *Lab) newGuest(index int, m Machine) (*Guest, error) {
 		}
 		g.netdevs = append(g.netdevs, netdev)
 	}
-	var err error
-	if m.UEFI {
-		g.firmware, err = uefiArgs(g.scratchFile("vars.fd"))
+	if l.platform.legacy && !m.UEFI && !m.SecureBoot {
+		return g, nil
 	}
+	uefi, err := l.platform.findFirmware(firmwareDirs(l.qemu), m.SecureBoot)
+	if err != nil {
+		return nil, err
+	}
+	g.firmware, err = uefi.args(g.scratchFile("vars.fd"))
 	return g, err
 }
 
@@ -171,6 +177,9 @@ func (g *Guest) start() error {
 	}
 	if g.running != nil {
 		return nil
+	}
+	if g.Medium != "" || g.cpu == "" {
+		g.cpu = g.lab.platform.cpuFor(g.Medium)
 	}
 	p, err := startQEMU(g.lab.qemu, g.lab.socket(g.id+".qmp"), g.args(g.lab.accelFor(g.Medium)))
 	if err != nil {

@@ -3,7 +3,6 @@ package lab
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -41,12 +40,13 @@ func (g *Guest) UUID() string {
 
 // args is QEMU's command line for the next boot. The guest starts paused.
 func (g *Guest) args(accel Accel) []string {
+	p := g.lab.platform
 	args := []string{
-		"-name", escape(g.Name), "-uuid", g.UUID(), "-machine", "q35", "-S", "-no-reboot",
-		"-smp", strconv.Itoa(g.CPUs), "-m", strconv.Itoa(g.MemoryMiB), "-vga", "std", "-device", "virtio-rng-pci",
+		"-name", escape(g.Name), "-uuid", g.UUID(), "-machine", p.machine, "-S", "-no-reboot",
+		"-smp", strconv.Itoa(g.CPUs), "-m", strconv.Itoa(g.MemoryMiB), "-device", p.display, "-device", "virtio-rng-pci",
 		"-chardev", "file,id=serial,append=on,path=" + escape(g.SerialLog), "-serial", "chardev:serial",
 	}
-	return slices.Concat(accel.args(g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
+	return slices.Concat(accel.args(g.cpu, g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
 }
 
 func (g *Guest) nicArgs() []string {
@@ -126,28 +126,9 @@ func (g *Guest) mediumArgs() []string {
 	if g.USB {
 		medium["driver"], medium["removable"] = "usb-storage", true
 		args = append(args, "-device", "qemu-xhci")
+	} else if !g.lab.platform.legacy {
+		medium["driver"], medium["bus"] = "scsi-cd", "optical.0"
+		args = append(args, "-device", "virtio-scsi-pci,id=optical")
 	}
 	return append(args, device(medium)...)
-}
-
-// ovmf lists where systems keep UEFI firmware: its code, and a blank variable store.
-var ovmf = [][2]string{
-	{"/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd"},
-	{"/usr/share/edk2/ovmf/OVMF_CODE.fd", "/usr/share/edk2/ovmf/OVMF_VARS.fd"},
-	{"/usr/share/edk2/x64/OVMF_CODE.4m.fd", "/usr/share/edk2/x64/OVMF_VARS.4m.fd"},
-	{"/opt/homebrew/share/qemu/edk2-x86_64-code.fd", "/opt/homebrew/share/qemu/edk2-i386-vars.fd"},
-	{"/usr/local/share/qemu/edk2-x86_64-code.fd", "/usr/local/share/qemu/edk2-i386-vars.fd"},
-}
-
-// uefiArgs makes a guest's own variable store and returns the arguments that load the firmware.
-func uefiArgs(store string) ([]string, error) {
-	for _, files := range ovmf {
-		blank, err := os.ReadFile(files[1])
-		if err != nil {
-			continue
-		}
-		flash := "if=pflash,format=raw,file.filename="
-		return []string{"-drive", flash + files[0] + ",readonly=on", "-drive", flash + escape(store)}, os.WriteFile(store, blank, 0o600)
-	}
-	return nil, errors.New("found no UEFI firmware for QEMU: install it (Debian: ovmf; Fedora: edk2-ovmf)")
 }

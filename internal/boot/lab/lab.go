@@ -21,11 +21,12 @@ type Lab struct {
 	// Guests are in the order of Config.Machines.
 	Guests []*Guest
 
-	cfg    Config
-	qemu   string
-	lock   *flock.Flock
-	fabric *fabric.Fabric
-	uplink *process
+	cfg      Config
+	platform platform
+	qemu     string
+	lock     *flock.Flock
+	fabric   *fabric.Fabric
+	uplink   *process
 	// scratch holds disks and the like. sockets is apart from it because a socket's path must be short.
 	scratch, sockets string
 	listeners        []net.Listener
@@ -39,7 +40,13 @@ func Start(cfg Config) (_ *Lab, err error) {
 		cfg.Logf = func(string, ...any) {}
 	}
 	l := &Lab{cfg: cfg}
-	if l.qemu, err = findQEMU(); err != nil {
+	if l.platform, err = platformFor(cfg.Architecture); err != nil {
+		return nil, err
+	}
+	if cfg.Accel == KVM && !l.platform.native() {
+		return nil, fmt.Errorf("KVM cannot run %s guests on this machine: use --accel tcg", l.platform.arch)
+	}
+	if l.qemu, err = l.platform.findQEMU(); err != nil {
 		return nil, err
 	}
 	if err := l.prepareNetwork(); err != nil {

@@ -21,6 +21,8 @@ func (c *Config) CheckMedium(path string) (absolute, warning string, err error) 
 		return "", "", err
 	case !contents.Customised:
 		return "", "", exit.InvalidInput.Errorf("%s is a base ISO, which knows nothing of the cluster: give it to 'agentgen create image --base-iso'", path)
+	case contents.Architecture != c.Architecture:
+		return "", "", exit.InvalidInput.Errorf("%s is for %s and the cluster is %s: run 'agentgen create image' again", path, contents.Architecture, c.Architecture)
 	case contents.Minimal && c.Bridge == "" && len(c.Services) == 0:
 		warning = "this is a minimal ISO, and the sealed guests cannot fetch its root file system: --expose its server, or use a full ISO"
 	}

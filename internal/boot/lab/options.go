@@ -15,9 +15,9 @@ import (
 type Hardware struct {
 	CPUs, MemoryMiB, DiskGB int
 	// Disks is the least number of disks.
-	Disks     int
-	UEFI, USB bool
-	Medium    string
+	Disks                 int
+	UEFI, SecureBoot, USB bool
+	Medium                string
 }
 
 // Equip applies h to each machine.
@@ -25,7 +25,7 @@ func (c *Config) Equip(h Hardware) {
 	for i := range c.Machines {
 		m := &c.Machines[i]
 		m.CPUs, m.MemoryMiB = cmp.Or(h.CPUs, m.CPUs), cmp.Or(h.MemoryMiB, m.MemoryMiB)
-		m.UEFI, m.USB, m.Medium = h.UEFI, h.USB, h.Medium
+		m.UEFI, m.SecureBoot, m.USB, m.Medium = h.UEFI, h.SecureBoot, h.USB, h.Medium
 		for len(m.Disks) < h.Disks {
 			m.Disks = append(m.Disks, Disk{SizeGB: m.Disks[0].SizeGB, Bus: m.Disks[0].Bus})
 		}

@@ -3,7 +3,6 @@ package lab
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -14,20 +13,8 @@ import (
 	"time"
 )
 
-const (
-	qemuProgram = "qemu-system-x86_64"
-	// patience bounds each exchange with QEMU, on a machine that may be very busy.
-	patience = 2 * time.Minute
-)
-
-func findQEMU() (string, error) {
-	for _, name := range []string{qemuProgram, "/usr/libexec/qemu-kvm"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New(qemuProgram + " is not on PATH: install QEMU 7.2 or later (Debian: qemu-system-x86; Fedora: qemu-kvm; Homebrew: qemu)")
-}
+// patience bounds each exchange with QEMU, on a machine that may be very busy.
+const patience = 2 * time.Minute
 
 // escape protects a value in one of QEMU's comma-separated options.
 func escape(value string) string { return strings.ReplaceAll(value, ",", ",,") }

@@ -80,6 +80,9 @@ func ParseBase(label string) Base {
 // LacksOVS reports whether the base is known to have no Open vSwitch.
 func (b Base) LacksOVS() bool { return b.System != "" && b.For == Release{} }
 
+// NeedsNewerCPU reports whether the base is RHEL 10, CentOS Stream 10 or later, which need x86-64-v3.
+func (b Base) NeedsNewerCPU() bool { return b.rhel != "" && b.rhel != RHEL9 }
+
 // Gap says why the base may not suit the release of this version, which is empty when it is not known. chosen is
 // osImageStream.
 func (b Base) Gap(version, chosen string) (Gap, bool) {
