@@ -20,7 +20,7 @@ import (
 
 const usage = `agentgen-node runs on a host that has booted an agentgen image. systemd starts it.
 
-  agentgen-node network   write this host's network profiles and hostname
+  agentgen-node network   write this host's network profiles, hostname and settings
   agentgen-node agent     report to the rendezvous host and carry out its orders
   agentgen-node serve     serve the page and the API, once this host has the rendezvous address
   agentgen-node version
@@ -82,7 +82,7 @@ func run(ctx context.Context, args []string) error {
 }
 
 func runNetwork(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	return m.PrepareNetwork(ctx, p, nicPatience)
+	return errors.Join(m.PrepareNetwork(ctx, p, nicPatience), m.WriteSettings(ctx, p))
 }
 
 func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {

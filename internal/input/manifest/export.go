@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
-	"agentgen/internal/media/ignition"
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/sysconf"
 	"agentgen/pkg/yamltree"
 )
 
@@ -75,7 +75,7 @@ func (e exporter) mirrorFiles() ([]File, error) {
 	var files []File
 	l := bareLoader(e.c.FS, e.c.Dir)
 	if len(e.p.Mirrors) > 0 && !sameMirrors(l.readRegistries(l.path(mirrorFolder, registriesFile)), e.c.Mirrors) {
-		conf, err := ignition.RegistriesConf(e.p.Mirrors)
+		conf, err := sysconf.RegistriesConf(e.p.Mirrors)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_2/types"
 	"github.com/coreos/ignition/v2/config/validate"
@@ -15,24 +14,39 @@ import (
 
 	"agentgen/data/units"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/version"
 )
 
 // dataURL starts the source of every file.
 const dataURL = "data:;base64,"
 
+// The files that do not follow from the plan. Those that do are the node's to write, since the plan can change.
+const (
+	MadeByPath    = "/etc/agentgen/made-by"
+	MultipathPath = "/etc/multipath.conf"
+)
+
+// multipathConf joins the paths to one LUN, and leaves alone disks with a single path and those that NVMe joins itself.
+// The engine installs to a SAN through the joined device.
+const multipathConf = `defaults {
+	find_multipaths yes
+	user_friendly_names yes
+	enable_foreign NONE
+}
+`
+
 // Render returns config.ign, in spec 3.2.0. node is agentgen-node, compressed with gzip.
 func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	config := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
-	config.Passwd.Users = users(p)
+	config.Passwd.Users = []types.PasswdUser{core(p)}
+	config.Storage.Files = []types.File{file(MadeByPath, 0o644, []byte(version.String()+"\n"))}
 	var err error
 	if config.Systemd.Units, err = nodeUnits(); err != nil {
 		return nil, err
 	}
 	if p.Mode.UsesEngine() {
 		config.Systemd.Units = append(config.Systemd.Units, types.Unit{Name: "multipathd.service", Enabled: new(true)})
-	}
-	if config.Storage.Files, err = hostFiles(p); err != nil {
-		return nil, err
+		config.Storage.Files = append(config.Storage.Files, file(MultipathPath, 0o644, []byte(multipathConf)))
 	}
 	// Validation decodes every data URL, slowly, so the two large files are added after it.
 	if report := validate.ValidateWithContext(config, nil); report.IsFatal() {
@@ -46,22 +60,13 @@ func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	return json.Marshal(config)
 }
 
-// users lets core in by SSH key, and on the console by the kubeadmin password: a host whose network is wrong has no other way in.
-func users(p *plan.Plan) []types.PasswdUser {
-	core := types.PasswdUser{Name: "core"}
-	for _, key := range p.Cluster.SSHKeys {
-		// Ignition refuses a key that is given twice.
-		if key := types.SSHAuthorizedKey(key); !slices.Contains(core.SSHAuthorizedKeys, key) {
-			core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, key)
-		}
-	}
+// core may log in on the console with the kubeadmin password.
+func core(p *plan.Plan) types.PasswdUser {
+	user := types.PasswdUser{Name: "core"}
 	if hash := p.Auth.ClusterTLS[plan.PasswordHashFile]; hash != "" {
-		core.PasswordHash = new(string(hash))
+		user.PasswordHash = new(string(hash))
 	}
-	if core.SSHAuthorizedKeys == nil && core.PasswordHash == nil {
-		return nil
-	}
-	return []types.PasswdUser{core}
+	return user
 }
 
 func nodeUnits() ([]types.Unit, error) {

@@ -43,7 +43,7 @@ func render(t *testing.T, p *plan.Plan) map[string]string {
 		t.Fatalf("%v: %s", err, report)
 	}
 	units := map[plan.Mode]int{plan.ModeOS: 3, plan.ModeOpenShift: 4}[p.Mode]
-	if len(config.Systemd.Units) != units || config.Passwd.Users[0].Name != "core" || len(config.Passwd.Users[0].SSHAuthorizedKeys) != 1 {
+	if len(config.Systemd.Units) != units || config.Passwd.Users[0].Name != "core" {
 		t.Errorf("units %v, users %v", config.Systemd.Units, config.Passwd.Users)
 	}
 	files := map[string]string{}
@@ -59,7 +59,7 @@ func render(t *testing.T, p *plan.Plan) map[string]string {
 			t.Fatal(err)
 		}
 		files[f.Path] = string(content)
-		if secret := f.Path == plan.Path || f.Path == PullSecretPath || f.Path == ProxyPath; secret && *f.Mode != 0o600 {
+		if f.Path == plan.Path && *f.Mode != 0o600 {
 			t.Errorf("%s has mode %o", f.Path, *f.Mode)
 		}
 	}
@@ -70,13 +70,7 @@ func TestRender(t *testing.T) {
 	files := render(t, fullPlan())
 	for path, want := range map[string]string{
 		plan.NodeBinary: "the node",
-		PullSecretPath:  `{"auths":{}}`,
-		TrustAnchorPath: "PEM",
-		ChronyPath:      "server ntp.example.com iburst\n",
 		MultipathPath:   "find_multipaths yes\n",
-		RegistriesPath:  "location = 'quay.io/ocp'\nmirror-by-digest-only = true\n\n[[registry.mirror]]\nlocation = 'mirror.example.com/ocp'\n",
-		ProxyPath: `DefaultEnvironment="HTTP_PROXY=http://me:p%%40ss\"@proxy.example.com"` + "\n" +
-			`DefaultEnvironment="NO_PROXY=.example.com,192.0.2.0/24,localhost,127.0.0.1,192.0.2.11"`,
 	} {
 		if !strings.Contains(files[path], want) {
 			t.Errorf("%s:\n%s\nlacks:\n%s", path, files[path], want)
@@ -90,7 +84,7 @@ func TestRender(t *testing.T) {
 func TestConsoleLoginTakesTheKubeadminPassword(t *testing.T) {
 	const hash = "$2a$10$abcdefghijklmnopqrstuv"
 	p := fullPlan()
-	if got := users(p)[0].PasswordHash; got != nil {
+	if got := core(p).PasswordHash; got != nil {
 		t.Errorf("with no kubeadmin password, core has the hash %q", *got)
 	}
 	p.Cluster.SSHKeys, p.Auth.ClusterTLS = nil, map[string]plan.Secret{plan.PasswordHashFile: hash}
@@ -100,20 +94,10 @@ func TestConsoleLoginTakesTheKubeadminPassword(t *testing.T) {
 	}
 }
 
-func TestOSModeConfiguresNoPulls(t *testing.T) {
+func TestOSModeJoinsNoPaths(t *testing.T) {
 	p := fullPlan()
 	p.Mode = plan.ModeOS
-	if files := render(t, p); files[PullSecretPath] != "" || files[RegistriesPath] != "" || files[MultipathPath] != "" {
-		t.Error("the os mode has a pull secret, mirrors or multipath")
-	}
-}
-
-func TestOldSystemdGetsOnePercentSign(t *testing.T) {
-	for version, want := range map[string]string{"4.12.30": "p%40ss", "4.13.0": "p%%40ss"} {
-		p := fullPlan()
-		p.Release.Version = version
-		if conf := string(proxyConf(p)); !strings.Contains(conf, want) {
-			t.Errorf("%s: %s", version, conf)
-		}
+	if render(t, p)[MultipathPath] != "" {
+		t.Error("the os mode has multipath")
 	}
 }

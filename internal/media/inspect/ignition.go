@@ -13,9 +13,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/crypto/ssh"
 
-	"agentgen/internal/media/ignition"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
+	"agentgen/internal/shared/sysconf"
 )
 
 // maxFile limits the unpacked size of a file in the config.
@@ -71,8 +71,8 @@ var shownFields = []string{
 	"systemd.units.name", "systemd.units.dropins.name",
 }
 
-// shownFiles are the files whose content holds no secret when agentgen wrote them.
-var shownFiles = []string{ignition.RegistriesPath, ignition.ChronyPath}
+// shownFiles are the files whose content holds no secret in an image whose Ignition config has them from agentgen.
+var shownFiles = []string{sysconf.RegistriesPath, sysconf.ChronyPath}
 
 // RedactedIgnition returns a config with every text replaced that is not known to be harmless.
 func RedactedIgnition(data []byte) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/netip"
 	"reflect"
 	"regexp"
@@ -109,14 +110,14 @@ func TestOurImage(t *testing.T) {
 		wantAll(t, out, "rack7", "master-0", "52:54:00:00:00:01", "registry.example.com", "http://proxy.example.com:3128",
 			"99-chrony.yaml", "early.nmconnection", "fips=1", "aarch64", "SHA256:", plan.Path)
 	}
-	wantAll(t, config, "ssh-ed25519 ", "[Service]", ignition.PullSecretPath)
+	wantAll(t, config, "[Service]", plan.Path)
 	decoded := ""
 	for _, match := range regexp.MustCompile(`base64,([^"]*)`).FindAllStringSubmatch(config, -1) {
 		data, err := base64.StdEncoding.DecodeString(match[1])
 		check(t, err)
 		decoded += string(data)
 	}
-	if !strings.HasPrefix(decoded, "server ntp.example.com") || strings.Contains(decoded, "\x1f\x8b") {
+	if decoded != "" {
 		t.Errorf("the config shows these files:\n%q", decoded)
 	}
 	if all := text + report + config + decoded; strings.Contains(all, secret) {
@@ -124,6 +125,16 @@ func TestOurImage(t *testing.T) {
 	}
 	if _, report, err := v3_2.Parse([]byte(config)); err != nil {
 		t.Errorf("Ignition refuses the redacted config: %v: %s", err, report)
+	}
+}
+
+func TestAnImageWhoseIgnitionWritesTheSettings(t *testing.T) {
+	shown, err := RedactedIgnition([]byte(`{"storage": {"files": [{"path": "` + plan.Path + `"},
+		{"path": "/etc/chrony.conf", "contents": {"source": "data:,server%20ntp"}},
+		{"path": "/root/.docker/config.json", "contents": {"source": "data:,` + secret + `"}}]}}`))
+	check(t, err)
+	if text := fmt.Sprint(shown); !strings.Contains(text, "server%20ntp") || strings.Contains(text, secret) {
+		t.Errorf("shown: %s", text)
 	}
 }
 
