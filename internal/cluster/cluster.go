@@ -32,6 +32,8 @@ const (
 type Cluster struct {
 	// Dir is the directory, as the user named it. Positions hold paths that start with it.
 	Dir string
+	// FleetSite is the name of the site in its fleet, and empty for a cluster that stands alone.
+	FleetSite string
 	// FS holds its files.
 	FS fs.FS
 	// Form is empty when the directory holds neither form.

@@ -10,16 +10,13 @@ import (
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
-	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
 
 // readAgentConfig reads agent-config.yaml, or else the AgentConfig that was found among the ZTP manifests.
 func (l *loader) readAgentConfig(among *yamltree.Node) {
-	doc := l.Field("", nil, diag.Pos{})
-	if path := l.find("agent-config"); path != "" {
-		var whole bool
-		doc, whole = l.document(path)
+	doc, whole, found := l.topDocument("agent-config")
+	if found {
 		l.c.HostsIncomplete = l.c.HostsIncomplete || !whole
 		if among != nil {
 			l.Findings.Errorf(among.Pos, codes.DuplicateManifest, "there are two AgentConfigs, so it is unclear which counts").

@@ -86,7 +86,7 @@ func (l *loader) extraManifest(doc *yamltree.Node, seen map[string]diag.Pos) (pl
 	}
 	text, sent := "", withoutServerState(doc)
 	if !sent.LargerThan(maxManifestBytes) {
-		text, _ = sent.YAML() // A tree that was parsed can always be written.
+		text = l.writtenOut(doc, sent)
 	}
 	if l.written += len(text); l.written > maxTotalBytes {
 		l.Findings.Errorf(doc.Pos, codes.FileTooLarge, "with this document written out, the extra manifests are larger than %d MiB", maxTotalBytes>>20).

@@ -61,6 +61,9 @@ func (l *loader) readFile(path string) ([]byte, error) {
 
 // read returns a file's content, and keeps its text for excerpts.
 func (l *loader) read(path string) ([]byte, bool) {
+	if l.isShared(path) {
+		return l.sharedText(path)
+	}
 	data, err := l.readFile(path)
 	if err != nil {
 		l.unreadable(path, err)
@@ -87,6 +90,9 @@ func (l *loader) unreadable(path string, err error) {
 
 // documents parses a YAML file and opens any "kind: List". whole is false when a part of it could not be read.
 func (l *loader) documents(path string) (docs []*yamltree.Node, whole bool) {
+	if l.isShared(path) {
+		return l.sharedDocuments(path)
+	}
 	data, ok := l.read(path)
 	if !ok {
 		return nil, false
@@ -184,7 +190,13 @@ func isYAML(name string) bool {
 	return ext == ".yaml" || ext == ".yml"
 }
 
-func (l *loader) path(elem ...string) string { return filepath.Join(l.c.Dir, filepath.Join(elem...)) }
+func (l *loader) path(elem ...string) string {
+	name := filepath.Join(elem...)
+	if l.inherited[name] {
+		return filepath.Join(l.site.Shared.Dir, name)
+	}
+	return filepath.Join(l.c.Dir, name)
+}
 
 func (l *loader) ignoreFile(path, why, fix string) {
 	l.Findings.Warnf(diag.Pos{File: path}, codes.IgnoredFile, "this is not read: %s", why).Fix("%s", fix)

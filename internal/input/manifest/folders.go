@@ -24,6 +24,16 @@ var folders = [][]string{
 
 // list returns the names in a folder of the directory, leaving out what file managers scatter. A missing folder is empty.
 func (l *loader) list(folder string) []string {
+	switch {
+	case l.site == nil:
+		return l.listOwn(folder)
+	case len(l.top) == 0:
+		return l.inherit(folder, nil)
+	}
+	return l.inherit(folder, l.listOwn(folder))
+}
+
+func (l *loader) listOwn(folder string) []string {
 	entries, err := fs.ReadDir(l.c.FS, folder)
 	switch target, linkErr := fs.ReadLink(l.c.FS, folder); {
 	case errors.Is(err, fs.ErrNotExist) && linkErr == nil:

@@ -27,9 +27,9 @@ const (
 	defaultReplicas    = 3
 )
 
-func (l *loader) readInstallConfig(path string) {
+func (l *loader) readInstallConfig() {
 	c := l.c
-	doc, _ := l.document(path)
+	doc, _, _ := l.topDocument("install-config")
 	doc.Lenient = true
 	c.Form, c.Pos = cluster.FormInstallConfig, doc.Pos
 	if !doc.Given() && !doc.Broken {

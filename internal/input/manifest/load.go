@@ -35,6 +35,8 @@ type Flags struct {
 	Strict     bool
 	// Drafts are read as if they stood at the top of the directory, so that they can be checked before they are written.
 	Drafts []File
+	// Site is set for a site of a fleet.
+	Site *Site
 }
 
 // field is short for the type that nearly every function here reads.
@@ -55,6 +57,9 @@ type loader struct {
 	networkItems int
 	// drafts holds Flags.Drafts by path.
 	drafts map[string][]byte
+	// site is Flags.Site, and inherited has the names of the files and folders that it takes from the fleet.
+	site      *Site
+	inherited map[string]bool
 	// minimal is what agentgen.yaml or a flag says, which outranks agent-config.yaml.
 	minimal   cluster.Value[bool]
 	policyOff cluster.Value[bool]
@@ -94,9 +99,24 @@ func (l *loader) load(flags Flags) {
 	for _, draft := range flags.Drafts {
 		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
 	}
+	if flags.Site != nil {
+		l.site, l.inherited, l.c.FleetSite = flags.Site, map[string]bool{}, flags.Site.Name
+	}
 	l.settings(flags)
 	l.ReportUnknown()
 	l.c.Settings.Findings = slices.Clone(l.Findings)
+	if l.site != nil {
+		l.readSite()
+	} else {
+		l.readEitherForm(flags)
+	}
+	l.strayFolders()
+	l.mirrorFolder()
+	l.extraManifests()
+	l.finish()
+}
+
+func (l *loader) readEitherForm(flags Flags) {
 	installConfig := l.find("install-config")
 	var set *manifestSet
 	if !flags.InstallConfigOnly {
@@ -106,7 +126,7 @@ func (l *loader) load(flags Flags) {
 	case set != nil:
 		l.readZTP(set)
 	case installConfig != "":
-		l.readInstallConfig(installConfig)
+		l.readInstallConfig()
 		l.readAgentConfig(nil)
 		if len(l.c.Hosts) > 0 {
 			l.platformHosts.Ignore("agent-config.yaml lists the hosts")
@@ -117,10 +137,6 @@ func (l *loader) load(flags Flags) {
 		l.noInput(flags)
 		l.readAgentConfig(nil)
 	}
-	l.strayFolders()
-	l.mirrorFolder()
-	l.extraManifests()
-	l.finish()
 }
 
 func (l *loader) noInput(flags Flags) {

@@ -197,7 +197,8 @@ func (l *loader) supplyBMCs() {
 		}
 	}
 	for name, password := range unused {
-		if !l.hostsInDoubt() {
+		// A fleet's shared file names the hosts of other sites too.
+		if !l.hostsInDoubt() && !l.isShared(password.Pos.File) {
 			l.unusedSecret(password, "no host with a bmc is named "+yamltree.QuoteKey(name))
 		}
 	}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,8 +38,7 @@ func (l *loader) settings(flags Flags) {
 	if flags.PullSecret != "" {
 		l.outside.pullSecret = l.secretFile(flags.PullSecret, diag.Pos{File: pullSecretFlag}, true)
 	}
-	if path := l.find("agentgen"); path != "" {
-		doc, _ := l.document(path)
+	if doc, _, found := l.topDocument("agentgen"); found {
 		l.readSettings(doc)
 		l.nameFiles(doc.Node)
 	}
@@ -74,9 +74,15 @@ func (l *loader) readSettings(o field) {
 	s := &l.c.Settings
 	s.Release = o.Get("release").Text()
 	s.BaseISO = plan.Secret(o.Get("baseISO").File().V)
-	s.Output = o.Get("output").File().V
+	if out := o.Get("output"); out.Given() && l.isShared(out.Pos.File) {
+		out.Ignore("each site's image goes into its own folder")
+	} else {
+		s.Output = out.File().V
+	}
 	s.NodeBinary = o.Get("nodeBinary").File().V
-	l.authDir = o.Get("authDir").File()
+	if l.authDir = o.Get("authDir").File(); l.authDir.OK() && l.isShared(l.authDir.Pos.File) {
+		l.authDir.V = filepath.Join(l.authDir.V, l.site.Name)
+	}
 	l.readOutside(o.Get("secrets"))
 	l.cabling = readCabling(o.Get("hosts"))
 	l.minimal = o.Get("minimal").Bool()
@@ -111,7 +117,7 @@ func (l *loader) nameFiles(n *yamltree.Node) {
 	if n.IsNull() {
 		return
 	}
-	l.c.Settings.Named = append(l.c.Settings.Named, cluster.Resolve(l.c.Dir, strings.TrimPrefix(n.Text, "file://")))
+	l.c.Settings.Named = append(l.c.Settings.Named, cluster.Resolve(filepath.Dir(n.Pos.File), strings.TrimPrefix(n.Text, "file://")))
 	for _, item := range n.Items {
 		l.nameFiles(item)
 	}
