@@ -25,6 +25,8 @@ const maxArchive = 128 << 20
 type Payload struct {
 	// Ignition is the config that the live system applies.
 	Ignition []byte
+	// IgnitionRest continues Ignition, so that many images can share one copy of a large part of it.
+	IgnitionRest [][]byte
 	// Keyfiles replace all network profiles in the initramfs, the default DHCP one included. Every host gets them all.
 	Keyfiles []Keyfile
 	// KernelArgs follow the base's own.
@@ -45,15 +47,19 @@ func (p Payload) archive() (*Image, error) {
 	out := &Image{}
 	inode := 0
 	// The headers are written here, not by a cpio.Writer, so that the data stays where it is.
-	add := func(name string, mode int, data []byte) {
+	add := func(name string, mode int, parts ...[]byte) {
+		data := &Image{}
+		for _, part := range parts {
+			data.addBytes(part)
+		}
 		inode++
 		out.addBytes(fmt.Appendf(nil, "070701%08X%08X%016X%08X%08X%08X%032X%08X%08X%s\x00",
-			inode, mode, 0, 1, 0, len(data), 0, len(name)+1, 0, name))
+			inode, mode, 0, 1, 0, data.size, 0, len(name)+1, 0, name))
 		out.align(4)
-		out.addBytes(data)
+		out.addImage(data)
 		out.align(4)
 	}
-	add(memberIgnition, cpio.TypeReg|0o600, p.Ignition)
+	add(memberIgnition, cpio.TypeReg|0o600, append([][]byte{p.Ignition}, p.IgnitionRest...)...)
 	if len(p.Keyfiles) > 0 {
 		// The kernel drops a member whose directory does not exist.
 		add(path.Dir(memberNetwork), cpio.TypeDir|0o755, nil)

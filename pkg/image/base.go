@@ -7,12 +7,16 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Base is an untouched CoreOS live ISO for x86_64 or aarch64, from which images are made. It is only read.
 type Base struct {
 	source *source
 	iso    *live
+	// twin and plainKernel are costly, and the same for every payload.
+	twin        func() (*live, error)
+	plainKernel func() (*Image, error)
 }
 
 // Open opens and checks a base ISO.
@@ -53,7 +57,9 @@ func newBase(src *source) (*Base, error) {
 	case iso.areaPath == "":
 		return nil, fmt.Errorf("%w: its embed area is not a file of its own", ErrUnsupported)
 	}
-	return &Base{source: src, iso: iso}, nil
+	b := &Base{source: src, iso: iso}
+	b.twin, b.plainKernel = sync.OnceValues(b.minimalTwin), sync.OnceValues(b.kernel)
+	return b, nil
 }
 
 // Close releases the file. The base's images cannot be read afterwards.

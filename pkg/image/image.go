@@ -87,7 +87,14 @@ func (m *Image) addImage(other *Image) {
 	}
 }
 
-func (m *Image) addZeros(n int64) { m.addBytes(make([]byte, n)) }
+// zeros is the padding of every image.
+var zeros [32 << 10]byte
+
+func (m *Image) addZeros(n int64) {
+	for ; n > 0; n -= int64(len(zeros)) {
+		m.addBytes(zeros[:min(n, int64(len(zeros)))])
+	}
+}
 
 // align appends zeros up to a multiple of unit.
 func (m *Image) align(unit int64) { m.addZeros(roundUp(m.size, unit) - m.size) }

@@ -20,7 +20,7 @@ const (
 func (b *Base) HasMinimal() bool { return b.iso.has(pathMiniso) && b.iso.kargs != nil }
 
 // Minimal returns the ISO without its root file system, which hosts fetch from rootfsURL, and with the payload added.
-// It reads the parts of the base that it uses, to check them against the digest that the base holds.
+// The first call reads the parts of the base that it uses, to check them against the digest that the base holds.
 func (b *Base) Minimal(p Payload, rootfsURL string) (*Image, error) {
 	if !b.HasMinimal() {
 		return nil, b.source.named(fmt.Errorf("%w: it has no /%s, from which a minimal ISO is made; use RHCOS 4.10 or later, or make the full ISO",
@@ -33,7 +33,7 @@ func (b *Base) Minimal(p Payload, rootfsURL string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	iso, err := b.minimalTwin()
+	iso, err := b.twin()
 	if err != nil {
 		return nil, b.source.named(err)
 	}

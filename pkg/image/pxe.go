@@ -32,7 +32,7 @@ func (b *Base) PXE(p Payload, rootfsURL string) (*PXE, error) {
 		return nil, err
 	}
 	pxe := &PXE{KernelArgs: args}
-	if pxe.Kernel, err = b.kernel(); err != nil {
+	if pxe.Kernel, err = b.plainKernel(); err != nil {
 		return nil, b.source.named(err)
 	}
 	if pxe.RootFS, err = b.iso.open(pathRootFS); err != nil {

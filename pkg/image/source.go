@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 )
 
 // source holds a base ISO's bytes.
@@ -15,6 +16,8 @@ type source struct {
 	// file and info are nil unless the bytes are in a file.
 	file *os.File
 	info os.FileInfo
+	// digests holds those of the large parts that images have added.
+	digests sync.Map
 }
 
 func openSource(path string) (*source, error) {

@@ -1,8 +1,8 @@
 package serve
 
 import (
-	"crypto/subtle"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -23,8 +23,8 @@ const checkedTail = 16 << 20
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// What comes before the secret is the business of a reverse proxy.
 	dir, name := path.Split(path.Clean(r.URL.Path))
-	file, found := s.files.Load(name)
-	if subtle.ConstantTimeCompare([]byte(path.Base(dir)), []byte(s.secret)) != 1 || !found {
+	file, label, found := s.find(path.Base(dir), name)
+	if !found {
 		s.activity.refused(r)
 		http.NotFound(w, r)
 		return
@@ -34,12 +34,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "only GET and HEAD", http.StatusMethodNotAllowed)
 		return
 	}
-	content := file.(build.Content)
+	content, err := file()
+	if err != nil {
+		s.activity.warn(fmt.Sprintf("making %s: %v", label, err))
+		http.Error(w, "the file cannot be made: see what agentgen serve has printed", http.StatusInternalServerError)
+		return
+	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("ETag", strconv.Quote(s.version))
 
-	out := &response{ResponseWriter: w, content: content, transfer: s.activity.begin(r, name, content.Size())}
+	out := &response{ResponseWriter: w, content: content, transfer: s.activity.begin(r, label, content.Size())}
 	http.ServeContent(out, r, name, s.started, io.NewSectionReader(content, 0, content.Size()))
 	s.activity.end(out.transfer, out.sent, out.failure)
 }

@@ -19,7 +19,6 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"agentgen/internal/media/build"
 	"agentgen/internal/shared/exit"
 )
 
@@ -43,15 +42,18 @@ type Config struct {
 
 // Server is a listener and the files that it offers.
 type Server struct {
+	*Folder
 	listener net.Listener
 	root     *url.URL
-	secret   string
 	stable   bool
 	// version tells this run's files from those of another run under the same secret.
 	version  string
 	started  time.Time
-	files    sync.Map
 	activity *activity
+	// folders holds each Folder by the folderKey of its secret.
+	folders sync.Map
+	// offered has the files of the first site on each base.
+	offered map[string][]File
 }
 
 // Listen takes the address. Nothing is answered until Serve.
@@ -74,10 +76,12 @@ func Listen(c Config) (*Server, error) {
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
-	return &Server{
-		listener: listener, root: root, secret: strings.ToLower(rand.Text()), stable: c.Stable,
+	s := &Server{
+		listener: listener, root: root, stable: c.Stable, offered: map[string][]File{},
 		version: rand.Text()[:12], started: time.Now(), activity: newActivity(c.Log),
-	}, nil
+	}
+	s.Folder = s.NewFolder("")
+	return s, nil
 }
 
 // rootURL is what comes before the secret in a URL.
@@ -108,15 +112,6 @@ func (c Config) rootURL() (*url.URL, error) {
 
 // Addr returns the address that the server listens on.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
-
-// BaseURL returns the URL under which the files lie. It holds the secret.
-func (s *Server) BaseURL() string { return s.root.JoinPath(s.secret).String() }
-
-// Add offers a file and returns its URL.
-func (s *Server) Add(name string, content build.Content) string {
-	s.files.Store(name, content)
-	return s.root.JoinPath(s.secret, name).String()
-}
 
 // Serve answers until ctx ends, and then cuts off whatever is still being fetched.
 func (s *Server) Serve(ctx context.Context) error {

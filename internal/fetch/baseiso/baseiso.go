@@ -3,6 +3,8 @@ package baseiso
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +32,13 @@ type Request struct {
 	// Log and Progress may be nil. Progress gets a bar if it is a terminal, and otherwise a line now and then.
 	Log      logrus.FieldLogger
 	Progress io.Writer
+}
+
+// Key is the same for requests that ask for the same ISO in the same way, and so succeed or fail together.
+func (r Request) Key() string {
+	c, sum := r.Cluster, sha256.New()
+	_ = json.NewEncoder(sum).Encode([]any{r.Source, r.Release, r.Version, c.Architecture, c.PullSecret, c.Mirrors, c.TrustBundle, c.Proxy.HTTP, c.Proxy.HTTPS}) // Text always encodes.
+	return string(sum.Sum(nil))
 }
 
 // ISO is a base ISO on this machine.

@@ -57,18 +57,21 @@ func OddOnesOut(peers []Peer) diag.List {
 // OddHosts is OddOnesOut for one cluster. It leaves alone the values that the earlier findings speak of, and the hosts
 // whose network has an error, since that may be all that makes them differ.
 func OddHosts(c *cluster.Cluster, earlier diag.List) diag.List {
+	var peers []Peer
+	for i := range c.Hosts {
+		peers = append(peers, Peer{Host: &c.Hosts[i]})
+	}
+	return oddAmong(peers, earlier)
+}
+
+func oddAmong(peers []Peer, earlier diag.List) diag.List {
 	spokenOf, refused := map[diag.Pos]bool{}, map[diag.Pos]bool{}
 	for _, d := range earlier {
 		if spokenOf[d.Pos] = true; d.Severity == diag.Error {
 			refused[d.Pos] = true
 		}
 	}
-	var peers []Peer
-	for i := range c.Hosts {
-		if len(refused) == 0 || !standsAtAny(c.Hosts[i].NetworkDoc, refused) {
-			peers = append(peers, Peer{Host: &c.Hosts[i]})
-		}
-	}
+	peers = slices.DeleteFunc(peers, func(p Peer) bool { return len(refused) > 0 && standsAtAny(p.NetworkDoc, refused) })
 	return slices.DeleteFunc(OddOnesOut(peers), func(d diag.Diagnostic) bool { return spokenOf[d.Pos] })
 }
 
@@ -81,8 +84,10 @@ func standsAtAny(n *yamltree.Node, places map[diag.Pos]bool) bool {
 func sameAcrossSubnets(link *uplink, t trait) bool {
 	switch t {
 	case vlanTrait:
-		// Under DHCP nothing shows that the subnets differ.
-		return !link.address.IsValid() && link.Site == ""
+		// Under DHCP nothing shows that the subnets differ. Sites that are built alike use one VLAN and one size of subnet.
+		return !link.address.IsValid() || link.Site != ""
+	case prefixTrait:
+		return link.Site != ""
 	case nameServersTrait:
 		return !link.localDNS
 	}
@@ -158,7 +163,10 @@ func (c *comparison) compare(where string, links []*uplink, applies func(*uplink
 		}
 		voters = slices.DeleteFunc(append(voters[:0], links...), silent)
 		if slices.ContainsFunc(voters, func(link *uplink) bool { return link.traits[t].value != voters[0].traits[t].value }) {
-			c.countingUp(where, t, voters)
+			// Sites are often numbered so on purpose.
+			if oneSite := voters[0].Site == voters[len(voters)-1].Site; oneSite || t != vlanTrait && t != prefixTrait {
+				c.countingUp(where, t, voters)
+			}
 			c.minorities(where, t, slices.DeleteFunc(voters, silent))
 		}
 	}

@@ -47,22 +47,23 @@ var clusterPlan = asset.New("cluster plan", func(n *asset.Needs) asset.Build[*pl
 var baseFile = asset.New("base ISO file", func(n *asset.Needs) asset.Build[baseiso.ISO] {
 	c, o, p := asset.Need(n, input.Checked), asset.Need(n, options), asset.Need(n, clusterPlan)
 	return func(ctx context.Context, r *asset.Run) (baseiso.ISO, error) {
-		return baseiso.Get(ctx, baseiso.Request{
+		request := baseiso.Request{
 			Source: string(c(r).Settings.BaseISO), Release: p(r).Release.Image, Version: p(r).Release.Version,
 			Cluster: &p(r).Cluster, Log: o(r).Log, Progress: o(r).Progress,
-		})
+		}
+		return pooled(o(r).Pool, "file "+request.Key(), func() (baseiso.ISO, error) { return baseiso.Get(ctx, request) })
 	}
 })
 
 var base = asset.New("base ISO", func(n *asset.Needs) asset.Build[*image.Base] {
-	file, p := asset.Need(n, baseFile), asset.Need(n, clusterPlan)
+	file, p, o := asset.Need(n, baseFile), asset.Need(n, clusterPlan), asset.Need(n, options)
 	return func(_ context.Context, r *asset.Run) (*image.Base, error) {
-		b, err := image.Open(file(r).Path)
+		b, err := pooled(o(r).Pool, "base "+file(r).Path, func() (*image.Base, error) { return image.Open(file(r).Path) })
 		if err != nil {
 			return nil, err
 		}
 		if err := b.CheckArchitecture(p(r).Cluster.Architecture); err != nil {
-			return nil, errors.Join(err, b.Close())
+			return nil, errors.Join(err, o(r).Pool.release(b))
 		}
 		return b, nil
 	}
@@ -88,10 +89,14 @@ var auth = asset.New("secrets", func(n *asset.Needs) asset.Build[*secrets.Secret
 	}
 })
 
-var node = asset.New("agentgen-node", func(n *asset.Needs) asset.Build[[]byte] {
+var node = asset.New("agentgen-node", func(n *asset.Needs) asset.Build[ignition.EncodedNode] {
 	c, o := asset.Need(n, input.Checked), asset.Need(n, options)
-	return func(ctx context.Context, r *asset.Run) ([]byte, error) {
-		return nodebin.Get(ctx, nodebin.Request{Architecture: c(r).Architecture(), File: c(r).Settings.NodeBinary, Logf: o(r).Log.Infof})
+	return func(ctx context.Context, r *asset.Run) (ignition.EncodedNode, error) {
+		request := nodebin.Request{Architecture: c(r).Architecture(), File: c(r).Settings.NodeBinary, Logf: o(r).Log.Infof}
+		return pooled(o(r).Pool, "node "+request.Architecture+" "+request.File, func() (ignition.EncodedNode, error) {
+			packed, err := nodebin.Get(ctx, request)
+			return ignition.EncodeNode(packed), err
+		})
 	}
 })
 
@@ -105,12 +110,12 @@ func carried(p *plan.Plan) *plan.Plan {
 	return &out
 }
 
-var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Build[[]byte] {
+var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Build[[][]byte] {
 	p, s, binary, release := asset.Need(n, clusterPlan), asset.Need(n, auth), asset.Need(n, node), asset.Need(n, pinnedRelease)
-	return func(_ context.Context, r *asset.Run) ([]byte, error) {
+	return func(_ context.Context, r *asset.Run) ([][]byte, error) {
 		carried := carried(p(r))
 		carried.Release, carried.Auth = release(r), s(r).ForPlan(carried.Mode)
-		return ignition.Render(carried, binary(r))
+		return ignition.RenderParts(carried, binary(r))
 	}
 })
 
@@ -135,6 +140,6 @@ var kernelArgs = asset.New("kernel arguments", func(n *asset.Needs) asset.Build[
 var payload = asset.New("payload", func(n *asset.Needs) asset.Build[image.Payload] {
 	config, args := asset.Need(n, ignitionConfig), asset.Need(n, kernelArgs)
 	return func(_ context.Context, r *asset.Run) (image.Payload, error) {
-		return image.Payload{Ignition: config(r), KernelArgs: args(r)}, nil
+		return image.Payload{Ignition: config(r)[0], IgnitionRest: config(r)[1:], KernelArgs: args(r)}, nil
 	}
 })

@@ -3,6 +3,7 @@ package build
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/sirupsen/logrus"
 
@@ -26,6 +27,8 @@ type Options struct {
 	// ServedAt gives the URL under which this run serves the outputs, in place of bootArtifactsBaseURL. It is nil when
 	// they are saved.
 	ServedAt func() string
+	// Pool, which may be nil, is shared with the media of other sites.
+	Pool *Pool
 }
 
 // Media makes a cluster's outputs, each when it is first asked for. It is safe for concurrent use.
@@ -35,7 +38,8 @@ type Media struct {
 	BaseFindings diag.List
 	options      Options
 	base         *image.Base
-	file         string
+	// file is the base's, and baseStamp what it was when it was opened.
+	file, baseStamp string
 }
 
 // Open finds and checks the base ISO of a site that has no errors. It writes nothing in the cluster's directory.
@@ -53,16 +57,35 @@ func Open(ctx context.Context, site input.Site, o Options) (*Media, error) {
 	}
 	file, err := asset.Get(ctx, site.Run, baseFile)
 	findings := check.Base(site.Cluster, b.VolumeID(), file.Release != baseiso.Origin{})
-	return &Media{site, manifest.Annotate(site.Cluster, findings), o, b, file.Path}, err
+	opened, _ := pooled(o.Pool, "stamp "+file.Path, func() (string, error) { return stamp(file.Path), nil })
+	return &Media{site, manifest.Annotate(site.Cluster, findings), o, b, file.Path, opened}, err
 }
 
-// Close releases the base ISO. The outputs cannot be read afterwards.
-func (m *Media) Close() error { return m.base.Close() }
+// Close releases the base ISO, unless it is a pool's. The outputs cannot be read afterwards.
+func (m *Media) Close() error { return m.options.Pool.release(m.base) }
 
 // Secrets returns the content of auth/, which it makes if needed.
 func (m *Media) Secrets(ctx context.Context) (*secrets.Secrets, error) {
 	return asset.Get(ctx, m.Run, auth)
 }
+
+// Token returns the operator's token. Unlike Secrets, it does not make the cluster's keys, which takes long.
+func (m *Media) Token(ctx context.Context) (plan.Secret, error) {
+	p, err := asset.Get(ctx, m.Run, clusterPlan)
+	if err != nil {
+		return "", err
+	}
+	hostsOnly := *p
+	hostsOnly.Mode = plan.ModeOS
+	s, err := secrets.Ensure(ctx, m.Settings.AuthDir, &hostsOnly)
+	if err != nil {
+		return "", err
+	}
+	return s.Token, nil
+}
+
+// BaseFile is the path of the base ISO.
+func (m *Media) BaseFile() string { return m.file }
 
 // ISO is the set of the ISO that the settings ask for, with what hosts must fetch from us to boot it.
 func (m *Media) ISO() Set {
@@ -89,6 +112,11 @@ func (m *Media) Outputs(ctx context.Context, set Set) (built []Output, err error
 		}
 	}
 	return built, nil
+}
+
+// Content builds the output of one kind.
+func (m *Media) Content(ctx context.Context, kind Kind) (Content, error) {
+	return asset.Get(ctx, m.Run, outputs[slices.IndexFunc(outputs, func(o Output) bool { return o.Kind == kind })].asset)
 }
 
 // Describe returns the plan and the kernel arguments of the image that a site would give, with no Auth. It needs no base.

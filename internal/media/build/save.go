@@ -11,25 +11,25 @@ import (
 )
 
 // Save writes a set of outputs, in openshift-install's places if the set includes Upstream. The result also lists the
-// files in auth/ that people need.
+// files in auth/ that people need. A site of a fleet keeps each file that would not change.
 func (m *Media) Save(ctx context.Context, set Set) ([]output.Result, error) {
-	upstream := set&Upstream != 0
-	var files []output.File
-	if set&FullISO != 0 {
-		files = append(files, output.File{Path: outputs[0].Path(m.Cluster, upstream), Mode: private, Fill: func(f *os.File) error {
-			// The payload is made while the kernel copies the base.
-			_, err := m.base.SaveFull(ctx, f, func() (image.Payload, error) { return asset.Get(ctx, m.Run, payload) })
-			return err
-		}})
-	}
-	rest, err := m.Outputs(ctx, set&^FullISO)
+	wanted, err := m.Outputs(ctx, set&^FullISO)
 	if err != nil {
 		return nil, err
 	}
-	for _, o := range rest {
-		files = append(files, output.File{Path: o.Path(m.Cluster, upstream), Mode: o.Mode, Fill: func(f *os.File) error { return save(ctx, f, o.Content) }})
+	if set&FullISO != 0 {
+		wanted = append([]Output{outputs[0]}, wanted...)
 	}
-	written, err := output.For(m.Cluster, m.file).Write(ctx, files...)
+	var files []output.File
+	for _, o := range wanted {
+		files = append(files, output.File{Path: o.Path(m.Cluster, set&Upstream != 0), Mode: o.Mode, Fill: func(f *os.File) error { return m.fill(ctx, f, o) }})
+	}
+	var written []output.Result
+	if guard := output.For(m.Cluster, m.file); m.FleetSite == "" {
+		written, err = guard.Write(ctx, files...)
+	} else {
+		written, err = m.openLedger().writeChanged(ctx, guard, wanted, files)
+	}
 	if err != nil || !m.Settings.Mode.CreatesCluster() {
 		return written, err
 	}
@@ -40,10 +40,15 @@ func (m *Media) Save(ctx context.Context, set Set) ([]output.Result, error) {
 	return append(written, auth.ForPeople(m.Settings.AuthDir)...), nil
 }
 
-func save(ctx context.Context, f *os.File, content Content) error {
-	if part, ok := content.(*image.Image); ok {
+func (m *Media) fill(ctx context.Context, f *os.File, o Output) error {
+	if o.Kind == KindISO {
+		// The payload is made while the kernel copies the base.
+		_, err := m.base.SaveFull(ctx, f, func() (image.Payload, error) { return asset.Get(ctx, m.Run, payload) })
+		return err
+	}
+	if part, ok := o.Content.(*image.Image); ok {
 		return part.Save(ctx, f)
 	}
-	_, err := io.Copy(f, io.NewSectionReader(content, 0, content.Size()))
+	_, err := io.Copy(f, io.NewSectionReader(o.Content, 0, o.Content.Size()))
 	return err
 }
