@@ -58,7 +58,7 @@ func (s Status) WriteText(w io.Writer) error {
 	var b strings.Builder
 	b.WriteString(prose.Printable(s.Summary) + "\n")
 	if s.Service != nil {
-		b.WriteString("\n" + HostTable(s.Service.Hosts))
+		b.WriteString("\n" + HostTable(s.Service.Hosts) + cabling(s.Service.Hosts))
 	}
 	if c := s.Cluster; c != nil {
 		fmt.Fprintf(&b, "\nNodes ready: %d of %d\nOperators ready: %d of %d\n",
@@ -94,6 +94,10 @@ func HostTable(hosts []api.HostSummary) string {
 }
 
 func hostState(h api.HostSummary) string {
+	if h.LinkLocal != "" {
+		h.LinkLocal = ""
+		return hostState(h) + ", link-local only"
+	}
 	switch {
 	case !h.Included && !h.Missing:
 		return "not included"

@@ -102,6 +102,8 @@ func (s screen) problems() []string {
 	for _, check := range s.checks {
 		switch text := strings.TrimSpace(check.Message + " " + check.Fix); {
 		case check.Status != api.Failure:
+		case check.ID == api.CablingCheck: // It only warns, but explains the failures that would crowd it out.
+			blocking = append(blocking, wrap("Warning: ", text))
 		case check.Advisory:
 			advisory = append(advisory, wrap("Warning: ", text))
 		default:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentgen/internal/node/backend/osinstall"
+	"agentgen/internal/node/cabling"
 	"agentgen/internal/node/host"
 	"agentgen/internal/node/preflight"
 	"agentgen/internal/node/server"
@@ -86,14 +87,15 @@ func runNetwork(ctx context.Context, p *plan.Plan, m *host.Machine) error {
 }
 
 func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	send, err := newSender(p, m)
+	ordinary, err := ordinaryClient(p, m)
 	if err != nil {
 		return err
 	}
 	agent := &Agent{
-		Plan: p, Machine: m, Send: send, Tick: time.Second,
+		Plan: p, Machine: m, Tick: time.Second,
 		Checker: preflight.New(p, m, &preflight.Wire{}, time.Second), Worker: newWorker(p, m),
 	}
+	agent.connect(ordinary, cabling.New(m, time.Second))
 	agent.Run(ctx)
 	return nil
 }

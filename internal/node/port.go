@@ -104,18 +104,19 @@ func (s *sharedPort) Step(ctx context.Context, in backend.Intent) backend.Status
 	return status
 }
 
-// newSender returns an Agent's Send. The redirect does not apply to the rendezvous host itself, which goes to innerPort.
-func newSender(p *plan.Plan, m *host.Machine) (func(context.Context, api.Report) (api.Orders, error), error) {
+// ordinaryClient returns a function that gives the client of the rendezvous address. The redirect does not apply to
+// the rendezvous host itself, which goes to innerPort.
+func ordinaryClient(p *plan.Plan, m *host.Machine) (func() *api.Client, error) {
 	outer, err := api.NewClient(p.ServiceAddress(), p.Auth.TLSCert, p.Auth.HostToken)
 	if err != nil || !p.Mode.CreatesCluster() {
-		return outer.Report, err
+		return func() *api.Client { return outer }, err
 	}
 	inner, err := api.NewClient(netip.AddrPortFrom(p.RendezvousIP, innerPort).String(), p.Auth.TLSCert, p.Auth.HostToken)
-	return func(ctx context.Context, report api.Report) (api.Orders, error) {
+	return func() *api.Client {
 		// A listing fails only when a change interrupts it, which costs one report.
 		if links, _ := m.Kernel.Links(); host.Holds(links, p.RendezvousIP) {
-			return inner.Report(ctx, report)
+			return inner
 		}
-		return outer.Report(ctx, report)
+		return outer
 	}, err
 }

@@ -192,13 +192,13 @@ func TestLabBootstrapGetsThePagesPort(t *testing.T) {
 		}
 	}
 
-	send, err := newSender(p, h.Machine)
+	client, err := ordinaryClient(p, h.Machine)
 	check(t, err)
 	id, err := h.ID(p)
 	check(t, err)
 	inventory, err := h.Inventory()
 	check(t, err)
-	if _, err := send(t.Context(), api.Report{HostID: id, BootID: h.BootID(), Inventory: inventory, Time: time.Now()}); err != nil {
+	if _, err := client().Report(t.Context(), api.Report{HostID: id, BootID: h.BootID(), Inventory: inventory, Time: time.Now()}); err != nil {
 		t.Errorf("the rendezvous host's own report: %v", err)
 	}
 

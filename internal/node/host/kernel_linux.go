@@ -48,6 +48,12 @@ func (linux) Links() ([]Link, error) {
 			link.Kind, link.PermanentMAC = KindPhysical, permanentMAC(attrs).String()
 			_, link.Bonded = attrs.Slave.(*netlink.BondSlave)
 		}
+		switch l := l.(type) {
+		case *netlink.Vlan:
+			link.VLAN, link.Parent = l.VlanId, attrs.ParentIndex
+		case *netlink.Bond:
+			link.BondMode = l.Mode.String()
+		}
 		links = append(links, link)
 	}
 	return links, nil

@@ -54,6 +54,10 @@ type Link struct {
 	Carrier bool
 	// Controller is the index of the bond or bridge that the link is a port of.
 	Controller int
+	// VLAN is the ID of a VLAN, and Parent the index of the link that it sits on.
+	VLAN, Parent int
+	// BondMode is a bond's, such as 802.3ad.
+	BondMode string
 	// Addresses are those of global scope that are ready for use.
 	Addresses []netip.Prefix
 }

@@ -51,9 +51,9 @@ func blocks(c api.Check) bool {
 // They hold whatever the back end says.
 func (s *State) requirements(l *layout, p *place) []api.Check {
 	if !p.included {
-		return []api.Check{s.leftOut(l, p)}
+		return append(s.routeChecks(p), s.leftOut(l, p))
 	}
-	return []api.Check{s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck, otherSystemCheck(p)}
+	return append(s.routeChecks(p), s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck, otherSystemCheck(p))
 }
 
 // advice are the service's other checks of a host, which an authoritative back end may overrule.

@@ -122,12 +122,13 @@ func (s *State) hasRendezvous() bool {
 // updateProgress takes in the rest of a report.
 func (s *State) updateProgress(h *host, r api.Report, now time.Time) {
 	skew := r.Time.Sub(now).Round(time.Minute)
-	if !h.heard || h.silent || h.skew != skew || !slices.Equal(h.checks, r.Checks) || !reflect.DeepEqual(h.Work, r.Work) {
+	if !h.heard || h.silent || h.skew != skew || h.linkLocal != r.LinkLocal || !slices.Equal(h.checks, r.Checks) || !reflect.DeepEqual(h.Work, r.Work) {
 		s.view = nil
 	}
 	if h.Work.Attempt != r.Work.Attempt || h.Work.Stage != r.Work.Stage || h.Work.Failed != r.Work.Failed {
 		s.unsaved = true
 	}
+	s.noteRoute(h, r.LinkLocal, now)
 	s.noteCheckChanges(h, r.Checks, now)
 	h.checks, h.Work, h.skew = r.Checks, r.Work, skew
 	h.lastSeen, h.heard, h.silent = now, true, false

@@ -111,6 +111,8 @@ type host struct {
 	checks   []api.Check
 	skew     time.Duration
 	lastSeen time.Time
+	// linkLocal is that of the last report.
+	linkLocal string
 	// heard is set once the host has reported to this process, and silent while it has stopped.
 	heard, silent bool
 	// stale is set while the back end has no word on the host, and Backend is its last.

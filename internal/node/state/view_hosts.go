@@ -88,10 +88,13 @@ func (s *State) detail(l *layout, p *place, who subject, judged *verdict) HostDe
 		HostSummary: api.HostSummary{
 			ID: p.ID, Hostname: p.name, Role: p.role, MACs: append([]string{}, p.Inventory.MACs()...), Rendezvous: p.Rendezvous,
 			Listed: p.Listed > 0, Included: p.included, Connected: !p.silent, InstalledOn: p.InstalledOn,
-			Disk: p.disk, Stage: b.Stage, Percent: b.Percent, Detail: b.Detail,
+			Disk: p.disk, Stage: b.Stage, Percent: b.Percent, Detail: b.Detail, Cables: p.Inventory.Cables(),
 		},
 		Inventory: p.Inventory, Stages: b.Stages, Reached: b.Reached, Stale: p.stale, FirstSeen: p.FirstSeen,
 		Editable: !s.frozen() && !p.installed(), Spared: !s.frozen() && p.installed(), Lost: p.lost(),
+	}
+	if !p.silent {
+		d.LinkLocal = p.linkLocal
 	}
 	if d.Detail == d.Stage {
 		d.Detail = "" // The engine gives the stage again when it has nothing to add.

@@ -29,6 +29,8 @@ type Client struct {
 	address string
 	token   plan.Secret
 	http    *http.Client
+	// transport is that of http.
+	transport *http.Transport
 }
 
 // NewClient returns a client of the service at address, a host and port. It trusts certPEM and nothing else,
@@ -44,8 +46,12 @@ func NewClient(address, certPEM string, token plan.Secret) (*Client, error) {
 		TLSHandshakeTimeout: callTimeout,
 		IdleConnTimeout:     30 * time.Second,
 	}
+	return newClient(address, token, transport), nil
+}
+
+func newClient(address string, token plan.Secret, transport *http.Transport) *Client {
 	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{address, token, &http.Client{Transport: transport, CheckRedirect: noRedirect}}, nil
+	return &Client{address, token, &http.Client{Transport: transport, CheckRedirect: noRedirect}, transport}
 }
 
 // PinnedTLS returns a configuration that accepts exactly the certificate in certPEM.

@@ -53,6 +53,7 @@ type Interface struct {
 	HasCarrier    bool     `json:"has_carrier,omitempty"`
 	IPv4Addresses []string `json:"ipv4_addresses"`
 	IPv6Addresses []string `json:"ipv6_addresses"`
+	Wire          *Wire    `json:"wire,omitempty"`
 }
 
 // Disk is a block device. ID is its most stable path, and DriveType is HDD, SSD, ODD and so on.

@@ -104,6 +104,10 @@ type HostSummary struct {
 	Missing    bool      `json:"missing,omitempty"`
 	// Connected is set while the host reports.
 	Connected bool `json:"connected,omitempty"`
+	// LinkLocal names the host's link and VLAN while it reports only by IPv6 link-local.
+	LinkLocal string `json:"link_local,omitempty"`
+	// Cables are what its NICs have heard from their switches.
+	Cables []Cable `json:"cables,omitempty"`
 	// InstalledOn is the ID of a disk that already holds a finished install made from this ISO.
 	InstalledOn string `json:"installed_on,omitempty"`
 	// Status is an assisted-service host status, or "missing".

@@ -26,6 +26,8 @@ type Report struct {
 	InstalledOn string `json:"installed_on,omitempty"`
 	// Logs answers Orders.SendLogs with a part of the host's logs.
 	Logs *Logs `json:"logs,omitempty"`
+	// LinkLocal names the link and VLAN that the report went through, if it went by IPv6 link-local.
+	LinkLocal string `json:"link_local,omitempty"`
 }
 
 // CheckStatus is the outcome of a Check, in assisted-service's words.
@@ -84,6 +86,8 @@ type Orders struct {
 	// SendLogs, when it differs from the last one answered, asks for Report.Logs.
 	SendLogs string `json:"send_logs,omitempty"`
 	Task     Task   `json:"task,omitzero"`
+	// LinkLocal is set, by the host itself, on orders that came by IPv6 link-local.
+	LinkLocal bool `json:"-"`
 }
 
 // Peer is another host.

@@ -16,8 +16,8 @@ import (
 type row struct {
 	Key, ID, Name, Address, Search string
 	// MACs are written with digits alone.
-	MACs                 string
-	Rendezvous, Unlisted bool
+	MACs                            string
+	Rendezvous, Unlisted, LinkLocal bool
 	// Apart marks a host that is missing or left out.
 	Apart                bool
 	Urgency              urgency
@@ -70,6 +70,10 @@ func newRow(p *plan.Plan, v *state.View, index int) *row {
 	}
 	if len(h.Addresses) > 0 {
 		r.Address = h.Addresses[0]
+	}
+	r.LinkLocal = h.LinkLocal != ""
+	for _, cable := range h.Cables {
+		r.Search += " " + strings.ToLower(cable.Place())
 	}
 	r.describeState(v, h)
 	if h.Missing {
