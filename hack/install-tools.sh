@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs what "make lint" and "make test-lab" need beside Go. Debian enables the services of network-manager,
+# Installs what "make lint" and "make test-lab" need beside Go. Debian enables the services of network-manager, lldpd,
 # docker-registry, tgt and openssh-server, which the tests do not use: prefer a machine or container that you can discard.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -10,7 +10,7 @@ packages+=(
 	qemu-system-x86 ovmf ipxe-qemu iproute2 openssh-client # guests
 	qemu-system-arm qemu-efi-aarch64 tgt                   # aarch64 guests, and an iSCSI target
 	xorriso libarchive-tools gdisk xfsprogs strace         # judges of images and of writes
-	network-manager nftables chromium fonts-dejavu-core docker-registry
+	network-manager dbus-daemon lldpd nftables chromium fonts-dejavu-core docker-registry
 	openssh-server dnsmasq-base ansible-core # Windows workers
 )
 command -v npm >/dev/null || packages+=(npm)

@@ -60,6 +60,8 @@ type NIC struct {
 	MAC string
 	// Late leaves the card out until Guest.Plug.
 	Late bool
+	// Port is the card's port on the switch: its VLANs and its LLDP. The machine's NativeVLAN holds unless it names one.
+	Port fabric.Port
 }
 
 // Bus is how a disk is attached, which decides its name in the guest.

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -80,7 +81,9 @@ func (g *Guest) connect(nic int) (string, error) {
 	if bridge := g.lab.cfg.Bridge; bridge != "" {
 		return "bridge,id=" + netdevID(nic) + ",br=" + escape(bridge), nil
 	}
-	socket, err := g.lab.listen(g.id+netdevID(nic), func(conn net.Conn) { g.lab.fabric.ServeGuest(g.id, g.NativeVLAN, conn) })
+	port := g.NICs[nic].Port
+	port.Native = cmp.Or(port.Native, g.NativeVLAN)
+	socket, err := g.lab.listen(g.id+netdevID(nic), func(conn net.Conn) { g.lab.fabric.ServeGuest(g.id, port, conn) })
 	return streamNetdev(netdevID(nic), socket), err
 }
 

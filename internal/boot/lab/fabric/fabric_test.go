@@ -46,7 +46,7 @@ func plug(t *testing.T, id byte, serve func(io.ReadWriteCloser)) *nic {
 }
 
 func guest(t *testing.T, f *Fabric, owner string, id byte) *nic {
-	return plug(t, id, func(conn io.ReadWriteCloser) { f.ServeGuest(owner, 0, conn) })
+	return plug(t, id, func(conn io.ReadWriteCloser) { f.ServeGuest(owner, Port{}, conn) })
 }
 
 func (n *nic) send(dst MAC, vlan, kind uint16, payload []byte) {
@@ -105,7 +105,7 @@ func TestSwitchLearnsAndNeverReflects(t *testing.T) {
 
 func TestNativeVLAN(t *testing.T) {
 	f := testFabric()
-	trunk, access := guest(t, f, "a", 1), plug(t, 2, func(conn io.ReadWriteCloser) { f.ServeGuest("b", 7, conn) })
+	trunk, access := guest(t, f, "a", 1), plug(t, 2, func(conn io.ReadWriteCloser) { f.ServeGuest("b", Port{Native: 7}, conn) })
 	trunk.send(broadcast, 0, 0x88b5, []byte("other"))
 	trunk.send(broadcast, 7, 0x88b5, []byte("ours"))
 	if got := access.next(); got.vlan != 0 || string(got.payload) != "ours" {
@@ -114,6 +114,18 @@ func TestNativeVLAN(t *testing.T) {
 	access.send(trunk.mac, 0, 0x88b5, []byte("back"))
 	if got := trunk.next(); got.vlan != 7 {
 		t.Errorf("the trunk got %+v", got)
+	}
+}
+
+func TestVLANKeptOffAPort(t *testing.T) {
+	f := testFabric()
+	trunk, narrow := guest(t, f, "a", 1), plug(t, 2, func(conn io.ReadWriteCloser) { f.ServeGuest("b", Port{VLANs: []uint16{8}}, conn) })
+	for _, ends := range [][2]*nic{{trunk, narrow}, {narrow, trunk}} {
+		ends[0].send(broadcast, 7, 0x88b5, []byte("barred"))
+		ends[0].send(broadcast, 8, 0x88b5, []byte("listed"))
+		ends[0].send(broadcast, 0, 0x88b5, []byte("untagged"))
+		ends[1].expect("listed")
+		ends[1].expect("untagged")
 	}
 }
 

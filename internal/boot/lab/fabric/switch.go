@@ -32,17 +32,16 @@ type station struct {
 type port struct {
 	// owner groups the ports of one guest, which may be bonded: a frame never returns to the guest that sent it.
 	owner string
-	// native is the VLAN whose frames have no tag on this port.
-	native uint16
-	queue  chan []byte
+	Port
+	queue chan []byte
 }
 
 func (p *port) send(f frame) {
-	switch f.vlan {
-	case p.native:
-		f.vlan = 0
-	case 0:
+	if !p.carries(f.vlan) {
 		return
+	}
+	if f.vlan == p.Native {
+		f.vlan = 0
 	}
 	select {
 	case p.queue <- f.bytes():
@@ -57,16 +56,16 @@ func New(cfg Config) *Fabric {
 	return f
 }
 
-// ServeGuest carries every VLAN to and from one of a guest's NICs, until conn ends. Untagged frames belong to
-// the VLAN native. Each frame on conn follows its length in four big-endian bytes, as in QEMU's stream back end.
-func (f *Fabric) ServeGuest(guest string, native uint16, conn io.ReadWriteCloser) {
-	p := &port{guest, native, make(chan []byte, queueLength)}
+// ServeGuest joins one of a guest's NICs to a new port, until conn ends.
+// Each frame on conn follows its length in four big-endian bytes, as in QEMU's stream back end.
+func (f *Fabric) ServeGuest(guest string, setup Port, conn io.ReadWriteCloser) {
+	p := &port{guest, setup, make(chan []byte, queueLength)}
 	f.locked(func() { f.ports[p] = true })
+	go f.announce(p)
 	f.pump(p, conn, func(fr frame) {
-		if fr.dst.isLinkLocal() {
+		if fr.vlan = cmp.Or(fr.vlan, p.Native); fr.dst.isLinkLocal() || !p.carries(fr.vlan) {
 			return
 		}
-		fr.vlan = cmp.Or(fr.vlan, native)
 		f.learned[station{fr.vlan, fr.src}] = p
 		if fr.dst == routerMAC || fr.dst == broadcast {
 			f.router.fromGuest(fr)
