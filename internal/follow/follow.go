@@ -13,6 +13,7 @@ import (
 
 	"agentgen/internal/follow/kube"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/plan"
 )
 
 // Stage is how far the install has come, as far as can be seen.
@@ -81,7 +82,7 @@ func (f *Follower) Look(ctx context.Context) Status {
 	}
 	if s.Cluster != nil {
 		for _, name := range f.Hostnames {
-			if !slices.ContainsFunc(s.Cluster.Nodes, func(n Component) bool { return sameHost(n.Name, name) }) {
+			if !slices.ContainsFunc(s.Cluster.Nodes, func(n Component) bool { return plan.SameHost(n.Name, name) }) {
 				s.AbsentNodes = append(s.AbsentNodes, name)
 			}
 		}
@@ -100,9 +101,6 @@ func (f *Follower) remember(o *api.Overview) {
 		}
 	}
 }
-
-// sameHost allows for a node that reverse DNS gave a domain.
-func sameHost(node, host string) bool { return node == host || strings.HasPrefix(node, host+".") }
 
 // judge lets the cluster speak first once it stands by itself, since the service then has no more to say.
 func (f *Follower) judge(s *Status) (Stage, string) {

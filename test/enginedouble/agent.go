@@ -30,6 +30,8 @@ type Agent struct {
 type Hooks struct {
 	// Silent makes the agent skip a poll, Probing keeps it from finishing its inventory, and PullFails fails a preparation.
 	Silent, Probing, PullFails func() bool
+	// Download fetches the Ignition config of a running cluster.
+	Download func(ConfigRequest) error
 	// Ordered is told of each install order.
 	Ordered func(InstallOrder)
 	// Stage is called before a stage is reported, and may block. An error fails the install.
@@ -142,6 +144,14 @@ func (a *Agent) output(kind string, arg json.RawMessage) any {
 		return inventory
 	case "connectivity-check":
 		return object{"remote_hosts": each(as[[]peer](arg), a.reach)}
+	case "api-vip-connectivity-check":
+		from := as[ConfigRequest](arg)
+		if a.Download != nil {
+			if err := a.Download(from); err != nil {
+				return configReply{URL: from.URL, Error: err.Error()}
+			}
+		}
+		return object{"is_success": true, "url": from.URL, "ignition": `{"ignition":{"version":"3.2.0"}}`}
 	case "verify-vips":
 		return each(as[[]object](arg), func(vip object) object {
 			return object{"vip": vip["vip"], "vip_type": vip["vip_type"], "verification": "succeeded"}

@@ -23,7 +23,9 @@ type cluster struct {
 	overrides    string
 }
 
-func (c *cluster) editable() bool { return c.status == "insufficient" || c.status == "ready" }
+func (c *cluster) editable() bool {
+	return c.status == "insufficient" || c.status == "ready" || c.imported()
+}
 
 func (s *Service) clusterByID(id any) *cluster {
 	if i := slices.IndexFunc(s.clusters, func(c *cluster) bool { return c.id == id }); i >= 0 {
@@ -119,10 +121,15 @@ func (s *Service) render(c *cluster, withHosts bool) object {
 		"id": c.id, "kind": "Cluster", "status": c.status, "status_info": c.info, "pull_secret_set": true,
 		"install_config_overrides": c.overrides, "hosts": []object{}, "progress": object{},
 	})
+	if c.imported() {
+		out["kind"] = "AddHostsCluster"
+	}
 	if c != s.boundCluster() {
 		return out
 	}
-	out["validations_info"] = asJSON(s.validateCluster(c))
+	if !c.imported() {
+		out["validations_info"] = asJSON(s.validateCluster(c))
+	}
 	if withHosts {
 		out["hosts"] = s.renderHosts()
 	}

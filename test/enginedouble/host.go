@@ -30,6 +30,8 @@ type host struct {
 	images           string
 	ordered, shown   bool
 	stage, stageInfo string
+	// config is what its agent made of an imported cluster's Ignition config.
+	config *configReply
 }
 
 func (h *host) name() string {
@@ -98,6 +100,9 @@ func (s *Service) renderHost(h *host) object {
 	if h.args != nil {
 		out["installer_args"] = asJSON(h.args)
 	}
+	if c.imported() {
+		out["kind"] = "AddToExistingClusterHost"
+	}
 	if h.bootstrap {
 		out["bootstrap"] = true
 	}
@@ -122,6 +127,9 @@ func (s *Service) registerHost(r *request) answer {
 		return refuse(status, "Host can register only in one of the following states: [insufficient ready pending-for-input adding-hosts]")
 	case h == nil:
 		h = &host{id: body.ID, role: "auto-assign"}
+		if r.cluster.imported() {
+			h.role = "worker"
+		}
 		s.hosts = append(s.hosts, h)
 		s.event(r.cluster, h, "info", "Successfully registered")
 		fallthrough
@@ -130,6 +138,8 @@ func (s *Service) registerHost(r *request) answer {
 		s.setHost(h, "discovering", "Waiting for host to send hardware details")
 	case strings.HasPrefix(h.status, "preparing"):
 		s.setHost(h, "known", "Host is ready to be installed")
+	case h.status == added:
+		s.setHost(h, "installing-pending-user-action", "Expected the host to boot from disk, but it booted the installation image")
 	case strings.HasPrefix(h.status, "installing"):
 		s.setHost(h, "error", "The host unexpectedly restarted during the installation")
 	}

@@ -170,3 +170,33 @@ func TestDoubleAnswersAsRecorded(t *testing.T) {
 		})
 	}
 }
+
+// Here the agent's calls are replayed too, so the host must pass through the recorded states.
+func TestDoubleAddsANodeAsRecorded(t *testing.T) {
+	r, states := newReplay(t, "5.1"), []string{}
+	delete(r.service.env, "BOOTSTRAP_HOST_MAC")
+	for _, e := range load[[]entry](t, "add-node-5.1.json") {
+		if strings.Contains(e.Path, "/downloads/") {
+			continue
+		}
+		status, got := r.send(e)
+		want := as[object](e.Response)
+		if status != e.Status {
+			t.Fatalf("%s %s (%s): got %d %v, recorded %d", e.Method, e.Path, e.Note, status, got, e.Status)
+		}
+		if strings.HasSuffix(e.Path, "/import") {
+			r.ids = append(r.ids, want["id"].(string), got["id"].(string))
+		}
+		for _, key := range []string{"kind", "status", "role", "progress_stages", "base_dns_domain"} {
+			if want[key] != nil && !reflect.DeepEqual(got[key], want[key]) {
+				t.Errorf("%s %s (%s): %s is %v, recorded %v", e.Method, e.Path, e.Note, key, got[key], want[key])
+			}
+		}
+		if hosts := as[[]object](got["hosts"]); len(hosts) == 1 {
+			states = append(states, as[string](hosts[0]["status"]))
+		}
+	}
+	if got := strings.Join(states, " "); !strings.HasSuffix(got, "insufficient known installing") {
+		t.Errorf("the host was %s", got)
+	}
+}

@@ -72,6 +72,9 @@ func (s *Service) validateHost(c *cluster, h *host) validations {
 	v.add("hardware", "compatible-with-cluster-platform", !vsphere || h.inventory.SystemVendor.Manufacturer == "VMware, Inc.", "Host is not compatible with cluster platform vsphere")
 	v.add("network", "time-synced-between-host-and-service", h.clockKnown, "Missing host time, can't determine synchronization between host and service")
 	v.add("network", "ntp-synced", s.infraEnv["additional_ntp_sources"] != nil, "Host couldn't synchronize with any NTP server")
+	if c.imported() {
+		validateConfig(v, h)
+	}
 	v.add("operators", "lso-requirements-satisfied", true, "")
 	return v
 }
@@ -121,6 +124,7 @@ func (s *Service) refresh() {
 		s.refreshHost(c, h)
 	}
 	switch {
+	case c.imported():
 	case c.editable() && s.validateCluster(c).blocking() == "":
 		s.setCluster(c, "ready", "Cluster ready to be installed")
 	case c.editable(), c.status == preparing && s.anyHost("discovering", "known", "insufficient", "disconnected"):

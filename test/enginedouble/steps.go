@@ -48,7 +48,13 @@ func (h *host) orderedRole() string {
 	return h.role
 }
 
-func (h *host) stages(c *cluster) []string { return Stages(h.orderedRole(), c.masters == 1) }
+func (h *host) stages(c *cluster) []string {
+	stages := Stages(h.orderedRole(), c.masters == 1)
+	if c.imported() {
+		return stages[:slices.Index(stages, "Rebooting")+1]
+	}
+	return stages
+}
 
 func (h *host) percent(c *cluster) int {
 	stages := h.stages(c)
@@ -63,6 +69,9 @@ func (s *Service) instruct(r *request) answer {
 	switch {
 	case h.editable():
 		add("inventory", h.id)
+		if r.cluster.imported() && (h.status == "known" || h.status == "insufficient") {
+			add("api-vip-connectivity-check", asJSON(configOf(r.cluster, h)))
+		}
 	case h.status == preparing:
 		add("container-image-availability", asJSON(object{"images": []string{s.release.URL, s.env["INSTALLER_IMAGE"]}}))
 	case h.status == "installing" && !h.ordered:
@@ -100,6 +109,8 @@ func (s *Service) takeReply(r *request) answer {
 	switch {
 	case reply.Type == "inventory" && err == nil && r.host.editable():
 		s.takeInventory(r.host, &output.Inventory)
+	case reply.Type == "api-vip-connectivity-check":
+		r.host.config = as[*configReply](json.RawMessage(reply.Output))
 	case reply.Type == "container-image-availability" && len(output.Images) > 0:
 		r.host.images = output.Images[0].Result
 	}
@@ -113,10 +124,13 @@ func (s *Service) takeProgress(r *request) answer {
 	}
 	h.stage, h.stageInfo = progress["current_stage"], progress["progress_info"]
 	s.event(r.cluster, h, "info", "reached installation stage "+h.stage)
-	switch h.stage {
-	case "Failed":
+	switch {
+	case h.stage == "Rebooting" && r.cluster.imported():
+		h.stage = "Done"
+		s.setHost(h, added, "Host has rebooted and no further updates will be posted. Please check console for progress and to possibly approve pending CSRs")
+	case h.stage == "Failed":
 		s.setHost(h, "error", "Failed - "+h.stageInfo)
-	case "Done":
+	case h.stage == "Done":
 		s.setHost(h, "installed", "Done")
 	default:
 		s.setHost(h, "installing-in-progress", h.stage)

@@ -56,7 +56,7 @@ function showLoss() {
   if (expected) {
     text = "The rendezvous host no longer answers, as expected when it reboots. This page shows its last word.";
   } else if (phase === "installing" && mode !== "os") {
-    text += " If the rendezvous host has rebooted, follow the rest with: agentgen wait-for install-complete";
+    text += " If the rendezvous host has rebooted, follow the rest with: agentgen wait-for " + (document.body.dataset.mode === "nodes" ? "nodes" : "install-complete");
   }
   const tone = expected ? "busy" : "warn";
   byID("offline").className = `banner ${tone}`;

@@ -30,8 +30,9 @@ type Network interface {
 type group struct {
 	id, subject string
 	run         func(context.Context, *site) []api.Check
-	// blocks is set when the group can stop an install in the os mode too. openShiftOnly groups do not run in that mode.
-	blocks, openShiftOnly bool
+	// blocks is set when the group can stop an install in the os mode too. openShiftOnly groups do not run in that mode,
+	// and joinOnly groups only where nodes are added.
+	blocks, openShiftOnly, joinOnly bool
 	// rest is the pause after a round without failure, in ticks.
 	rest int
 }
@@ -43,6 +44,7 @@ var groups = []group{
 	{id: "vips-free", subject: "that the VIPs are free", run: checkVIPs, rest: 20},
 	{id: "dns-servers", subject: "the DNS servers", run: checkDNSServers, rest: 20},
 	{id: "dns-names", subject: "the cluster's names", run: checkNames, openShiftOnly: true, rest: 20},
+	{id: "config-server", subject: "the cluster's machine config server", run: checkConfigServer, joinOnly: true, rest: 60},
 	{id: "peers-reachable", subject: "the other hosts", run: checkPeers, rest: 30},
 	{id: "release-image", subject: "the release", run: checkRelease, openShiftOnly: true, rest: 300},
 }
@@ -101,7 +103,7 @@ func (r *Runner) Checks() []api.Check {
 		for _, check := range checks {
 			check.Category = cmp.Or(check.Category, "network")
 			// Writing a disk from the ISO needs nothing of the network but the way to the rendezvous host.
-			check.Advisory = check.Advisory || !r.plan.Mode.CreatesCluster() && !g.blocks
+			check.Advisory = check.Advisory || !r.plan.Mode.UsesEngine() && !g.blocks
 			all = append(all, check)
 		}
 	}
@@ -109,7 +111,9 @@ func (r *Runner) Checks() []api.Check {
 }
 
 func (r *Runner) groups() []group {
-	return slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.openShiftOnly && !r.plan.Mode.CreatesCluster() })
+	return slices.DeleteFunc(slices.Clone(groups), func(g group) bool {
+		return g.openShiftOnly && !r.plan.Mode.UsesEngine() || g.joinOnly && !r.plan.Mode.AddsNodes()
+	})
 }
 
 // Run checks until ctx ends.

@@ -53,7 +53,11 @@ func (s *State) requirements(l *layout, p *place) []api.Check {
 	if !p.included {
 		return append(s.routeChecks(p), s.leftOut(l, p))
 	}
-	return append(s.routeChecks(p), s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck, otherSystemCheck(p))
+	checks := append(s.routeChecks(p), s.connectedCheck(p), hostnameCheck(p.name), uniqueNameCheck(l, p), p.diskCheck, otherSystemCheck(p))
+	if s.plan.Mode.AddsNodes() {
+		checks = append(checks, s.newcomerCheck(p))
+	}
+	return checks
 }
 
 // advice are the service's other checks of a host, which an authoritative back end may overrule.
@@ -177,7 +181,7 @@ func (s *State) clockCheck(skew time.Duration) api.Check {
 		return c
 	}
 	// Writing a disk does not depend on the time; a cluster's certificates do.
-	c.Advisory = !s.plan.Mode.CreatesCluster()
+	c.Advisory = !s.plan.Mode.UsesEngine()
 	direction := "ahead of"
 	if skew < 0 {
 		direction = "behind"

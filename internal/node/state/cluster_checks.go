@@ -17,7 +17,7 @@ const missingCheckID = api.MissingHostsCheck
 // clusterRequirements are the service's checks of the cluster as a whole. They hold whatever the back end says.
 func (s *State) clusterRequirements(l *layout) []api.Check {
 	var checks []api.Check
-	short := s.plan.Cluster.ExpectedHosts() - len(l.members)
+	short := s.neededHosts(l) - len(l.members)
 	if len(l.missing) > 0 {
 		checks = append(checks, s.missingCheck(l, short > 0))
 	}
@@ -27,7 +27,7 @@ func (s *State) clusterRequirements(l *layout) []api.Check {
 	if short <= 0 {
 		checks = append(checks, s.rolesCheck(l))
 	}
-	if short <= 0 && s.plan.Mode.CreatesCluster() && !s.hasRendezvous() {
+	if short <= 0 && s.plan.Mode.UsesEngine() && !s.hasRendezvous() {
 		checks = append(checks, fail(api.Check{ID: "rendezvous-host-present", Category: categoryCluster},
 			fmt.Sprintf("No included host has the rendezvous address %s.", s.plan.RendezvousIP),
 			"Looked for it among the addresses that the hosts report.", "See on the rendezvous host's console why it does not report."))
@@ -73,7 +73,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 }
 
 func (s *State) countCheck(l *layout) api.Check {
-	have, want := len(l.members), s.plan.Cluster.ExpectedHosts()
+	have, want := len(l.members), s.neededHosts(l)
 	c := passed("expected-hosts", categoryCluster, fmt.Sprintf("The cluster needs %s and has %d.", prose.Count(want, "host"), have))
 	const tried = "Counted the included hosts."
 	switch {
@@ -106,9 +106,9 @@ func (s *State) rolesCheck(l *layout) api.Check {
 	return c
 }
 
-// vipsEditable reports whether the cluster has VIPs at all.
+// vipsEditable reports whether the cluster has VIPs that are still to be set up.
 func (s *State) vipsEditable() bool {
-	return !s.plan.Cluster.UserManagedNetworking && !s.plan.Cluster.SingleNode()
+	return !s.plan.Cluster.UserManagedNetworking && !s.plan.Cluster.SingleNode() && !s.plan.Mode.AddsNodes()
 }
 
 // vipFault says why an address cannot be a VIP, or nothing.

@@ -119,8 +119,10 @@ func checkName(name *string) error {
 
 func (s *State) checkRole(p *place, role *plan.Role) error {
 	switch {
-	case role == nil || *role == "" || *role == plan.Master:
+	case role == nil || *role == "" || *role == s.plan.Mode.RendezvousRole():
 		return nil
+	case s.plan.Mode.AddsNodes():
+		return refuse(ErrInvalid, "Only workers can be added to a running cluster.")
 	case *role != plan.Worker && *role != plan.Arbiter:
 		return refuse(ErrInvalid, "%.40q is not a role: use master, arbiter or worker.", *role)
 	case p.Rendezvous:
@@ -184,6 +186,9 @@ func (s *State) noteEdit(was, is *place, now time.Time) {
 func (s *State) SetVIPs(apiVIPs, ingressVIPs []netip.Addr, now time.Time) error {
 	if err := s.refuseIfLocked(); err != nil {
 		return err
+	}
+	if s.plan.Mode.AddsNodes() {
+		return refuse(ErrInvalid, "The VIPs of a running cluster cannot be changed from here.")
 	}
 	if !s.vipsEditable() {
 		return refuse(ErrInvalid, "This cluster has no VIPs: it is a single node, or its networking is user-managed.")

@@ -97,7 +97,7 @@ func (s *State) assignRoles(l *layout) {
 	free := s.wantedRoles()
 	for _, p := range l.members {
 		if p.Rendezvous {
-			p.role = plan.Master
+			p.role = s.plan.Mode.RendezvousRole()
 		}
 		p.role = cmp.Or(p.role, p.Edit.Role, s.listing(p.host).Role)
 		free[p.role]--

@@ -35,7 +35,7 @@ func (s *State) orders(h *host) api.Orders {
 		return orders
 	}
 	orders.Failing = failing(slices.Concat(s.requirements(l, p), s.advice(l, p)))
-	if !s.plan.Cluster.UserManagedLoadBalancer {
+	if !s.plan.Cluster.UserManagedLoadBalancer && !s.plan.Mode.AddsNodes() {
 		orders.VIPs = slices.Concat(s.APIVIPs, s.IngressVIPs)
 	}
 	if p.included {

@@ -66,7 +66,7 @@ func (s *State) checkStandIn(p *place, name string) (int, error) {
 			return 0, refuse(ErrConflict, "No listed host is missing or left out, so %.80q cannot be replaced.", name)
 		}
 		return 0, refuse(ErrConflict, "%.80q is not a listed host that is missing or left out. These are: %s.", name, some(names, 12))
-	case p.Rendezvous && s.plan.Hosts[index].Role != "" && s.plan.Hosts[index].Role != plan.Master:
+	case p.Rendezvous && s.plan.Hosts[index].Role != "" && s.plan.Hosts[index].Role != s.plan.Mode.RendezvousRole():
 		return 0, refuse(ErrInvalid, "%s is the rendezvous host, which must be part of the control plane, and %s is not.", p.name, s.listedName(index))
 	}
 	return index + 1, nil

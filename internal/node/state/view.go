@@ -59,7 +59,7 @@ func (s *State) View() *View {
 		Overview: api.Overview{
 			ClusterID: s.plan.Auth.ClusterID, InfraEnvID: s.plan.Auth.InfraEnvID, Name: c.Name, BaseDomain: c.BaseDomain,
 			Mode: s.plan.Mode, Version: cmp.Or(s.status.Version, s.plan.Release.Version), APIVIPs: s.APIVIPs, IngressVIPs: s.IngressVIPs,
-			ExpectedHosts: c.ExpectedHosts(), Revision: key.revision, AutoInstall: s.autoInstallArmed(), Events: last(s.Events, recentEvents),
+			ExpectedHosts: s.neededHosts(l), Revision: key.revision, AutoInstall: s.autoInstallArmed(), Events: last(s.Events, recentEvents),
 		},
 		AllEvents: s.Events, Editable: !s.frozen(), DeadEnd: s.deadEnd(), HasVIPs: s.vipsEditable(), CanCancel: s.canCancel(), CreatedAt: s.CreatedAt,
 	}

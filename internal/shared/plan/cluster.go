@@ -117,7 +117,7 @@ func (c *Cluster) Domain() string { return c.Name + "." + c.BaseDomain }
 func (c *Cluster) ExpectedHosts() int { return c.ControlPlanes + c.Arbiters + c.Workers }
 
 // SingleNode reports whether the cluster is one host.
-func (c *Cluster) SingleNode() bool { return c.ExpectedHosts() == 1 }
+func (c *Cluster) SingleNode() bool { return c.ExpectedHosts() == 1 && c.Workers == 0 }
 
 // Roots returns the system's CAs and those of TrustBundle. ok is false for a bundle that holds none.
 func (c *Cluster) Roots() (roots *x509.CertPool, ok bool) {

@@ -85,6 +85,11 @@ func CheckImageArchitecture(architecture string) error {
 	return nil
 }
 
+// SameHost reports whether a node is the host of that name. Reverse DNS may have given it a domain.
+func SameHost(node, hostname string) bool {
+	return node == hostname || strings.HasPrefix(node, hostname+".")
+}
+
 // SameShortName reports whether two hostnames are given and agree up to their first dots.
 func SameShortName(a, b string) bool {
 	a, _, _ = strings.Cut(a, ".")

@@ -25,6 +25,8 @@ type Mode string
 const (
 	ModeOpenShift Mode = "openshift"
 	ModeOS        Mode = "os"
+	// ModeNodes adds workers to a running cluster. No file names it: it follows from the command.
+	ModeNodes Mode = "nodes"
 )
 
 // Modes are the words that name a mode in a file or a flag.
@@ -34,7 +36,18 @@ var Modes = []string{string(ModeOpenShift), string(ModeOS)}
 func (m Mode) UsesEngine() bool { return m != ModeOS }
 
 // CreatesCluster reports whether the install ends in a new OpenShift cluster.
-func (m Mode) CreatesCluster() bool { return m != ModeOS }
+func (m Mode) CreatesCluster() bool { return m.UsesEngine() && !m.AddsNodes() }
+
+// AddsNodes reports whether the hosts join a cluster that runs already.
+func (m Mode) AddsNodes() bool { return m == ModeNodes }
+
+// RendezvousRole is the role that the rendezvous host must have.
+func (m Mode) RendezvousRole() Role {
+	if m.AddsNodes() {
+		return Worker
+	}
+	return Master
+}
 
 // Role is a host's part in the cluster. Empty means that it is assigned later.
 type Role string
@@ -66,6 +79,7 @@ type Plan struct {
 	// Secrets are those inside the manifests, the hosts' networks and the kernel arguments, for clearing logs.
 	Secrets []Secret `json:"secrets,omitempty"`
 	Engine  Engine   `json:"engine,omitzero"`
+	Join    Join     `json:"join,omitzero"`
 	Auth    Auth     `json:"auth,omitzero"`
 }
 
@@ -117,7 +131,7 @@ type Auth struct {
 	TLSCert string `json:"tlsCert"`
 	TLSKey  Secret `json:"tlsKey"`
 
-	// The rest is set in the openshift mode only.
+	// The rest is for the engine. An image that adds nodes has only its key and tokens.
 
 	// EnginePublicKey is a P-256 PUBLIC KEY in PEM, which verifies the two engine tokens.
 	EnginePublicKey  string `json:"enginePublicKey,omitempty"`

@@ -20,7 +20,7 @@ func (s *step) task(hostID string) api.Task {
 
 // pullAhead lets the hosts fetch the agent while the engine starts and registers the cluster, which takes as long.
 func (s *step) pullAhead() {
-	if s.payload == nil || s.record.Started || len(s.payload.missingImages()) > 0 {
+	if s.payload == nil || s.record.Started || s.attempting() || len(s.payload.missingImages()) > 0 {
 		return
 	}
 	for _, h := range s.in.Hosts {

@@ -124,6 +124,10 @@ func (s *step) drive(ctx context.Context) {
 		}
 		return
 	}
+	if s.plan.Mode.AddsNodes() {
+		s.driveJoin(ctx)
+		return
+	}
 	s.follow(ctx)
 	editable := !s.record.Started && (s.cluster == nil || s.cluster.editable())
 	registered := !editable || s.register(ctx)
@@ -138,9 +142,7 @@ func (s *step) drive(ctx context.Context) {
 		s.install(ctx)
 	}
 	s.status.Checks = append(s.status.Checks, s.engineChecks(s.cluster.Validations, s.cluster.Status != statusReady && editable)...)
-	if time.Since(s.backend.eventsRead) >= s.backend.sys.poll {
-		s.readEvents(ctx)
-	}
+	s.readEventsIfDue(ctx)
 }
 
 // read fetches the cluster. It leaves s.cluster nil when the engine has none.

@@ -121,16 +121,24 @@ func (s *step) renewInventories(ctx context.Context) {
 			s.record.Namings[ours.ID] = naming(ours)
 			continue
 		}
-		if theirs := s.matched[ours.ID]; theirs != nil {
-			if s.try("remove "+theirs.ID, func() error { return s.client.remove(ctx, s.hostPath(theirs)) }) != nil {
-				continue // It stays outdated, which holds the install back.
-			}
-			s.cluster.Hosts = slices.DeleteFunc(s.cluster.Hosts, func(h *host) bool { return h == theirs })
-			delete(s.matched, ours.ID)
+		// After a failure it stays outdated, which holds the install back.
+		if s.forget(ctx, ours.ID) == nil {
+			s.record.Namings[ours.ID] = naming(ours)
 		}
-		s.restartAgent(ours.ID)
-		s.record.Namings[ours.ID] = naming(ours)
 	}
+}
+
+// forget removes a host from the engine, and has its agent register it afresh.
+func (s *step) forget(ctx context.Context, hostID string) error {
+	if theirs := s.matched[hostID]; theirs != nil {
+		if err := s.try("remove "+theirs.ID, func() error { return s.client.remove(ctx, s.hostPath(theirs)) }); err != nil {
+			return err
+		}
+		s.cluster.Hosts = slices.DeleteFunc(s.cluster.Hosts, func(h *host) bool { return h == theirs })
+		delete(s.matched, hostID)
+	}
+	s.restartAgent(hostID)
+	return nil
 }
 
 func (s *step) outdated(ours *backend.Host) bool {

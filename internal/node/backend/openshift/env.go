@@ -55,6 +55,10 @@ func serviceEnvironment(p *plan.Plan, pl *payload, port uint16, bootstrapMAC str
 		env["AUTH_TYPE"] = "agent-installer-local"
 		env["EC_PUBLIC_KEY_PEM"] = base64.StdEncoding.EncodeToString([]byte(p.Auth.EnginePublicKey))
 	}
+	if !p.Mode.CreatesCluster() {
+		// The engine would make that host a master.
+		delete(env, "BOOTSTRAP_HOST_MAC")
+	}
 	if p.Engine.DisableImagePolicy {
 		env[engine.ImagePolicyVariable] = "true"
 	}

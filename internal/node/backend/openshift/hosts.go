@@ -92,6 +92,9 @@ func (s *step) reconcileHosts(ctx context.Context) {
 // shortfall says which hosts are still expected. The engine itself is ready as soon as the control plane is.
 func (s *step) shortfall() string {
 	c := &s.plan.Cluster
+	if s.plan.Mode.AddsNodes() {
+		return "" // Each host is installed by itself, and the service counts them.
+	}
 	if n := len(s.in.Hosts); n < c.ExpectedHosts() {
 		return fmt.Sprintf("Waiting for all %d hosts, with %d included so far.", c.ExpectedHosts(), n)
 	}
@@ -131,7 +134,7 @@ func (s *step) dismissStrangers(ctx context.Context) int {
 
 func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *host) api.Check {
 	switch twin := s.twinOf(ours); {
-	case ours.Rendezvous && roleOf(ours) != plan.Master:
+	case ours.Rendezvous && roleOf(ours) != s.plan.Mode.RendezvousRole():
 		// The engine would accept this, and then reboot the host that it runs on too early.
 		return failed(checkSettings, "The rendezvous host must be a master.", "Change its role.")
 	case twin != "":
@@ -162,7 +165,7 @@ func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *ho
 		return failed(checkSettings, fmt.Sprintf("The engine cannot install this host as set: %v.", err), "Change the host's name, role or disk.")
 	case len(patch) > 0 || !marked:
 		return pending(checkSettings, "The host's name, role and disk have been sent to the engine.")
-	case theirs.Bootstrap != ours.Rendezvous:
+	case theirs.Bootstrap != (ours.Rendezvous && s.plan.Mode.CreatesCluster()):
 		return pending(checkSettings, "Waiting for the engine to make the rendezvous host, and no other, the bootstrap host.")
 	}
 	return passed(checkSettings, "The engine has this host's name, role and disk, and spares its other disks.")

@@ -47,6 +47,8 @@ func (s *step) lost() {
 	case s.record.Handover:
 	case s.record.Started && s.attempting():
 		s.end(api.PhaseFailed, "The engine lost its state during the install, and disks may be half written. "+rebootAdvice)
+	case s.record.Attempt.Called && s.plan.Mode.AddsNodes():
+		s.end(api.PhaseFailed, "The engine lost its state during the install, and disks may be half written. Install again once it is ready.")
 	case s.record.Attempt.Called:
 		s.end(api.PhaseFailed, "The engine lost its state while it prepared the install. Install again once it is ready.")
 	case !s.record.Started:
@@ -168,10 +170,8 @@ func (s *step) install(ctx context.Context) {
 		s.preparationFailed(fmt.Sprintf("The engine did not accept the manifest %v.", err))
 		return
 	}
-	a.Called, s.backend.hostTrouble, s.backend.preparationError, s.backend.callError = true, nil, "", ""
-	if err := s.backend.save(); err != nil {
-		a.Called = false
-		s.add(failed(checkInstall, fmt.Sprintf("The install waits, because its start cannot be recorded: %v.", err), "Free some space on the rendezvous host."))
+	s.backend.hostTrouble, s.backend.preparationError, s.backend.callError = nil, "", ""
+	if !s.recordCall() {
 		return
 	}
 	err := s.client.call(ctx, http.MethodPost, s.clusterPath()+"/actions/install", nil, nil)
@@ -188,9 +188,20 @@ func (s *step) install(ctx context.Context) {
 	}
 }
 
+// recordCall stores that an install call is about to be made, and reports whether it could.
+func (s *step) recordCall() bool {
+	s.record.Attempt.Called = true
+	err := s.backend.save()
+	if err != nil {
+		s.record.Attempt.Called = false
+		s.add(failed(checkInstall, fmt.Sprintf("The install waits, because its start cannot be recorded: %v.", err), "Free some space on the rendezvous host."))
+	}
+	return err == nil
+}
+
 // ready reports whether this Step has found the engine ready, with exactly the Intent.
 func (s *step) ready() bool {
-	return s.cluster != nil && s.cluster.Status == statusReady && !s.record.Started &&
+	return s.cluster != nil && (s.cluster.Status == statusReady || s.cluster.Status == statusAddingHosts) && !s.record.Started &&
 		slices.ContainsFunc(s.status.Checks, func(c api.Check) bool { return c.ID == checkHosts }) &&
 		!slices.ContainsFunc(s.status.Checks, blocks)
 }
@@ -237,6 +248,9 @@ func (s *step) conclude() {
 		st.Phase, st.Message = api.PhaseReady, "The engine is ready to install."
 	default:
 		st.Phase, st.Message = api.PhaseDiscovering, s.engineSays("Starting the engine.")
+	}
+	if s.plan.Mode.AddsNodes() {
+		s.concludeJoin()
 	}
 }
 

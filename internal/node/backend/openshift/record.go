@@ -29,6 +29,8 @@ type record struct {
 	Started  bool `json:"started,omitempty"`
 	Handover bool `json:"handover,omitempty"`
 	Percent  int  `json:"percent,omitempty"`
+	// Added lists the hosts that have been installed as nodes of a running cluster.
+	Added []string `json:"added,omitempty"`
 }
 
 // attempt is one request to install, which may take several install calls.

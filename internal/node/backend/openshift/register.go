@@ -64,7 +64,7 @@ func (s *step) dueToRegister() bool {
 	switch {
 	case len(s.in.Hosts) < c.ControlPlanes:
 		s.add(pending(checkRegistered, fmt.Sprintf("The cluster is registered with the engine once %d hosts have booted; %d have.", c.ControlPlanes, len(s.in.Hosts))))
-	case hasVIPs(c) && (len(s.in.APIVIPs) == 0 || len(s.in.IngressVIPs) == 0):
+	case s.plan.Mode.CreatesCluster() && hasVIPs(c) && (len(s.in.APIVIPs) == 0 || len(s.in.IngressVIPs) == 0):
 		s.add(failed(checkRegistered, "The cluster has no API VIP or no ingress VIP.", "Set both."))
 	case !s.backend.announced:
 		s.backend.announced = true
@@ -81,6 +81,9 @@ func (s *step) clusterPath() string  { return "/clusters/" + s.cluster.ID }
 var singularVIPRefused = regexp.MustCompile(`unknown field "(api|ingress)_vip"`)
 
 func (s *step) ensureCluster(ctx context.Context) error {
+	if s.plan.Mode.AddsNodes() {
+		return s.ensureImported(ctx)
+	}
 	if c := s.cluster; c != nil {
 		if !hasVIPs(&s.plan.Cluster) || sameVIPs(c.APIVIP, c.APIVIPs, s.in.APIVIPs) && sameVIPs(c.IngressVIP, c.IngressVIPs, s.in.IngressVIPs) {
 			return nil
@@ -119,6 +122,9 @@ func (s *step) deregister(ctx context.Context) error {
 }
 
 func (s *step) ensureOverrides(ctx context.Context) error {
+	if !s.plan.Mode.CreatesCluster() {
+		return nil
+	}
 	want, err := s.payload.Overrides(s.plan, installedHosts(&s.plan.Cluster, s.in))
 	if err != nil || want == s.cluster.Overrides || want == "" {
 		return err
@@ -180,6 +186,7 @@ func (s *step) ensureInfraEnv(ctx context.Context) error {
 		return err
 	}
 	body := infraEnvRequest(s.plan, s.payload, s.cluster.ID)
+	trimForJoin(s.plan, body)
 	err = s.client.call(ctx, http.MethodPost, "/infra-envs", body, nil)
 	if refusalOf(err) != nil && body[staticNetworkKey] != nil && staticNetworkRefused.MatchString(err.Error()) {
 		// The refusal quotes the document, which may hold keys, so it is not shown.

@@ -85,7 +85,10 @@ type node struct {
 	startup time.Duration
 	// holdAt is the stage before which the installer waits, and failAt the one at which it fails.
 	holdAt, failAt atomic.Value
-	orders         chan enginedouble.InstallOrder
+	// askedFor is where its agent last sought the Ignition config of a running cluster, and configFault what that fails with.
+	askedFor    atomic.Pointer[enginedouble.ConfigRequest]
+	configFault atomic.Pointer[error]
+	orders      chan enginedouble.InstallOrder
 }
 
 // newSite returns a site whose hosts are all still off. Its payload has the engine's version.
@@ -173,7 +176,11 @@ func (s *site) runAgent(ctx context.Context, n *node, argv []string, env map[str
 			Silent:    n.silent.Load,
 			Probing:   n.probing.Load,
 			PullFails: func() bool { return n.pullFailures.Add(-1) >= 0 },
-			Ordered:   func(order enginedouble.InstallOrder) { n.orders <- order },
+			Download: func(from enginedouble.ConfigRequest) error {
+				n.askedFor.Store(&from)
+				return *cmp.Or(n.configFault.Load(), new(error))
+			},
+			Ordered: func(order enginedouble.InstallOrder) { n.orders <- order },
 			Stage: func(ctx context.Context, stage string) error {
 				for n.holdAt.Load() == stage && sleep(ctx, s.engine.tick) {
 				}

@@ -23,7 +23,7 @@ func (s *step) describeHosts() {
 				status.Detail = cmp.Or(theirs.Progress.Info, theirs.StatusInfo)
 			}
 			status.Detail = clip(s.backend.board.hide.String(status.Detail))
-			status.Checks = s.engineChecks(theirs.Validations, theirs.Status != statusKnown && s.cluster.editable())
+			status.Checks = s.engineChecks(theirs.Validations, theirs.Status != statusKnown && !theirs.spent() && s.cluster.editable())
 		}
 		s.status.Hosts[ours.ID] = status
 	}
@@ -57,6 +57,12 @@ func (s *step) engineChecks(v validations, held bool) (checks []api.Check) {
 		}
 	}
 	return checks
+}
+
+func (s *step) readEventsIfDue(ctx context.Context) {
+	if time.Since(s.backend.eventsRead) >= s.backend.sys.poll {
+		s.readEvents(ctx)
+	}
 }
 
 // readEvents passes on the engine's new events. They can arrive out of order, so a time alone cannot tell

@@ -38,14 +38,18 @@ type cluster struct {
 	Overrides   plan.Secret `json:"install_config_overrides"`
 	Validations validations `json:"validations_info"`
 	Hosts       []*host     `json:"hosts"`
-	Progress    struct {
+	UserManaged bool        `json:"user_managed_networking"`
+	Ignition    struct {
+		URL string `json:"url"`
+	} `json:"ignition_endpoint"`
+	Progress struct {
 		Percent int `json:"total_percentage"`
 	} `json:"progress"`
 }
 
 // editable reports whether the cluster is neither preparing nor past that.
 func (c *cluster) editable() bool {
-	return slices.Contains([]string{"insufficient", "pending-for-input", statusReady}, c.Status)
+	return slices.Contains([]string{"insufficient", "pending-for-input", statusReady, statusAddingHosts}, c.Status)
 }
 
 type vip struct {

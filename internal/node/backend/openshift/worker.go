@@ -158,6 +158,10 @@ func (w *worker) startAgent(ctx context.Context, order *api.AgentOrder) error {
 	}
 	// The step runner is a container that outlives the agent, and holds a name that the next one needs.
 	commands := [][]string{{"systemctl", "stop", agentUnit}, {"podman", "rm", "--force", "--ignore", "next-step-runner"}}
+	if w.plan.Mode.AddsNodes() {
+		// So does the installer of an attempt that failed or was cancelled, and nothing else stops that one.
+		commands[1] = append(commands[1], "assisted-installer")
+	}
 	if w.copied != order.Image {
 		commands = append(commands, []string{
 			"podman", "run", "--privileged", "--rm", "--net=none", "--volume=" + binDir + ":/hostbin", order.Image, "cp", "/usr/bin/agent", "/hostbin",

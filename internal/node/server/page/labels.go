@@ -101,7 +101,7 @@ func stages(h *state.HostDetail) []step {
 // installSteps places the phase among the four steps of an install.
 func installSteps(v *state.View) []step {
 	labels := []string{"Discover", "Review", "Install", "Hand over"}
-	if !v.Mode.CreatesCluster() {
+	if !v.Mode.UsesEngine() {
 		labels[3] = "Reboot"
 	}
 	current, tone := 2, "busy"

@@ -48,6 +48,9 @@ func topology(c *plan.Cluster) string {
 	if c.SingleNode() {
 		return "A single node"
 	}
+	if c.ControlPlanes == 0 {
+		return prose.Count(c.Workers, "new worker")
+	}
 	text := fmt.Sprintf("%d control plane", c.ControlPlanes)
 	if c.Arbiters > 0 {
 		text += ", " + prose.Count(c.Arbiters, "arbiter")

@@ -150,7 +150,7 @@ func urgencyOf(h *state.HostDetail, status Look) urgency {
 }
 
 func roleOptions(p *plan.Plan, h *state.HostDetail) []option {
-	if h.Rendezvous {
+	if h.Rendezvous || p.Mode.AddsNodes() {
 		return nil
 	}
 	var options []option
