@@ -60,7 +60,7 @@ With --listen it serves the image itself, and keeps doing so until Ctrl-C, becau
 	flags.StringSliceVar(&b.hosts, "host", nil, "boot only this host (repeatable)")
 	flags.BoolVarP(&b.yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&b.dryRun, "dry-run", false, "list the machines, and contact none")
-	flags.BoolVar(&b.options.CheckOnly, "check", false, "sign in to each BMC and find its virtual drive, but change nothing")
+	flags.BoolVar(&b.options.CheckOnly, "check", false, "sign in to each BMC, and compare the listed MACs and disk hints with its server, but change nothing")
 	flags.DurationVar(&b.options.Timeout, "timeout", 10*time.Minute, "how long each BMC may take")
 	flags.StringVar(&b.caFile, "bmc-ca", "", "trust the certificates in this PEM `FILE` for the BMCs")
 	flags.BoolVar(&b.lab, "lab", false, "use the BMCs of the running 'agentgen lab --redfish', not the hosts' own")
@@ -86,7 +86,7 @@ func (b *booting) run(ctx context.Context) error {
 	case b.dryRun:
 		return b.report(redfish.Preview(targets), "would be rebooted")
 	case b.options.CheckOnly:
-		return b.report(redfish.Boot(ctx, targets, b.options), "can be booted")
+		return b.report(redfish.Check(ctx, targets, site.Hosts, b.options), "can be booted")
 	case b.options.Image == "":
 		return b.serveAndBoot(ctx, site, targets)
 	}
@@ -97,9 +97,6 @@ func (b *booting) run(ctx context.Context) error {
 }
 
 func (b *booting) readFlags() error {
-	if b.options.Timeout <= 0 {
-		return exit.Usage.Errorf("--timeout %s: give a time such as 10m", b.options.Timeout)
-	}
 	if u, err := url.Parse(b.options.Image); b.options.Image != "" && (err != nil || u.Host == "" || u.Scheme == "") {
 		return exit.Usage.Errorf("--image-url needs a URL that the BMCs can fetch, such as http://192.0.2.5:8000/agent.iso; to serve the image from here, use --listen")
 	}
@@ -108,15 +105,23 @@ func (b *booting) readFlags() error {
 		b.serving.Listen, b.build.Minimal = cmp.Or(b.serving.Listen, "127.0.0.1:0"), new(false)
 	}
 	b.options.Progress = func(host, step string) { b.log.Infof("%s: %s", host, step) }
-	if b.caFile == "" {
+	return completeBMCOptions(&b.options, b.caFile)
+}
+
+// completeBMCOptions takes --timeout and --bmc-ca.
+func completeBMCOptions(options *redfish.Options, caFile string) error {
+	if options.Timeout <= 0 {
+		return exit.Usage.Errorf("--timeout %s: give a time such as 10m", options.Timeout)
+	}
+	if caFile == "" {
 		return nil
 	}
-	pem, err := os.ReadFile(b.caFile)
+	pem, err := os.ReadFile(caFile)
 	if err != nil {
 		return fmt.Errorf("--bmc-ca: %w", err)
 	}
-	if b.options.RootCAs = x509.NewCertPool(); !b.options.RootCAs.AppendCertsFromPEM(pem) {
-		return exit.InvalidInput.Errorf("--bmc-ca: %s holds no PEM certificate", b.caFile)
+	if options.RootCAs = x509.NewCertPool(); !options.RootCAs.AppendCertsFromPEM(pem) {
+		return exit.InvalidInput.Errorf("--bmc-ca: %s holds no PEM certificate", caFile)
 	}
 	return nil
 }
@@ -208,4 +213,9 @@ func listResults(w io.Writer, results []redfish.Result, success string) {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", r.Host, cmp.Or(r.BMC, "-"), r.Summary(success))
 	}
 	_ = table.Flush()
+	for _, r := range results {
+		for _, mismatch := range r.Mismatches {
+			fmt.Fprintf(w, "%s: %s\n", r.Host, mismatch)
+		}
+	}
 }

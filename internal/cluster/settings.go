@@ -35,6 +35,8 @@ type Settings struct {
 	Windows *yamltree.Node
 	// AuthDir is the folder of the cluster's secrets, which is called auth/ wherever it is.
 	AuthDir string
+	// BMCPassword is the one that the secrets section names for all BMCs.
+	BMCPassword Value[plan.Secret]
 	// Strict makes every warning an error.
 	Strict bool
 	// Named holds every path that agentgen.yaml may mean as an input.

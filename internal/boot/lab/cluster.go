@@ -49,6 +49,7 @@ func unlistedMachine(n int, p *plan.Plan) Machine {
 func listedMachine(h *cluster.Host, p *plan.Plan) Machine {
 	name := cmp.Or(h.Hostname.V, h.Object, "host-"+strconv.Itoa(h.Index))
 	m := sized(name, p.MinimumFor(cmp.Or(h.Role.V, plan.Master)), h.Hints)
+	m.Serial = h.Serial.V
 	for _, i := range h.Interfaces {
 		m.NICs = append(m.NICs, NIC{MAC: i.MAC.V})
 	}

@@ -36,6 +36,8 @@ type Config struct {
 type Machine struct {
 	Name string
 	NICs []NIC
+	// Serial is the serial number. The default follows from the name and the MACs.
+	Serial string
 	// Address is the IPv4 address to which the guest's ports are forwarded. With DHCP, the lab leases it.
 	Address netip.Addr
 	DHCP    bool

@@ -20,6 +20,9 @@ const (
 	bootNetwork    = 101
 )
 
+// nicSpeed is in Mb/s.
+const nicSpeed = 10000
+
 func netdevID(nic int) string { return "net" + strconv.Itoa(nic) }
 func nicID(nic int) string    { return "nic" + strconv.Itoa(nic) }
 
@@ -38,13 +41,19 @@ func (g *Guest) UUID() string {
 	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(name)).String()
 }
 
+func (g *Guest) serial() string { return cmp.Or(g.Serial, "LAB"+strings.ToUpper(g.UUID()[:8])) }
+
+func (g *Guest) diskSerial(i int) string {
+	return cmp.Or(g.Disks[i].Serial, g.id+"-disk"+strconv.Itoa(i))
+}
+
 // args is QEMU's command line for the next boot. The guest starts paused.
 func (g *Guest) args(accel Accel) []string {
 	p := g.lab.platform
 	args := []string{
 		"-name", escape(g.Name), "-uuid", g.UUID(), "-machine", p.machine, "-S", "-no-reboot",
 		"-smp", strconv.Itoa(g.CPUs), "-m", strconv.Itoa(g.MemoryMiB), "-device", p.display, "-device", "virtio-rng-pci",
-		"-chardev", "file,id=serial,append=on,path=" + escape(g.SerialLog), "-serial", "chardev:serial",
+		"-chardev", "file,id=serial,append=on,path=" + escape(g.SerialLog), "-serial", "chardev:serial", "-smbios", "type=1,serial=" + escape(g.serial()),
 	}
 	return slices.Concat(accel.args(g.cpu, g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
 }
@@ -65,7 +74,7 @@ func (g *Guest) nicDevice(i int) arguments {
 	// An 802.3ad bond uses no port whose speed is unknown.
 	nic := arguments{
 		"driver": "virtio-net-pci", "id": nicID(i), "netdev": netdevID(i), "bus": "slot" + strconv.Itoa(i),
-		"mac": g.NICs[i].MAC, "speed": 10000, "duplex": "full",
+		"mac": g.NICs[i].MAC, "speed": nicSpeed, "duplex": "full",
 	}
 	if i == 0 && g.BootFile != "" {
 		nic["bootindex"] = bootNetwork
@@ -82,7 +91,7 @@ func (g *Guest) diskArgs() []string {
 	}
 	for i, d := range g.Disks {
 		id := "disk" + strconv.Itoa(i)
-		disk := arguments{"driver": "virtio-blk-pci", "drive": id, "serial": cmp.Or(d.Serial, g.id+"-"+id)}
+		disk := arguments{"driver": "virtio-blk-pci", "drive": id, "serial": g.diskSerial(i)}
 		switch d.Bus {
 		case NVMe:
 			disk["driver"] = "nvme"

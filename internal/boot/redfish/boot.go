@@ -1,4 +1,4 @@
-// Package redfish boots machines from an image through their BMCs' virtual media.
+// Package redfish reads machines' hardware from their BMCs, and boots them from an image through virtual media.
 package redfish
 
 import (
@@ -33,7 +33,7 @@ type Target struct {
 type Options struct {
 	// Image is the URL from which the BMCs fetch the ISO.
 	Image string
-	// CheckOnly signs in and finds the drive, but changes nothing.
+	// CheckOnly signs in, finds the drive and reads the hardware, but changes nothing.
 	CheckOnly bool
 	// Timeout bounds the work on each BMC.
 	Timeout time.Duration
@@ -60,6 +60,9 @@ type Result struct {
 	// Ejected holds the file names of the images that were taken out.
 	Ejected []string `json:"ejected,omitempty"`
 	Warning string   `json:"warning,omitempty"`
+	// Mismatches has each value in the files that Check found to be wrong.
+	Mismatches []string `json:"mismatches,omitempty"`
+	hardware   *Hardware
 }
 
 // Summary words the result in one line, which starts with success if all went well.
@@ -82,8 +85,7 @@ func (r Result) Summary(success string) string {
 // Boot inserts the image, boots from it once and powers on, for all targets in parallel. The results are in their
 // order. One that fails does not stop the others, and every session is closed, even after ctx is cancelled.
 func Boot(ctx context.Context, targets []Target, opts Options) []Result {
-	opts.Interval = cmp.Or(opts.Interval, 2*time.Second)
-	return parallel.Map(maxParallel, targets, func(target Target) Result { return bootOne(ctx, target, opts) })
+	return parallel.Map(maxParallel, targets, func(target Target) Result { return visit(ctx, target, opts, (*job).boot) })
 }
 
 // job is the work on one BMC.
@@ -94,14 +96,19 @@ type job struct {
 	step   string
 }
 
-func bootOne(ctx context.Context, target Target, opts Options) Result {
+// visit does work in a session of its own.
+func visit(ctx context.Context, target Target, opts Options, work func(*job, context.Context) error) Result {
 	if target.Problem != nil {
 		return Preview([]Target{target})[0]
 	}
 	ctx, cancel := context.WithTimeout(ctx, opts.Timeout)
 	defer cancel()
 	j := &job{session: newSession(target, opts), opts: opts, result: Result{Host: target.Host, BMC: target.Address.String()}}
-	err := j.run(ctx)
+	j.begin("signing in")
+	err := j.signIn(ctx)
+	if err == nil {
+		err = work(j, ctx)
+	}
 	if err := j.signOut(ctx); err != nil {
 		j.result.Warning = "the BMC's session stays open until it expires: " + target.explain(context.Background(), err, grace)
 	}
@@ -118,11 +125,7 @@ func (j *job) begin(step string) {
 	}
 }
 
-func (j *job) run(ctx context.Context) error {
-	j.begin("signing in")
-	if err := j.signIn(ctx); err != nil {
-		return err
-	}
+func (j *job) boot(ctx context.Context) error {
 	j.begin("finding the virtual drive")
 	sys, err := j.findSystem(ctx)
 	if err != nil {
@@ -142,7 +145,9 @@ func (j *job) run(ctx context.Context) error {
 	}
 	bootable := quirkOf(sys, managers).bootable(drives)
 	if j.result.Drive = j.clean(bootable[0].path); j.opts.CheckOnly {
-		return nil
+		j.begin("reading the hardware")
+		j.result.hardware, err = j.readHardware(ctx, sys)
+		return err
 	}
 	if err := j.changeMedia(ctx, drives, bootable); err != nil {
 		return err

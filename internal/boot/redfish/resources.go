@@ -14,7 +14,10 @@ type link struct {
 	Path string `json:"@odata.id"`
 }
 
-type collection struct{ Members []link }
+type collection struct {
+	Members []link
+	Next    string `json:"Members@odata.nextLink"`
+}
 
 type action struct {
 	Target     string
@@ -36,11 +39,16 @@ type system struct {
 	LastResetTime       string
 	Boot                bootSettings
 	VirtualMedia        link
-	Links               struct{ ManagedBy, Managers []link }
+	Links               struct{ ManagedBy, Managers, Chassis []link }
 	Settings            struct{ SettingsObject link } `json:"@Redfish.Settings"`
 	Actions             struct {
 		Reset action `json:"#ComputerSystem.Reset"`
 	}
+
+	SerialNumber, SKU                          string
+	ProcessorSummary                           struct{ LogicalProcessorCount int }
+	MemorySummary                              struct{ TotalSystemMemoryGiB float64 }
+	EthernetInterfaces, Storage, SimpleStorage link
 }
 
 type bootSettings struct {
@@ -113,4 +121,39 @@ func (s *session) findManagers(ctx context.Context, sys system) ([]manager, erro
 		managers = append(managers, m)
 	}
 	return managers, nil
+}
+
+// memberLinks lists a collection, over all its pages. One that is not offered is empty.
+func memberLinks(ctx context.Context, s *session, of link) (links []link, err error) {
+	for next, seen := of.Path, map[string]bool{"": true}; !seen[next]; {
+		page, err := get[collection](ctx, s, next)
+		if err != nil && !hasStatus(err, http.StatusNotFound, http.StatusNotImplemented) {
+			return nil, err
+		}
+		seen[next] = true
+		links, next = append(links, page.Members...), page.Next
+	}
+	return links, nil
+}
+
+// members reads each resource of a collection.
+func members[T any](ctx context.Context, s *session, of link) ([]T, error) {
+	links, err := memberLinks(ctx, s, of)
+	if err != nil {
+		return nil, err
+	}
+	return each[T](ctx, s, links)
+}
+
+// each reads the resources that are linked to, and passes over a link that leads nowhere.
+func each[T any](ctx context.Context, s *session, links []link) (all []T, err error) {
+	for _, l := range links {
+		switch v, err := get[T](ctx, s, l.Path); {
+		case err == nil:
+			all = append(all, v)
+		case !hasStatus(err, http.StatusNotFound):
+			return all, err
+		}
+	}
+	return all, nil
 }

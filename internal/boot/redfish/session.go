@@ -36,7 +36,7 @@ type session struct {
 }
 
 func newSession(target Target, opts Options) *session {
-	return &session{Target: target, client: newClient(target, opts), interval: opts.Interval, readLimit: opts.Timeout / 5}
+	return &session{Target: target, client: newClient(target, opts), interval: cmp.Or(opts.Interval, 2*time.Second), readLimit: opts.Timeout / 5}
 }
 
 func (s *session) signIn(ctx context.Context) error {

@@ -60,6 +60,7 @@ func (l *loader) readOutside(o field) {
 	hosts := bmc.Get("hosts").Entries()
 	if forAll := []bool{bmc.Get("file").Given(), bmc.Get("env").Given(), len(hosts) == 0}; slices.Contains(forAll, true) {
 		s.bmc = l.readSource(bmc, s.bmcInImage)
+		l.c.Settings.BMCPassword = s.bmc
 	}
 	for name, host := range hosts {
 		s.bmcOf[name] = l.readSource(host, s.bmcInImage)

@@ -1,4 +1,4 @@
-// Package bmc is the Redfish service of one lab guest: sessions, power, a one-time boot source and a virtual CD.
+// Package bmc is the Redfish service of one lab guest: sessions, its hardware, power, a one-time boot source and a virtual CD.
 package bmc
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentgen/internal/boot/redfish"
 	"agentgen/internal/shared/plan"
 )
 
@@ -45,6 +46,8 @@ type Config struct {
 	Password plan.Secret
 	// System is the path of the computer system.
 	System string
+	// Hardware, if set, says what the machine is made of at the moment.
+	Hardware func() redfish.Hardware
 	// MediaFile is where an inserted image is kept.
 	MediaFile string
 }

@@ -4,8 +4,16 @@ import "net/http"
 
 func (b *BMC) resetPath() string { return b.cfg.System + "/Actions/ComputerSystem.Reset" }
 
-func collectionOf(member string) object {
-	return object{"Members": []object{link(member)}, "Members@odata.count": 1}
+func links(paths []string) []object {
+	all := []object{}
+	for _, path := range paths {
+		all = append(all, link(path))
+	}
+	return all
+}
+
+func collectionOf(members ...string) object {
+	return object{"Members": links(members), "Members@odata.count": len(members)}
 }
 
 // resource returns what a GET of path shows, or nil.
@@ -29,7 +37,7 @@ func (b *BMC) resource(path string) object {
 	case drivePath:
 		return b.drive()
 	}
-	return nil
+	return b.parts()[path]
 }
 
 func (b *BMC) system() object {
@@ -40,7 +48,11 @@ func (b *BMC) system() object {
 	if b.cfg.Machine.BootsMediumOnce() {
 		target, enabled = "Cd", "Once"
 	}
+	h := b.hardware()
 	return object{
+		"SerialNumber": h.Serial, "ProcessorSummary": object{"Count": 1, "LogicalProcessorCount": h.CPUs},
+		"MemorySummary":      object{"TotalSystemMemoryGiB": h.MemoryGiB},
+		"EthernetInterfaces": link(b.cfg.System + nicsPath), "Storage": link(b.cfg.System + storagePath),
 		"@odata.type": "#ComputerSystem.v1_5_0.ComputerSystem", "Id": "1", "Name": "System",
 		"Manufacturer": "agentgen", "Model": "lab guest", "PowerState": power,
 		"Boot": object{
