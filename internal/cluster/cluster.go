@@ -84,6 +84,12 @@ type Cluster struct {
 	// HostsIncomplete is set when a file or entry that may list hosts could not be read.
 	HostsIncomplete bool
 
+	// Operators has every operator that the cluster subscribes to.
+	Operators []Operator
+	// Setups has what agentgen.yaml gives each role, and SetupsAt whether that role has a section of its own.
+	Setups   map[plan.Role]Setup
+	SetupsAt map[plan.Role]Value[bool]
+
 	Manifests []Manifest
 	Settings  Settings
 	// Sources holds the text of each file that was read, by the name in its positions. It is not redacted.

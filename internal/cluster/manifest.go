@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
@@ -15,6 +17,32 @@ type Manifest struct {
 	Content plan.Secret
 	// Doc is nil for a manifest that agentgen generates.
 	Doc *yamltree.Node
+}
+
+// Parsed returns m with a Doc, also if it was generated.
+func (m Manifest) Parsed() Manifest {
+	if m.Doc == nil {
+		if docs, _ := yamltree.Parse(m.Name, []byte(m.Content)); len(docs) > 0 {
+			m.Doc = docs[0]
+		}
+	}
+	return m
+}
+
+// Stem is the name without its extension.
+func (m Manifest) Stem() string { return strings.TrimSuffix(m.Name, path.Ext(m.Name)) }
+
+// Group is the API group of the user's manifest. It is empty for the core group.
+func (m Manifest) Group() string {
+	if group, _, grouped := strings.Cut(TextAt(m.Doc, "apiVersion"), "/"); grouped {
+		return group
+	}
+	return ""
+}
+
+// Is reports whether m is the user's manifest of a kind, in any version.
+func (m Manifest) Is(group, kind string) bool {
+	return m.Group() == group && TextAt(m.Doc, "kind") == kind
 }
 
 // IsNetwork reports whether m is the user's manifest for the network operator.

@@ -93,6 +93,7 @@ func (c *Cluster) planCluster() plan.Cluster {
 	for _, m := range c.Mirrors {
 		p.Mirrors = append(p.Mirrors, m.Mirror)
 	}
+	c.planDayOne(&p)
 	if len(c.Overrides) > 0 {
 		// Overrides holds only what JSON can.
 		data, _ := json.Marshal(c.Overrides)

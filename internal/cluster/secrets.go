@@ -103,7 +103,11 @@ func (c *Cluster) UnparsedValues() (values []plan.Secret) {
 
 // imageSecrets are those that an image carries and a host cannot pick out, since it reads no YAML.
 func (c *Cluster) imageSecrets() (secrets []plan.Secret) {
-	for _, argument := range c.Settings.KernelArguments {
+	arguments := slices.Clone(c.Settings.KernelArguments)
+	for _, role := range plan.Roles {
+		arguments = append(arguments, c.Setups[role].KernelArguments.Values()...)
+	}
+	for _, argument := range arguments {
 		secrets = append(secrets, redact.Find(string(argument))...)
 	}
 	for _, h := range c.Hosts {

@@ -33,7 +33,7 @@ type ignitionStorage struct {
 	}
 }
 
-// wipes lists the devices that the user's configs erase at a host's first boot.
+// wipes lists the devices that the user's configs erase at a host's first boot, and those that are taken for storage.
 func (c *Cluster) wipes() (wipes []plan.Wipe) {
 	add := func(role plan.Role, source string, config []byte) {
 		for _, device := range wipedDevices(config) {
@@ -55,6 +55,9 @@ func (c *Cluster) wipes() (wipes []plan.Wipe) {
 	}
 	for _, role := range slices.Sorted(maps.Keys(c.Settings.RoleIgnition)) {
 		add(role, "Your Ignition config", []byte(c.Settings.RoleIgnition[role]))
+	}
+	if c.Settings.Mode.UsesEngine() {
+		wipes = append(wipes, c.claims()...)
 	}
 	return wipes
 }

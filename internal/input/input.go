@@ -35,6 +35,7 @@ var manifests = asset.New("manifests", func(n *asset.Needs) asset.Build[Site] {
 	in := asset.Need(n, files)
 	return func(ctx context.Context, r *asset.Run) (Site, error) {
 		c, findings := manifest.Load(ctx, in(r).fsys, in(r).name, in(r).flags)
+		c.Operators = append(c.Operators, windows.Subscriptions(c)...)
 		return Site{c, findings, r}, nil
 	}
 })

@@ -3,9 +3,8 @@ package windows
 import (
 	"slices"
 
-	"sigs.k8s.io/yaml"
-
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/dayone"
 	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/yamltree"
@@ -36,14 +35,6 @@ func (k kind) is(doc *yamltree.Node) bool {
 		(k.name == "" || cluster.TextAt(doc, "metadata", "name") == k.name)
 }
 
-func (k kind) object(name string, spec Object) Object {
-	metadata := Object{"name": name}
-	if k.namespace != "" {
-		metadata["namespace"] = k.namespace
-	}
-	return Object{"apiVersion": k.apiVersion, "kind": k.kind, "metadata": metadata, "spec": spec}
-}
-
 // find returns the index of the first of c's manifests of a kind, or -1.
 func find(c *cluster.Cluster, k kind) int {
 	return slices.IndexFunc(c.Manifests, func(m cluster.Manifest) bool { return k.is(m.Doc) })
@@ -51,9 +42,30 @@ func find(c *cluster.Cluster, k kind) int {
 
 // NamespaceObject is the operator's namespace.
 func NamespaceObject() Object {
-	return Object{"apiVersion": "v1", "kind": "Namespace", "metadata": Object{"name": Namespace, "labels": Object{
-		"openshift.io/cluster-monitoring": "true", "pod-security.kubernetes.io/enforce": "privileged",
-	}}}
+	return dayone.Namespace(Namespace, Object{"openshift.io/cluster-monitoring": "true", "pod-security.kubernetes.io/enforce": "privileged"})
+}
+
+// Subscriptions returns the Windows operator, if c needs it and its own manifests do not subscribe to it.
+func Subscriptions(c *cluster.Cluster) []cluster.Operator {
+	if w := Wanted(c); w != nil && find(c, subscriptionKind) < 0 {
+		return []cluster.Operator{w.subscription(c)}
+	}
+	return nil
+}
+
+func (w *Config) subscription(c *cluster.Cluster) cluster.Operator {
+	o := w.Operator
+	catalog := cluster.Catalog{Name: o.Source.V, Namespace: o.SourceNamespace.V}
+	if o.Source.State == cluster.Default && o.SourceNamespace.State == cluster.Default {
+		catalog = c.CatalogFor(o.Source.V)
+	}
+	if i := find(c, subscriptionKind); i >= 0 {
+		o.Package.V = cluster.TextAt(c.Manifests[i].Doc, "spec", "name")
+	}
+	return cluster.Operator{
+		Operator: plan.Operator{Package: o.Package.V, Channel: o.Channel.V, Catalog: catalog.Name, Namespace: Namespace},
+		Pos:      w.Pos, CatalogNamespace: catalog.Namespace, Approval: o.Approval.V,
+	}
 }
 
 // Manifests returns c's extra manifests, with the overlay merged into the user's Network object or added as a new one,
@@ -63,28 +75,7 @@ func (w *Config) Manifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := w.Operator
-	for _, wanted := range []struct {
-		kind   kind
-		file   string
-		object Object
-	}{
-		{namespaceKind, "windows-operator-00-namespace", NamespaceObject()},
-		{operatorGroupKind, "windows-operator-01-group", operatorGroupKind.object(operatorName, Object{"targetNamespaces": []string{Namespace}})},
-		{subscriptionKind, "windows-operator-02-subscription", subscriptionKind.object(operatorName, Object{
-			"name": o.Package.V, "channel": o.Channel.V, "installPlanApproval": o.Approval.V,
-			"source": o.Source.V, "sourceNamespace": o.SourceNamespace.V,
-		})},
-	} {
-		content, err := yaml.Marshal(wanted.object)
-		if err != nil {
-			return nil, err
-		}
-		if find(c, wanted.kind) < 0 {
-			out = append(out, cluster.Manifest{Name: cluster.FreeName(out, wanted.file), Content: plan.Secret(content)})
-		}
-	}
-	return out, nil
+	return dayone.Subscribe(out, "windows-operator", operatorName, w.subscription(c), NamespaceObject()), nil
 }
 
 // OwnManifests returns those of Manifests that concern Windows, for a cluster that is already running.

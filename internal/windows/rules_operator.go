@@ -42,19 +42,16 @@ func (r *rules) checkVersions() {
 	}
 }
 
-// The capability marketplace makes this namespace, and these catalogs in it.
-const marketplace = "openshift-marketplace"
-
-var marketplaceCatalogs = []string{"redhat-operators", "certified-operators", "redhat-marketplace", communityCatalog}
-
 // checkCapabilities looks for the optional parts of the cluster that install and run the operator.
 func (r *rules) checkCapabilities() {
-	source, namespace := r.w.Operator.Source.V, r.w.Operator.SourceNamespace.V
+	const marketplace = cluster.Marketplace
+	o := r.w.subscription(r.c)
+	source, namespace := o.Catalog, o.CatalogNamespace
 	if i := find(r.c, subscriptionKind); i >= 0 {
 		own := r.c.Manifests[i].Doc
 		source, namespace = cluster.TextAt(own, "spec", "source"), cluster.TextAt(own, "spec", "sourceNamespace")
 	}
-	builtIn := slices.Contains(marketplaceCatalogs, source) && find(r.c, kind{"operators.coreos.com/v1alpha1", "CatalogSource", namespace, source}) < 0
+	builtIn := cluster.DefaultCatalogs[source] != "" && find(r.c, kind{"operators.coreos.com/v1alpha1", "CatalogSource", namespace, source}) < 0
 	ownNamespace := find(r.c, kind{"v1", "Namespace", "", marketplace}) >= 0
 	_, releaseKnown := engine.ParseRelease(r.c.ReleaseVersion())
 	for _, need := range []struct {
@@ -83,7 +80,7 @@ func (r *rules) checkCapabilities() {
 
 func (r *rules) checkCatalog() {
 	o := r.w.Operator
-	if o.Source.State != cluster.Default || find(r.c, subscriptionKind) >= 0 {
+	if o.Source.State != cluster.Default || find(r.c, subscriptionKind) >= 0 || r.w.subscription(r.c).Catalog != o.Source.V {
 		return
 	}
 	const fix = "set windows.operator.source to the CatalogSource that carries the operator"

@@ -39,6 +39,7 @@ func Run(c *cluster.Cluster) diag.List {
 		k.provisioning()
 		k.mirrorNames()
 		k.releaseRules()
+		k.dayOne()
 		k.ownBase()
 	}
 	k.ntpSources()

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/dayone"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/windows"
 	"agentgen/pkg/diag"
@@ -22,11 +23,7 @@ type kubeObject struct {
 }
 
 func objectOf(doc *yamltree.Node) kubeObject {
-	group, _, grouped := strings.Cut(cluster.TextAt(doc, "apiVersion"), "/")
-	if !grouped {
-		group = ""
-	}
-	return kubeObject{doc, group, cluster.TextAt(doc, "kind"), cluster.TextAt(doc, "metadata", "name"), cluster.TextAt(doc, "metadata", "namespace")}
+	return kubeObject{doc, cluster.Manifest{Doc: doc}.Group(), cluster.TextAt(doc, "kind"), cluster.TextAt(doc, "metadata", "name"), cluster.TextAt(doc, "metadata", "namespace")}
 }
 
 // id is the kind and its group, as the tables write them.
@@ -99,17 +96,14 @@ func (k *checker) mayShow(values ...*yamltree.Node) {
 }
 
 func (k *checker) generatedObjects() (objects []kubeObject) {
-	w := windows.Wanted(k.Cluster)
-	if w == nil {
-		return nil
+	all := k.Manifests
+	if w := windows.Wanted(k.Cluster); w != nil {
+		all, _ = w.Manifests(k.Cluster) // windows.Check reports the error.
 	}
-	all, _ := w.Manifests(k.Cluster) // windows.Check reports the error.
-	for _, m := range all {
-		if m.Doc == nil {
-			docs, _ := yamltree.Parse(m.Name, []byte(m.Content))
-			for _, doc := range docs {
-				objects = append(objects, objectOf(doc))
-			}
+	for _, m := range dayone.Manifests(k.Cluster, all) {
+		// The Job that applies objects late brings nothing else.
+		if o := objectOf(m.Parsed().Doc); m.Doc == nil && o.kind != "Job" {
+			objects = append(objects, o)
 		}
 	}
 	return objects
@@ -117,6 +111,9 @@ func (k *checker) generatedObjects() (objects []kubeObject) {
 
 func (k *checker) bundleOf(objects []kubeObject) *bundle {
 	b := &bundle{checker: k, namespaces: map[string]bool{}, scopes: map[string]string{}, groups: map[string]bool{}, packages: map[string]bool{}}
+	for _, o := range k.Operators {
+		b.packages[o.Package] = true
+	}
 	for _, o := range objects {
 		switch o.id() {
 		case "Namespace", "Project.project.openshift.io", "ProjectRequest.project.openshift.io":
@@ -126,8 +123,6 @@ func (k *checker) bundleOf(objects []kubeObject) *bundle {
 			b.groups[group], b.scopes[cluster.TextAt(o.Node, "spec", "names", "kind")+"."+group] = true, cluster.TextAt(o.Node, "spec", "scope")
 		case "APIService.apiregistration.k8s.io":
 			b.groups[cluster.TextAt(o.Node, "spec", "group")] = true
-		case subscriptionKind:
-			b.packages[cluster.TextAt(o.Node, "spec", "name")] = true
 		case "ClusterExtension.olm.operatorframework.io":
 			b.packages[cluster.TextAt(o.Node, "spec", "source", "catalog", "packageName")] = true
 		}
@@ -159,7 +154,7 @@ func (b *bundle) namespaceOf(o kubeObject) {
 		b.Errorf(posOf(o.Node, "metadata"), codes.ManifestNamespace, "this %s names no namespace, and the installer assumes none: the install would stall", o.kind).
 			Fix("add metadata.namespace")
 	case o.namespace == "" || b.hasNamespace(o.namespace):
-	case !namespaced && (scope == "Cluster" || slices.Contains(openShiftGroups, o.group) && !slices.Contains(namespacedGroups, o.group)):
+	case !namespaced && (scope == "Cluster" || slices.Contains(cluster.OpenShiftGroups, o.group) && !slices.Contains(namespacedGroups, o.group)):
 		// An object of the whole cluster may name any namespace.
 	default:
 		// An operator that makes a namespace makes its own Subscription there too.
@@ -176,35 +171,21 @@ func (b *bundle) namespaceOf(o kubeObject) {
 
 // operatorOf checks that something serves the object's API, and reports whether it found nothing to say.
 func (b *bundle) operatorOf(o kubeObject) bool {
-	if o.group == "" || b.groups[o.group] || slices.Contains(openShiftGroups, o.group) {
+	if o.group == "" || b.groups[o.group] || slices.Contains(cluster.OpenShiftGroups, o.group) {
 		return true
 	}
-	at, wanted := posOf(o.Node, "apiVersion"), packagesFor(o.group)
+	at, wanted := posOf(o.Node, "apiVersion"), cluster.PackagesFor(o.group)
 	const later = "apply this object once the cluster is installed"
-	switch subscribed := slices.ContainsFunc(wanted, func(name string) bool { return b.packages[name] }); {
-	case subscribed && !b.Unreadable && b.ControlPlane.Replicas.V == 1:
-		b.Warnf(at, codes.ManifestOperator, "a single node starts operators only after its bootstrap, which waits for this %s: the install would stall", o.kind).
-			WithValue(o.group).Fix("keep the Subscription, and %s", later)
-	case subscribed, len(wanted) == 0 && b.runsCode:
+	switch {
+	case slices.ContainsFunc(wanted, func(name string) bool { return b.packages[name] }), len(wanted) == 0 && b.runsCode:
 		return true
 	case len(wanted) > 0:
-		b.reportf(!b.runsCode, at, codes.ManifestOperator, "this %s needs the operator %s, which no manifest installs, and the install stalls without it", o.kind, wanted[0]).
-			WithValue(o.group).Fix("%s, or add a Subscription to %s with its Namespace and OperatorGroup", later, wanted[0])
+		b.reportf(!b.runsCode, at, codes.ManifestOperator, "this %s needs the operator %s, which nothing installs, so it would never be created", o.kind, wanted[0]).
+			WithValue(o.group).Fix("add \"- package: %s\" under operators in agentgen.yaml, or %s", wanted[0], later)
 	default:
 		laterRelease := strings.HasSuffix(o.group, ".openshift.io") || strings.HasSuffix(o.group, "k8s.io")
 		b.reportf(!laterRelease, at, codes.ManifestOperator, "the API group %q of this %s is not known in OpenShift, no manifest installs it, and the install stalls without it", o.group, o.kind).
 			WithValue(o.group).Fix("check the spelling of apiVersion; else %s, or add its operator's Subscription", later)
 	}
 	return false
-}
-
-// packagesFor returns the operators that bring an API group or the domain above it.
-func packagesFor(group string) []string {
-	for group != "" {
-		if names, known := operatorPackages[group]; known {
-			return strings.Fields(names)
-		}
-		_, group, _ = strings.Cut(group, ".")
-	}
-	return nil
 }

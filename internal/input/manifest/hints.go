@@ -7,10 +7,12 @@ var hints = located.Hints{Homes: map[string][]string{
 	"at the top of install-config.yaml": {"baseDomain", "controlPlane", "compute", "networking", "pullSecret", "sshKey", "fips",
 		"proxy", "imageDigestSources", "imageContentSources", "additionalTrustBundle"},
 	"at the top of agent-config.yaml": {"rendezvousIP", "additionalNTPSources", "bootArtifactsBaseURL", "minimalISO", "hosts"},
-	"in agentgen.yaml":                {"kernelArguments", "release", "windows"},
-	"under networking":                {"machineNetwork", "clusterNetwork", "serviceNetwork", "networkType"},
-	"under platform":                  {"baremetal", "none"},
-	"under proxy":                     {"httpProxy", "httpsProxy", "noProxy"},
+	"in agentgen.yaml":                {"kernelArguments", "release", "windows", "operators"},
+	"under roles and then all, master or worker, in agentgen.yaml": {"encryption", "containerStorage"},
+
+	"under networking": {"machineNetwork", "clusterNetwork", "serviceNetwork", "networkType"},
+	"under platform":   {"baremetal", "none"},
+	"under proxy":      {"httpProxy", "httpsProxy", "noProxy"},
 
 	"beside cidr in a clusterNetwork item":          {"hostPrefix"},
 	"under controlPlane, arbiter or a compute item": {"replicas", "architecture"},

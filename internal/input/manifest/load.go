@@ -68,6 +68,8 @@ type loader struct {
 	cabling   map[string]cabling
 	// ignitionField is the ignition section of agentgen.yaml.
 	ignitionField field
+	// dayOneFields are its operators and roles.
+	dayOneFields []field
 	// platformHosts is platform.baremetal.hosts, which counts when agent-config.yaml lists none.
 	platformHosts field
 	// keepBMCs is set when the install-config overrides already list the hosts' BMCs, or must not.
@@ -166,6 +168,7 @@ func (l *loader) finish() {
 	}
 	c.Settings.Minimal = c.Settings.Minimal || c.Platform.Type.V == cluster.PlatformExternal
 	l.release()
+	l.settleOperators()
 	if c.Unreadable {
 		return
 	}

@@ -58,6 +58,9 @@ func (l *loader) settings(flags Flags) {
 		l.minimal = cluster.At(*flags.Minimal, diag.Pos{File: "--minimal"})
 	}
 	l.imagePolicy(l.policyOff)
+	if !s.Mode.UsesEngine() {
+		l.dropDayOne()
+	}
 	if s.Mode.UsesEngine() && s.RoleIgnition != nil {
 		l.ignitionField.Ignore("only the install mode os uses it")
 		s.RoleIgnition = nil
@@ -95,6 +98,9 @@ func (l *loader) readSettings(o field) {
 	s.Engine.DataCollection = o.Get("engine").Get("dataCollection").Bool().V
 	l.policyOff = o.Get("engine").Get("disableImagePolicy").Bool()
 	s.Engine.Images = readEach(o.Get("engine").Get("images"), engine.Tags(), func(_ string, f field) string { return readPullSpec(f).V })
+	l.dayOneFields = []field{o.Get("operators"), o.Get("roles")}
+	l.readOperators(o.Get("operators"))
+	l.readRoles(o.Get("roles"))
 	if windows := o.Get("windows"); windows.Given() {
 		s.Windows = windows.Node
 	}

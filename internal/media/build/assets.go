@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/cluster/dayone"
 	"agentgen/internal/cluster/ovn"
 	"agentgen/internal/fetch/baseiso"
 	"agentgen/internal/input"
@@ -30,12 +31,18 @@ var keyfiles = asset.New("each host's keyfiles", func(n *asset.Needs) asset.Buil
 var generated = asset.New("generated manifests", func(n *asset.Needs) asset.Build[[]cluster.Manifest] {
 	c := asset.Need(n, input.Checked)
 	return func(_ context.Context, r *asset.Run) ([]cluster.Manifest, error) {
-		if w := windows.Wanted(c(r).Cluster); w != nil {
-			return w.Manifests(c(r).Cluster)
-		}
-		return ovn.Manifests(c(r).Cluster, nil)
+		base, err := networkManifests(c(r).Cluster)
+		return dayone.Manifests(c(r).Cluster, base), err
 	}
 })
+
+// networkManifests returns the user's, with the network's settings and what Windows workers need.
+func networkManifests(c *cluster.Cluster) ([]cluster.Manifest, error) {
+	if w := windows.Wanted(c); w != nil {
+		return w.Manifests(c)
+	}
+	return ovn.Manifests(c, nil)
+}
 
 var clusterPlan = asset.New("cluster plan", func(n *asset.Needs) asset.Build[*plan.Plan] {
 	c, hosts, manifests := asset.Need(n, input.Checked), asset.Need(n, keyfiles), asset.Need(n, generated)

@@ -34,6 +34,15 @@ const (
 	MissingRendezvousIP = "missing-rendezvous-ip"
 )
 
+// Day one.
+const (
+	Operator        = "operator"
+	OperatorCatalog = "operator-catalog"
+	Encryption      = "encryption"
+	DiskName        = "disk-name"
+	DiskShared      = "disk-shared"
+)
+
 // Manifests and settings.
 const (
 	MissingManifest      = "missing-manifest"

@@ -72,6 +72,9 @@ var (
 	// RoleLists are values such as "masters,arbiters" for hyperthreading and disk encryption.
 	RoleLists = Feature{since: Release{4, 20}}
 	Fencing   = Feature{since: Release{4, 21}}
+	// Operators is olm_operators in an install that outlives the engine. Older ones take the field, but their controller
+	// asks the engine, which is gone by then, for the objects that set each operator up.
+	Operators = Feature{since: Release{4, 21}}
 	// SeveralMachineNetworks is more than one in a single-stack cluster that has no user-managed load balancer.
 	SeveralMachineNetworks = Feature{until: Release{4, 13}}
 	// LongTrustBundle is one of more than MaxTrustBundle characters.

@@ -42,6 +42,9 @@ type Cluster struct {
 	// Hyperthreading says for each role whether it is on. Nil leaves it on everywhere.
 	Hyperthreading map[Role]bool   `json:"hyperthreading,omitempty"`
 	DiskEncryption *DiskEncryption `json:"diskEncryption,omitempty"`
+	// Operators and Setups are for checks and for people. Manifests, or the engine, put them into effect.
+	Operators []Operator     `json:"operators,omitempty"`
+	Setups    map[Role]Setup `json:"setups,omitempty"`
 	// Overrides is a JSON object of install-config settings that have no field here. It may hold passwords.
 	Overrides Secret `json:"overrides,omitempty"`
 }

@@ -83,12 +83,16 @@ type Plan struct {
 	Auth    Auth     `json:"auth,omitzero"`
 }
 
-// Wipe is a device that Ignition erases at the first boot of each host of a role.
+// Wipe is a device that Ignition erases at the first boot of each host of a role, or that an operator takes later.
 type Wipe struct {
-	Role   Role   `json:"role"`
+	Role Role `json:"role"`
+	// Device is empty when an operator takes every empty disk.
 	Device string `json:"device"`
 	// Source names the config, as the subject of a sentence.
-	Source string `json:"source"`
+	Source     string `json:"source"`
+	ByOperator bool   `json:"byOperator,omitempty"`
+	// Needed is set when a host may not be installed without the device.
+	Needed bool `json:"needed,omitempty"`
 }
 
 // Release names the OpenShift payload.

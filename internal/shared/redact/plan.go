@@ -41,9 +41,16 @@ func Credentials(p *plan.Plan) (list []Credential) {
 	add("the admin kubeconfig", Find(string(auth.Kubeconfig))...)
 	add("the pull secret", cluster.PullSecret)
 	add("the proxy's password", slices.Concat(Find(AsURL(string(cluster.Proxy.HTTP))), Find(AsURL(string(cluster.Proxy.HTTPS))))...)
-	if cluster.DiskEncryption != nil {
-		add("the login of a Tang server", Find(cluster.DiskEncryption.TangServers)...)
+	var tang []plan.Secret
+	for _, role := range plan.Roles {
+		for _, server := range cluster.SetupOf(role).Encryption.Tang {
+			tang = append(tang, Find(string(server.URL))...)
+		}
 	}
+	if cluster.DiskEncryption != nil {
+		tang = append(tang, Find(cluster.DiskEncryption.TangServers)...)
+	}
+	add("the login of a Tang server", tang...)
 
 	overrides, err := engine.ReadOverrides(cluster)
 	if err != nil {

@@ -3,6 +3,7 @@ package openshift
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -89,6 +90,15 @@ func (pl *payload) missingImages() (tags []string) {
 		}
 	}
 	return tags
+}
+
+// resolve puts the release's image of oc into a manifest that asks for it.
+func (pl *payload) resolve(manifest string) (string, error) {
+	cli := pl.images["cli"]
+	if strings.Contains(manifest, plan.CLIImage) && !imagePattern.MatchString(cli) {
+		return "", errors.New("it needs the image cli, which the release does not have")
+	}
+	return strings.ReplaceAll(manifest, plan.CLIImage, cli), nil
 }
 
 // spell returns an architecture as the engine writes it. Newer swaggers list aarch64, but POST /clusters refuses it.

@@ -161,7 +161,11 @@ const manifestFolder = "openshift"
 
 func (s *step) upload(ctx context.Context, manifests []plan.Manifest) error {
 	for _, m := range manifests {
-		body := object{"folder": manifestFolder, "file_name": m.Name, "content": base64.StdEncoding.EncodeToString([]byte(m.Content))}
+		content, err := s.payload.resolve(string(m.Content))
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.Name, err)
+		}
+		body := object{"folder": manifestFolder, "file_name": m.Name, "content": base64.StdEncoding.EncodeToString([]byte(content))}
 		if err := s.client.call(ctx, http.MethodPost, s.clusterPath()+"/manifests", body, nil); err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}

@@ -48,6 +48,9 @@ func clusterRequest(p *plan.Plan, pl *payload, in backend.Intent) object {
 		encryption.setText("tang_servers", e.TangServers)
 		body["disk_encryption"] = encryption
 	}
+	if own := slices.DeleteFunc(slices.Clone(c.Operators), func(o plan.Operator) bool { return o.EngineName == "" }); len(own) > 0 {
+		body["olm_operators"] = objects(own, func(o plan.Operator) object { return object{"name": o.EngineName} })
+	}
 	return body
 }
 
