@@ -11,6 +11,7 @@ packages+=(
 	qemu-system-arm qemu-efi-aarch64 tgt                   # aarch64 guests, and an iSCSI target
 	xorriso libarchive-tools gdisk xfsprogs strace         # judges of images and of writes
 	network-manager dbus-daemon lldpd nftables chromium fonts-dejavu-core docker-registry
+	tang-common jose # a real Tang server
 	openssh-server dnsmasq-base ansible-core # Windows workers
 )
 command -v npm >/dev/null || packages+=(npm)

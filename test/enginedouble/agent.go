@@ -162,6 +162,8 @@ func (a *Agent) output(kind string, arg json.RawMessage) any {
 		return object{"ntp_sources": []object{{"source_name": "192.0.2.1", "source_state": "synced"}}}
 	case "domain-resolution":
 		return object{"resolutions": each(as[struct{ Domains []object }](arg).Domains, resolve)}
+	case "tang-connectivity-check":
+		return object{"is_success": true}
 	case "installation-disk-speed-check":
 		return object{"io_sync_duration": 2, "path": as[object](arg)["path"]}
 	case "container-image-availability":

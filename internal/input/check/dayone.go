@@ -1,7 +1,6 @@
 package check
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -105,10 +104,8 @@ func (k *checker) once(at diag.Pos, code string) bool {
 	return !slices.ContainsFunc(k.List, func(d diag.Diagnostic) bool { return d.Pos == at && d.Code == code })
 }
 
-var kernelName = regexp.MustCompile(`^/dev/(([shv]|xv)d[a-z]+|nvme\d+n\d+)$`)
-
 func (k *checker) stableName(at diag.Pos, device string) {
-	if kernelName.MatchString(device) && k.once(at, codes.DiskName) {
+	if plan.ProbeOrder.MatchString(device) && k.once(at, codes.DiskName) {
 		k.Warnf(at, codes.DiskName, "%s is erased after a reboot, when the kernel may have given that name to another disk", device).
 			WithValue(device).Fix("name it by its path under /dev/disk/by-path/")
 	}

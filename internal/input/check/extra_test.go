@@ -135,7 +135,7 @@ func TestExtraManifests(t *testing.T) {
 		{want: "?manifest-operator kubernetes-nmstate-operator", wrong: state + other, right: widget + other},
 		{want: "manifest-operator example.com", wrong: widget, right: widget + kube("apps/v1", "Deployment", "name: d, namespace: default", "")},
 		{want: "?manifest-operator later.openshift.io", wrong: kube("later.openshift.io/v1", "A", "name: a", ""), right: kube("performance.openshift.io/v2", "PerformanceProfile", "name: a", "")},
-		{want: "?manifest-operator single node", wrong: state + nmstateOperator, right: nmstateOperator, example: "single-node"},
+		{want: "manifest-operator under operators", wrong: state, right: state + nmstateOperator, example: "single-node"},
 	} {
 		t.Run(tc.want, func(t *testing.T) {
 			run := func(text string) diag.List {

@@ -54,16 +54,17 @@ func (m *Machine) disk(name string) api.Disk {
 	attribute := func(file string) string { return m.text(blockDir, name, file) }
 	disk := api.Disk{
 		Name: name, Path: "/dev/" + name,
-		ByID:      record.link("disk/by-id/wwn-", "disk/by-id/nvme-eui.", "disk/by-id/"),
-		ByPath:    record.link("disk/by-path/"+property["ID_PATH"], "disk/by-path/"),
-		Serial:    cmp.Or(property["ID_SCSI_SERIAL"], property["ID_SERIAL_SHORT"], attribute("serial"), attribute("device/serial"), property["ID_SERIAL"]),
-		WWN:       cmp.Or(property["ID_WWN_WITH_EXTENSION"], property["ID_WWN"]),
-		Model:     cmp.Or(strings.TrimSpace(strings.ReplaceAll(property["ID_MODEL_ENC"], `\x20`, " ")), attribute("device/model"), property["ID_MODEL"]),
-		Vendor:    cmp.Or(attribute("device/vendor"), property["ID_VENDOR"]),
-		DriveType: "SSD",
-		SizeBytes: m.number(blockDir, name, "size") * sectorSize,
-		Bootable:  property["ID_PART_TABLE_TYPE"] != "",
-		Removable: attribute("removable") == "1",
+		ByID:       record.link("disk/by-id/wwn-", "disk/by-id/nvme-eui.", "disk/by-id/"),
+		ByPath:     record.link("disk/by-path/"+property["ID_PATH"], "disk/by-path/"),
+		Serial:     cmp.Or(property["ID_SCSI_SERIAL"], property["ID_SERIAL_SHORT"], attribute("serial"), attribute("device/serial"), property["ID_SERIAL"]),
+		WWN:        cmp.Or(property["ID_WWN_WITH_EXTENSION"], property["ID_WWN"]),
+		Model:      cmp.Or(strings.TrimSpace(strings.ReplaceAll(property["ID_MODEL_ENC"], `\x20`, " ")), attribute("device/model"), property["ID_MODEL"]),
+		Vendor:     cmp.Or(attribute("device/vendor"), property["ID_VENDOR"]),
+		DriveType:  "SSD",
+		SizeBytes:  m.number(blockDir, name, "size") * sectorSize,
+		Bootable:   property["ID_PART_TABLE_TYPE"] != "",
+		FileSystem: property["ID_FS_TYPE"],
+		Removable:  attribute("removable") == "1",
 		// A live ISO is known by its file system, which works whether or not it is still mounted.
 		IsInstallationMedia: property["ID_FS_TYPE"] == "iso9660",
 	}

@@ -27,6 +27,7 @@ func (m *Machine) Inventory() (api.Inventory, error) {
 		Interfaces:   m.interfaces(links),
 		Disks:        m.Disks(),
 		Routes:       describeRoutes(routes, links),
+		TPMVersion:   map[string]string{"1": "1.2", "2": "2.0"}[m.text("/sys/class/tpm/tpm0/tpm_version_major")],
 	}
 	if m.exists("/sys/firmware/efi") {
 		inv.Boot.CurrentBootMode = "uefi"
@@ -50,6 +51,7 @@ func cpu(cpuinfo string) api.CPU {
 		Architecture: plan.Architecture(runtime.GOARCH),
 		Count:        len(fields(cpuinfo, "processor")),
 		ModelName:    cmp.Or(fields(cpuinfo, "model name")...),
+		Flags:        slices.DeleteFunc(strings.Fields(cmp.Or(fields(cpuinfo, "flags")...)), func(flag string) bool { return flag != "vmx" && flag != "svm" }),
 	}
 }
 
@@ -110,6 +112,7 @@ func (m *Machine) interfaces(links []Link) []api.Interface {
 			Name: link.Name, Type: link.Kind, MACAddress: cmp.Or(link.PermanentMAC, link.MAC), ClonedMAC: link.ClonedMAC(),
 			MTU: link.MTU, HasCarrier: link.Carrier,
 			SpeedMbps:     int(max(0, m.number("/sys/class/net", link.Name, "speed"))),
+			MaxVFs:        int(max(0, m.number("/sys/class/net", link.Name, "device/sriov_totalvfs"))),
 			IPv4Addresses: []string{}, IPv6Addresses: []string{},
 		}
 		for _, prefix := range link.Addresses {

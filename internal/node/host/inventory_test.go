@@ -24,6 +24,9 @@ func TestInventory(t *testing.T) {
 	h.Write("/run/udev/data/+dmi:id", "E:MEMORY_DEVICE_0_SIZE=34359738368\nE:MEMORY_DEVICE_0_VOLATILE_SIZE=34359738368\nE:MEMORY_DEVICE_1_SIZE=1073741824\n")
 	h.AddLink(host.Link{Name: "ens3", Kind: host.KindPhysical, MAC: macB, PermanentMAC: macA, Bonded: true, MTU: 9000, Carrier: true})
 	h.Write("/sys/class/net/ens3/speed", "25000\n")
+	h.Write("/sys/class/net/ens3/device/sriov_totalvfs", "64\n")
+	h.Write("/sys/class/tpm/tpm0/tpm_version_major", "2\n")
+	h.Write("/proc/cpuinfo", strings.Repeat("processor\t: 0\nmodel name\t: Test CPU\nflags\t\t: fpu vmx sse\nvmx flags\t: ept\n\n", 8))
 	bond := h.AddLink(host.Link{Name: "bond0", Kind: "bond", MAC: macB, Addresses: []netip.Prefix{
 		netip.MustParsePrefix("192.0.2.5/24"), netip.MustParsePrefix("2001:db8::5/64"),
 	}})
@@ -42,12 +45,13 @@ func TestInventory(t *testing.T) {
 	got, err := h.Inventory()
 	want := api.Inventory{
 		Hostname:     "localhost",
-		CPU:          api.CPU{Count: 8, ModelName: "Test CPU"},
+		CPU:          api.CPU{Count: 8, ModelName: "Test CPU", Flags: []string{"vmx"}},
+		TPMVersion:   "2.0",
 		Memory:       api.Memory{PhysicalBytes: 33 << 30, UsableBytes: 32 << 30},
 		Boot:         api.Boot{CurrentBootMode: "uefi"},
 		SystemVendor: api.SystemVendor{Manufacturer: "Example Inc.", ProductName: "Rack 1", SerialNumber: "S123"},
 		Interfaces: []api.Interface{
-			{Name: "ens3", Type: "physical", MACAddress: macA, MTU: 9000, SpeedMbps: 25000, HasCarrier: true},
+			{Name: "ens3", Type: "physical", MACAddress: macA, MTU: 9000, SpeedMbps: 25000, MaxVFs: 64, HasCarrier: true},
 			{Name: "bond0", Type: "bond", MACAddress: macB, IPv4Addresses: []string{"192.0.2.5/24"}, IPv6Addresses: []string{"2001:db8::5/64"}},
 		},
 		Disks: []api.Disk{{

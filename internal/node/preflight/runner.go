@@ -33,6 +33,8 @@ type group struct {
 	// blocks is set when the group can stop an install in the os mode too. openShiftOnly groups do not run in that mode,
 	// and joinOnly groups only where nodes are added.
 	blocks, openShiftOnly, joinOnly bool
+	// only, if set, says which plans need the group.
+	only func(*plan.Plan) bool
 	// rest is the pause after a round without failure, in ticks.
 	rest int
 }
@@ -46,6 +48,7 @@ var groups = []group{
 	{id: "dns-names", subject: "the cluster's names", run: checkNames, openShiftOnly: true, rest: 20},
 	{id: "config-server", subject: "the cluster's machine config server", run: checkConfigServer, joinOnly: true, rest: 60},
 	{id: "peers-reachable", subject: "the other hosts", run: checkPeers, rest: 30},
+	{id: api.TangCheck, subject: "the Tang servers", run: checkTang, only: usesTang, rest: 60},
 	{id: "release-image", subject: "the release", run: checkRelease, openShiftOnly: true, rest: 300},
 }
 
@@ -112,7 +115,7 @@ func (r *Runner) Checks() []api.Check {
 
 func (r *Runner) groups() []group {
 	return slices.DeleteFunc(slices.Clone(groups), func(g group) bool {
-		return g.openShiftOnly && !r.plan.Mode.UsesEngine() || g.joinOnly && !r.plan.Mode.AddsNodes()
+		return g.openShiftOnly && !r.plan.Mode.UsesEngine() || g.joinOnly && !r.plan.Mode.AddsNodes() || g.only != nil && !g.only(r.plan)
 	})
 }
 

@@ -47,6 +47,9 @@ func (s *State) automaticDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	usable := slices.DeleteFunc(api.MatchDisks(hints, disks), func(d api.Disk) bool { return s.diskFault(d, role) != "" })
 	slices.SortStableFunc(usable, compareDisks)
 	hinted := hints != plan.DiskHints{}
+	if free := slices.DeleteFunc(slices.Clone(usable), func(d api.Disk) bool { return s.spokenFor(h, role, d) }); len(free) > 0 {
+		usable = free
+	}
 	// Installing again goes over the earlier install, not over a disk that was spared then.
 	if d := findDisk(usable, h.InstalledOn); d != nil {
 		return d, diskChosen(*d, "which holds the earlier install")

@@ -38,7 +38,8 @@ func (s *State) effects(p *place) []api.Effect {
 			effects = append(effects, groupEffects(d, append([]api.Disk{*p.disk}, cleared...))...)
 		}
 	}
-	return append(effects, s.wipeEffects(p)...)
+	effects = append(effects, s.wipeEffects(p)...)
+	return append(effects, s.takenEffects(p, effects)...)
 }
 
 // otherDisks are those beside the installation disk and the image, each once however many paths it has.
@@ -125,7 +126,7 @@ func groupEffects(d api.Disk, erased []api.Disk) []api.Effect {
 
 func (s *State) wipeEffects(p *place) (effects []api.Effect) {
 	for _, wipe := range s.plan.Wipes {
-		if wipe.Role != p.role {
+		if wipe.Role != p.role || wipe.ByOperator {
 			continue
 		}
 		e := api.Effect{Fate: api.Wiped, Note: fmt.Sprintf("%s erases %s.", wipe.Source, wipe.Device)}

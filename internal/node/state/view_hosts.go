@@ -129,8 +129,9 @@ func (s *State) judgeHost(l *layout, p *place, who subject, judged *verdict) (ow
 		return judged.require(fromHost, []api.Check{s.connectedCheck(p)}, who), nil
 	}
 	return slices.Concat(
-		judged.advise(fromHost, p.checks, who),
+		judged.advise(fromHost, p.reported(), who),
 		judged.require(fromService, s.requirements(l, p), who),
+		judged.require(fromService, s.dayOneChecks(p), who),
 		judged.advise(fromService, s.advice(l, p), who),
 		judged.advise(fromWorker, p.Work.Checks, who),
 	), judged.advise(fromBackendHost, p.Backend.Checks, who)

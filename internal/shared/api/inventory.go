@@ -13,6 +13,8 @@ type Inventory struct {
 	Interfaces   []Interface  `json:"interfaces"`
 	Disks        []Disk       `json:"disks"`
 	Routes       []Route      `json:"routes,omitempty"`
+	// TPMVersion is "2.0", "1.2" or empty.
+	TPMVersion string `json:"tpm_version,omitempty"`
 }
 
 // CPU describes the processors. Count is of threads.
@@ -20,6 +22,8 @@ type CPU struct {
 	Architecture string `json:"architecture,omitempty"`
 	Count        int    `json:"count"`
 	ModelName    string `json:"model_name,omitempty"`
+	// Flags has only vmx or svm, which say that it can run virtual machines.
+	Flags []string `json:"flags,omitempty"`
 }
 
 // Memory describes the RAM.
@@ -42,7 +46,7 @@ type SystemVendor struct {
 }
 
 // Interface is a network device. The addresses are in CIDR form. MACAddress is a NIC's permanent one,
-// and ClonedMAC any that it uses instead, other than its bond's.
+// and ClonedMAC any that it uses instead, other than its bond's. MaxVFs counts the SR-IOV functions that it can have.
 type Interface struct {
 	Name          string   `json:"name"`
 	Type          string   `json:"type,omitempty"`
@@ -50,6 +54,7 @@ type Interface struct {
 	ClonedMAC     string   `json:"cloned_mac_address,omitempty"`
 	MTU           int      `json:"mtu,omitempty"`
 	SpeedMbps     int      `json:"speed_mbps,omitempty"`
+	MaxVFs        int      `json:"max_vfs,omitempty"`
 	HasCarrier    bool     `json:"has_carrier,omitempty"`
 	IPv4Addresses []string `json:"ipv4_addresses"`
 	IPv6Addresses []string `json:"ipv6_addresses"`
@@ -57,6 +62,7 @@ type Interface struct {
 }
 
 // Disk is a block device. ID is its most stable path, and DriveType is HDD, SSD, ODD and so on.
+// Bootable says that it has a partition table, and FileSystem names any other signature on the whole of it.
 type Disk struct {
 	ID                  string      `json:"id"`
 	Name                string      `json:"name"`
@@ -71,6 +77,7 @@ type Disk struct {
 	DriveType           string      `json:"drive_type,omitempty"`
 	SizeBytes           int64       `json:"size_bytes"`
 	Bootable            bool        `json:"bootable,omitempty"`
+	FileSystem          string      `json:"file_system,omitempty"`
 	Removable           bool        `json:"removable,omitempty"`
 	IsInstallationMedia bool        `json:"is_installation_media,omitempty"`
 	Eligibility         Eligibility `json:"installation_eligibility"`

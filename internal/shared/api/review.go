@@ -9,6 +9,9 @@ import (
 // MissingHostsCheck is the ID of the check that names the listed hosts which have not reported.
 const MissingHostsCheck = "listed-hosts-present"
 
+// TangCheck starts the ID of a host's checks of Tang servers. Once made, each ends in a hyphen and a role.
+const TangCheck = "tang"
+
 // Fate is what an install does to a disk.
 type Fate string
 
@@ -26,6 +29,8 @@ const (
 	Broken Fate = "broken"
 	// Wiped disks are erased at the first boot, by a MachineConfig or the user's Ignition config.
 	Wiped Fate = "wiped"
+	// Taken disks go to a storage operator once the cluster runs.
+	Taken Fate = "taken"
 )
 
 var fateWords = map[Fate]struct{ label, clause string }{
@@ -36,13 +41,14 @@ var fateWords = map[Fate]struct{ label, clause string }{
 	Kept:     {"Kept", "is kept"},
 	Broken:   {"Loses data", "loses data"},
 	Wiped:    {"Wiped at first boot", "will be wiped at the first boot"},
+	Taken:    {"Taken for storage", "will be taken for storage"},
 }
 
 // Label is the fate as a table shows it.
 func (f Fate) Label() string { return fateWords[f].label }
 
 // Erases reports whether all that the disk holds is lost.
-func (f Fate) Erases() bool { return f == Erased || f == Cleared || f == Wiped }
+func (f Fate) Erases() bool { return f == Erased || f == Cleared || f == Wiped || f == Taken }
 
 // Effect is one line of the review: what the install does to one disk.
 type Effect struct {

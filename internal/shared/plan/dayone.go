@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,6 +20,9 @@ const (
 
 // CLIImage stands in a generated manifest for the release's image of oc, which only the hosts can look up.
 const CLIImage = "agentgen.invalid/release/cli"
+
+// ProbeOrder matches the device names that the kernel hands out in the order in which it finds the disks.
+var ProbeOrder = regexp.MustCompile(`^/dev/(sd[a-z]+|nvme\d+n\d+)$`)
 
 // Operator is one that the new cluster subscribes to.
 type Operator struct {
@@ -53,6 +59,18 @@ type TangServer struct {
 	URL        Secret `json:"url"`
 	Thumbprint string `json:"thumbprint"`
 }
+
+// Origin returns the scheme, host and port, which may be shown.
+func (t TangServer) Origin() string {
+	// A password with a slash in it would pass for the host.
+	if u, err := url.Parse(string(t.URL)); err == nil && u.Host != "" && (u.User != nil) == strings.Contains(string(t.URL), "@") {
+		return u.Scheme + "://" + u.Host
+	}
+	return "an unreadable URL"
+}
+
+// What names the disk, or says which ones an operator takes.
+func (w Wipe) What() string { return cmp.Or(w.Device, "every empty disk") }
 
 // ContainerStorage places /var/lib/containers: on a Disk of its own, or on what RootGB leaves of the installation disk.
 type ContainerStorage struct {
