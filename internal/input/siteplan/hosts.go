@@ -3,14 +3,12 @@ package siteplan
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/plan"
-	"agentgen/pkg/nmstate"
+	"agentgen/internal/shared/signoff"
 )
 
 // Host is one listed machine.
@@ -40,13 +38,18 @@ type Disk struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-func (b *builder) addHosts() {
+func (b *builder) addHosts(planned []plan.Host) {
 	var unhinted []string
 	for i := range b.c.Hosts {
 		h := describeHost(&b.c.Hosts[i])
 		h.Rendezvous = slices.ContainsFunc(h.Addresses, func(a netip.Prefix) bool { return a.Addr() == b.Cluster.RendezvousIP })
 		if h.Disk.Hints == (plan.DiskHints{}) {
 			unhinted = append(unhinted, h.Name)
+		}
+		for _, link := range b.Links {
+			if link.Host == signoff.NameOf(planned[i]) {
+				h.Links = append(h.Links, link.String())
+			}
 		}
 		b.Hosts = append(b.Hosts, h)
 	}
@@ -61,8 +64,10 @@ func (b *builder) addHosts() {
 	if !slices.ContainsFunc(b.Hosts, func(h Host) bool { return h.Rendezvous }) {
 		b.warnf("DHCP must reserve the rendezvous address %s for a control-plane host.", b.Cluster.RendezvousIP)
 	}
-	for _, wipe := range b.c.Plan().Wipes {
-		b.warnf("%s erases %s on each %s, at its first boot.", wipe.Source, wipe.Device, wipe.Role)
+	for _, wipe := range b.Wipes {
+		if !wipe.Needed && !wipe.ByOperator {
+			b.warnf("%s erases %s on each %s, at its first boot.", wipe.Source, wipe.Device, wipe.Role)
+		}
 	}
 	if b.Cluster.AutoInstall {
 		b.warnf("autoInstall is on: the disks are erased as soon as every host is ready, with no confirmation.")
@@ -111,38 +116,11 @@ func describeHost(from *cluster.Host) Host {
 	for _, s := range from.Network.DNSServers {
 		h.DNSServers = append(h.DNSServers, s.Addr)
 	}
-	ports := map[string][]string{}
-	for _, i := range from.Network.Interfaces {
-		ports[i.Controller] = append(ports[i.Controller], i.Name)
-	}
 	for _, i := range from.Network.Interfaces {
 		h.DHCP = h.DHCP || !i.Down && (i.IPv4.Dynamic || i.IPv6.Dynamic)
-		if link := describeLink(i, ports[i.Name]); link != "" && !i.Down {
-			h.Links = append(h.Links, link)
-		}
 	}
 	return h
 }
-
-func describeLink(i nmstate.Interface, ports []string) string {
-	var facts []string
-	switch i.Type {
-	case "bond":
-		facts = append(facts, i.BondMode+" bond of "+strings.Join(ports, " + "))
-	case "vlan":
-		facts = append(facts, fmt.Sprintf("VLAN %d on %s", i.VLANID, i.Parent.Text))
-	}
-	if i.MTU != 0 && i.MTU != 1500 && i.Controller == "" {
-		facts = append(facts, "MTU "+strconv.Itoa(i.MTU))
-	}
-	if len(facts) == 0 {
-		return ""
-	}
-	return i.Name + ": " + strings.Join(facts, ", ")
-}
-
-// probeOrder matches the device names that the kernel hands out in the order in which it finds the disks.
-var probeOrder = regexp.MustCompile(`^/dev/(sd[a-z]+|nvme[0-9]+n[0-9]+)$`)
 
 func describeDisk(h plan.DiskHints) Disk {
 	if h == (plan.DiskHints{}) {
@@ -168,7 +146,7 @@ func describeDisk(h plan.DiskHints) Disk {
 	case h.SerialNumber != "" || h.WWN != "" || h.HCTL != "":
 	case h.DeviceName == "":
 		d.Description = "the first suitable disk with " + strings.Join(terms, ", ")
-	case probeOrder.MatchString(h.DeviceName):
+	case plan.ProbeOrder.MatchString(h.DeviceName):
 		d.Warning = "with several disks, this name can change between boots"
 	}
 	return d

@@ -140,6 +140,11 @@ func (b *builder) addSiteServices() {
 		Port{"TCP/UDP", "53", allHosts, cmp.Or(strings.Join(slices.Compact(servers), ", "), "the name servers from DHCP"), "DNS"},
 		Port{"UDP", "123", allHosts, cmp.Or(strings.Join(b.c.NTPSources.Values(), ", "), "the time servers from DHCP, or public ones"), "NTP"},
 	)
+	for _, role := range b.Roles {
+		for _, server := range role.Tang {
+			b.outboundURL(server.URL, "Tang, to unlock the disks at every boot, with no proxy")
+		}
+	}
 	b.outboundURL(string(b.c.BootArtifactsBaseURL.V), "boot files for the minimal ISO or PXE")
 	if slices.ContainsFunc(b.c.Hosts, func(h cluster.Host) bool { return h.BMC != nil }) {
 		b.Ports = append(b.Ports, Port{"TCP", "443", workstation, "the hosts' BMCs", "Redfish, for agentgen boot, unless a BMC's address names another port"})

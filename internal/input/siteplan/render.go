@@ -1,31 +1,17 @@
 package siteplan
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/signoff"
 )
 
 // Text returns the plan as aligned columns, for a terminal.
 func (p *Plan) Text() string {
 	var b strings.Builder
 	for _, t := range p.tables() {
-		b.WriteString(t.title + "\n")
-		if t.note != "" {
-			b.WriteString("  " + t.note + "\n")
-		}
-		if len(t.rows) > 0 {
-			w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(w, "  "+strings.ToUpper(strings.Join(t.header, "\t")))
-			for _, row := range t.rows {
-				fmt.Fprintln(w, "  "+joinCells(row, prose.Printable, "\t"))
-			}
-			_ = w.Flush() // a strings.Builder takes every write
-		}
-		b.WriteString("\n")
+		b.WriteString(t.Text() + "\n")
 	}
 	for _, warning := range p.Warnings {
 		b.WriteString("warning: " + prose.Printable(warning) + "\n")
@@ -44,26 +30,18 @@ func (p *Plan) Markdown() string {
 		b.WriteString("- **Warning:** " + markdownText(warning) + "\n")
 	}
 	for _, t := range p.tables() {
-		b.WriteString("\n## " + t.title + "\n")
-		if t.note != "" {
-			b.WriteString("\n" + t.note + "\n")
+		b.WriteString("\n## " + t.Title + "\n")
+		if t.Note != "" {
+			b.WriteString("\n" + t.Note + "\n")
 		}
-		if len(t.rows) > 0 {
-			b.WriteString("\n| " + strings.Join(t.header, " | ") + " |\n" + strings.Repeat("|---", len(t.header)) + "|\n")
+		if len(t.Rows) > 0 {
+			b.WriteString("\n| " + strings.Join(t.Header, " | ") + " |\n" + strings.Repeat("|---", len(t.Header)) + "|\n")
 		}
-		for _, row := range t.rows {
-			b.WriteString("| " + joinCells(row, markdownText, " | ") + " |\n")
+		for _, row := range t.Rows {
+			b.WriteString("| " + signoff.JoinCells(row, markdownText, " | ") + " |\n")
 		}
 	}
 	return b.String()
-}
-
-func joinCells(row []string, escape func(string) string, separator string) string {
-	cells := make([]string, len(row))
-	for i, cell := range row {
-		cells[i] = escape(cmp.Or(cell, "-"))
-	}
-	return strings.Join(cells, separator)
 }
 
 // markdownEscaper disarms whatever starts markup, HTML, a link or a mention in the middle of a line.

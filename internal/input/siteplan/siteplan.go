@@ -6,6 +6,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/signoff"
 	"agentgen/internal/windows"
 )
 
@@ -24,6 +25,7 @@ type Plan struct {
 	Ports         []Port        `json:"ports"`
 	LoadBalancer  []Pool        `json:"loadBalancer"`
 	Warnings      []string      `json:"warnings"`
+	signoff.Sheet
 }
 
 // Cluster is the summary at the top.
@@ -63,9 +65,10 @@ type builder struct {
 
 // New makes the plan of a cluster that has no errors.
 func New(c *cluster.Cluster) *Plan {
-	planned := &c.PlanWith(nil, nil).Cluster
+	whole := c.Plan()
+	planned := &whole.Cluster
 	b := &builder{c: c, planned: planned, windows: windows.SiteOf(c), Plan: &Plan{
-		Version: Version, Hosts: []Host{}, DNS: []Record{}, LoadBalancer: []Pool{}, Warnings: []string{},
+		Version: Version, Hosts: []Host{}, DNS: []Record{}, LoadBalancer: []Pool{}, Warnings: []string{}, Sheet: signoff.New(whole),
 		Cluster: Cluster{
 			Name: c.Name.V, Domain: planned.Domain(), Release: c.Release.V,
 			Architecture: c.Architecture(), Platform: c.Platform.Type.V,
@@ -74,7 +77,7 @@ func New(c *cluster.Cluster) *Plan {
 			RendezvousIP: c.RendezvousIP.V, MachineNetworks: c.Network.Machine.Values(),
 		},
 	}}
-	b.addHosts()
+	b.addHosts(whole.Hosts)
 	if b.openShift() {
 		b.addNetworks()
 		b.addRecords()

@@ -15,6 +15,7 @@ import (
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/redact"
+	"agentgen/internal/shared/signoff"
 )
 
 // fact is one setting. value is compared, and shown is as much of it as is harmless.
@@ -95,25 +96,18 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 
 func pinned(r plan.Release) bool { return strings.Contains(r.Image, "@") }
 
-func label(h plan.Host) string {
-	if h.Hostname == "" && len(h.Interfaces) > 0 {
-		return h.Interfaces[0].MAC
-	}
-	return h.Hostname
-}
-
 func (f *facts) hosts(p, namer *plan.Plan) {
 	owners, taken := map[string]string{}, map[string]bool{}
 	for _, h := range p.Hosts {
-		taken[label(h)] = true
+		taken[signoff.NameOf(h)] = true
 	}
 	for _, h := range cmp.Or(namer, &plan.Plan{}).Hosts {
 		for _, nic := range h.Interfaces {
-			owners[nic.MAC] = label(h)
+			owners[nic.MAC] = signoff.NameOf(h)
 		}
 	}
 	for _, h := range p.Hosts {
-		name := label(h)
+		name := signoff.NameOf(h)
 		for _, nic := range h.Interfaces {
 			if earlier := owners[nic.MAC]; earlier != "" && !taken[earlier] && owners[nic.MAC] != name {
 				name, taken[earlier] = earlier, true

@@ -11,6 +11,7 @@ import (
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
 	"agentgen/internal/shared/registry"
+	"agentgen/internal/shared/signoff"
 )
 
 // Plan is the part of an image's plan that may be shown.
@@ -24,6 +25,7 @@ type Plan struct {
 	Hosts        []Host       `json:"hosts,omitempty"`
 	// Manifests are names only.
 	Manifests []string `json:"manifests,omitempty"`
+	signoff.Sheet
 }
 
 // Cluster is the part of plan.Cluster that may be shown.
@@ -82,7 +84,7 @@ func (r *Report) readPlan(f file, others []plan.Secret) error {
 	if err != nil {
 		return err
 	}
-	shown := &Plan{Version: p.Version, Mode: p.Mode, AutoInstall: p.AutoInstall, RendezvousIP: p.RendezvousIP, Release: p.Release, Cluster: showCluster(p)}
+	shown := &Plan{Version: p.Version, Mode: p.Mode, AutoInstall: p.AutoInstall, RendezvousIP: p.RendezvousIP, Release: p.Release, Cluster: showCluster(p), Sheet: signoff.New(p)}
 	for _, h := range p.Hosts {
 		host := Host{Hostname: h.Hostname, Role: h.Role, Serial: h.Serial, Interfaces: h.Interfaces, Addresses: h.Addresses, Hints: h.Hints}
 		host.Network, _ = NetworkOf(h)

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"agentgen/internal/shared/prose"
+	"agentgen/internal/shared/signoff"
 )
 
 // WriteText writes the report for people.
@@ -32,6 +33,9 @@ func (r *Report) WriteText(w io.Writer) error {
 		t.row()
 		r.Plan.writeCluster(t)
 		r.Plan.writeHosts(t)
+		for _, section := range r.Plan.Tables() {
+			t.section(section)
+		}
 	}
 	return t.Flush()
 }
@@ -110,6 +114,13 @@ func (t table) row(cells ...string) {
 		cells[i] = prose.Printable(cell)
 	}
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+func (t table) section(s signoff.Table) {
+	if len(s.Rows) > 0 {
+		t.row()
+		fmt.Fprint(t, s.Text())
+	}
 }
 
 // field leaves an empty value out.
