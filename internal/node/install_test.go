@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,7 +131,10 @@ func TestAfterAFailureOnlyANewReviewWrites(t *testing.T) {
 	r.endWrites(succeed, succeed, succeed)
 	r.install()
 	r.awaitReboots()
-	r.expectWrites("sda+sda-cleared+sdb", "sda+sda", "sda")
+	r.expectWrites("sda+sdb", "sda+sda", "sda")
+	if wipes := r.hosts[0].Calls("wipefs"); !slices.Equal(wipes, []string{"wipefs --all --force /dev/sda", "wipefs --all --force /dev/sdb /dev/sda"}) {
+		t.Errorf("the first host ran %q", wipes)
+	}
 }
 
 func TestCancelRebootsNothing(t *testing.T) {

@@ -56,7 +56,7 @@ func Main(args []string) int {
 
 func run(ctx context.Context, args []string) error {
 	if len(args) == 2 && args[0] == osinstall.JobCommand {
-		return osinstall.RunJob(args[1], os.Stderr)
+		return osinstall.RunJob(host.Local(), args[1], os.Stderr)
 	}
 	if len(args) != 1 {
 		return errUsage

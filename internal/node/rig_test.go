@@ -115,7 +115,6 @@ func (r *rig) addHost(i int) {
 	h.AddDisk("sda", 200)
 	h.AddDisk("sdb", 200)
 	h.Write("/bin/coreos-installer", installer)
-	h.Write("/bin/wipefs", "#!/bin/sh\necho \"$*-cleared\" >>\"$(dirname \"$0\")/writes\"\n")
 	var writers sync.WaitGroup
 	r.t.Cleanup(func() {
 		h.Write("/bin/ending", "exit 1")
@@ -125,7 +124,7 @@ func (r *rig) addHost(i int) {
 		switch name {
 		case "systemd-run":
 			writers.Go(func() {
-				if err := osinstall.RunJob(args[len(args)-1], io.Discard); err != nil {
+				if err := osinstall.RunJob(h.Machine, args[len(args)-1], io.Discard); err != nil {
 					r.t.Error(err)
 				}
 			})
@@ -187,7 +186,7 @@ func (r *rig) startAgent(i int) {
 		r.t.Fatal(err)
 	}
 	worker := osinstall.NewWorker(r.plan, h.Machine, h.Path(plan.StateDir))
-	worker.Installer, worker.Wiper, worker.Tick = h.Path("/bin/coreos-installer"), h.Path("/bin/wipefs"), tick
+	worker.Installer, worker.Tick = h.Path("/bin/coreos-installer"), tick
 	agent := &Agent{Plan: r.plan, Machine: h.Machine, Tick: 5 * tick, Worker: worker, Checker: preflight.New(r.plan, h.Machine, quietNetwork{}, 5*tick)}
 	agent.Send = func(ctx context.Context, report api.Report) (api.Orders, error) {
 		lost := errors.New("connect: no route to host")

@@ -37,7 +37,7 @@ func (m *Machine) readContents(disk *api.Disk) {
 		case kind == "linux_raid_member":
 			disk.Groups = append(disk.Groups, "RAID array "+property["ID_FS_UUID"])
 		case strings.HasSuffix(kind, "_raid_member"):
-			disk.Groups = append(disk.Groups, "firmware RAID "+strings.TrimSuffix(kind, "_raid_member"))
+			disk.Groups = append(disk.Groups, "firmware RAID "+m.firmwareSet(device, kind))
 		}
 	}
 	slices.Sort(disk.Groups)

@@ -20,12 +20,12 @@ var (
 	hctl     = regexp.MustCompile(`^\d+:\d+:\d+:\d+$`)
 )
 
-// Disks lists the whole disks and drives that udev has finished with.
+// Disks lists the whole disks, drives and VROC volumes that udev has finished with.
 func (m *Machine) Disks() []api.Disk {
 	disks := []api.Disk{}
 	shared := map[string]int{}
 	for _, name := range m.list(blockDir) {
-		if notADisk.MatchString(name) || m.number(blockDir, name, "hidden") == 1 || !m.udevDone(m.udevKey(name)) {
+		if notADisk.MatchString(name) && m.vrocContainer(name) == "" || m.number(blockDir, name, "hidden") == 1 || !m.udevDone(m.udevKey(name)) {
 			continue
 		}
 		if disk := m.disk(name); disk.SizeBytes > 0 {
@@ -84,7 +84,9 @@ func (m *Machine) disk(name string) api.Disk {
 	if property["DM_MULTIPATH_DEVICE_PATH"] == "1" {
 		disk.Holders = strings.Join(m.list(blockDir, name, "holders"), ",")
 	}
-	disk.Eligibility = m.eligibility(disk)
+	m.describeRAID(&disk, property)
+	fault := m.describeISCSI(&disk)
+	disk.Eligibility = m.eligibility(disk, fault)
 	m.readContents(&disk)
 	return disk
 }
@@ -110,13 +112,15 @@ func (r udevRecord) link(prefixes ...string) string {
 	return ""
 }
 
-func (m *Machine) eligibility(disk api.Disk) api.Eligibility {
+func (m *Machine) eligibility(disk api.Disk, fault string) api.Eligibility {
 	var reasons []string
 	switch {
 	case disk.IsInstallationMedia:
 		reasons = append(reasons, "It is the installation media.")
 	case disk.DriveType == "ODD":
 		reasons = append(reasons, "It is an optical drive.")
+	case fault != "":
+		reasons = append(reasons, fault)
 	default:
 		if disk.Removable {
 			reasons = append(reasons, "It is removable.")

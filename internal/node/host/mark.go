@@ -42,12 +42,16 @@ func (m *Machine) InstalledOn(p *plan.Plan, disks []api.Disk) (string, error) {
 // On a multipath disk they are maps on top of the multipath device, and ready is false until udev has seen those.
 func (m *Machine) bootPartitions(disk string) (partitions map[string]string, ready bool) {
 	partitions = map[string]string{}
+	property := m.udev(m.udevKey(disk)).properties
+	if property["ID_FS_TYPE"] == vrocMember {
+		return nil, true // They are the volume's, which mdadm could not assemble while one was mounted.
+	}
 	for _, name := range m.list(blockDir, disk) {
 		if slices.Contains(strings.Split(m.text(blockDir, disk, name, "uevent"), "\n"), "PARTNAME=boot") {
 			partitions[name] = m.udevKey(disk, name)
 		}
 	}
-	if m.udev(m.udevKey(disk)).properties["DM_MULTIPATH_DEVICE_PATH"] != "1" {
+	if property["DM_MULTIPATH_DEVICE_PATH"] != "1" {
 		return partitions, true
 	}
 	for _, whole := range m.list(blockDir, disk, "holders") {

@@ -41,6 +41,7 @@ type group struct {
 
 var groups = []group{
 	{id: "link", subject: "the links", run: checkLinks, rest: 2},
+	{id: "iscsi", subject: "for iSCSI targets", run: checkISCSI, rest: 60},
 	{id: "gateway", subject: "the gateway", run: checkGateways, rest: 20},
 	{id: "address-unique", subject: "that no other machine has this host's address", run: checkOwnAddresses, blocks: true, rest: 20},
 	{id: "vips-free", subject: "that the VIPs are free", run: checkVIPs, rest: 20},

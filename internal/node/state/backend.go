@@ -62,6 +62,9 @@ func (s *State) Apply(in backend.Intent, status backend.Status, now time.Time) {
 	s.applyAttempt(in, status, now)
 	s.applyDeadEnd(status, now)
 	status.Events, status.Hosts = nil, nil
+	if status.Version != s.status.Version {
+		s.rearranged() // The release decides which disks can be used.
+	}
 	if key := keyOf(in); key != s.statusOf || !reflect.DeepEqual(status, s.status) {
 		s.status, s.statusOf, s.view = status, key, nil
 	}

@@ -16,7 +16,7 @@ const (
 )
 
 // diskFault says why a disk cannot take a host of this role, or nothing.
-func (s *State) diskFault(d api.Disk, role plan.Role) string {
+func (s *State) diskFault(h *host, d api.Disk, role plan.Role) string {
 	least := s.plan.MinimumFor(role).DiskGB
 	switch {
 	case d.IsInstallationMedia:
@@ -26,7 +26,7 @@ func (s *State) diskFault(d api.Disk, role plan.Role) string {
 	case d.SizeBytes/api.GB < int64(least):
 		return fmt.Sprintf("it is smaller than %d GB", least)
 	}
-	return ""
+	return s.engineFault(&h.Inventory, d)
 }
 
 // chooseDisk returns a host's installation disk, or nil, with the check that says why. A choice or hint that
@@ -44,7 +44,9 @@ func (s *State) chooseDisk(l *layout, p *place) (*api.Disk, api.Check) {
 // automaticDisk is the choice that the cluster's files make.
 func (s *State) automaticDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	disks, hints := h.Inventory.Disks, s.listing(h).Hints
-	usable := slices.DeleteFunc(api.MatchDisks(hints, disks), func(d api.Disk) bool { return s.diskFault(d, role) != "" })
+	usable := slices.DeleteFunc(api.MatchDisks(hints, disks), func(d api.Disk) bool {
+		return s.diskFault(h, d, role) != "" || s.caution(d) != "" && !namesOneDisk(hints)
+	})
 	slices.SortStableFunc(usable, compareDisks)
 	hinted := hints != plan.DiskHints{}
 	if free := slices.DeleteFunc(slices.Clone(usable), func(d api.Disk) bool { return s.spokenFor(h, role, d) }); len(free) > 0 {
@@ -62,17 +64,19 @@ func (s *State) automaticDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	case hinted:
 		return nil, api.Check{
 			ID: hintCheckID, Category: categoryHardware, Status: api.Failure,
-			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", hints.Terms(), s.disksSeen(disks, role)),
+			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", hints.Terms(), s.disksSeen(h, role)),
 			Tried:   "Compared every hint with each of the host's disks.",
 			Fix:     "Choose a disk for this host, or correct rootDeviceHints and make the image again.",
 		}
+	case slices.ContainsFunc(disks, func(d api.Disk) bool { return s.diskFault(h, d, role) == "" }):
+		return nil, diskFailure("No disk is taken by default. "+s.disksSeen(h, role), "Mend that, or choose one of them yourself.")
 	}
-	return nil, diskFailure("No disk can be installed to. "+s.disksSeen(disks, role),
+	return nil, diskFailure("No disk can be installed to. "+s.disksSeen(h, role),
 		fmt.Sprintf("Attach a disk of at least %d GB, or create a volume on the RAID controller.", s.plan.MinimumFor(role).DiskGB))
 }
 
 // compareDisks orders disks as the engine does, so that files written for openshift-install erase the same one:
-// NVMe last, spinning before solid state, then the smallest, then by SCSI address, which unlike a kernel name outlasts
+// NVMe last, then HDD, RAID and SSD, then the smallest, then by SCSI address, which unlike a kernel name outlasts
 // a reboot. A SAN's LUN, which other hosts may share, comes after all.
 func compareDisks(a, b api.Disk) int {
 	lastIf := func(holds func(api.Disk) bool) int {
@@ -87,7 +91,7 @@ func compareDisks(a, b api.Disk) int {
 	return cmp.Or(
 		lastIf(api.Disk.OnSAN),
 		lastIf(func(d api.Disk) bool { return strings.HasPrefix(d.Name, "nvme") }),
-		lastIf(func(d api.Disk) bool { return d.DriveType != "HDD" }),
+		cmp.Compare(a.DriveType, b.DriveType),
 		cmp.Compare(a.SizeBytes, b.SizeBytes),
 		cmp.Compare(a.HCTL, b.HCTL),
 	)
@@ -97,9 +101,9 @@ func (s *State) operatorsDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 	const fix = "Choose this host's disk again."
 	d := h.find(*h.Edit.Disk)
 	if d == nil {
-		return nil, diskFailure(fmt.Sprintf("The chosen disk %s %s", h.whyLost(*h.Edit.Disk), s.disksSeen(h.Inventory.Disks, role)), fix)
+		return nil, diskFailure(fmt.Sprintf("The chosen disk %s %s", h.whyLost(*h.Edit.Disk), s.disksSeen(h, role)), fix)
 	}
-	if fault := s.diskFault(*d, role); fault != "" {
+	if fault := s.diskFault(h, *d, role); fault != "" {
 		return nil, diskFailure(fmt.Sprintf("The chosen disk %s cannot be used: %s.", d, fault), fix)
 	}
 	return d, diskChosen(*d, "as chosen by the operator")
@@ -122,14 +126,15 @@ func diskID(disks []api.Disk, name string) string {
 	return name
 }
 
-func (s *State) disksSeen(disks []api.Disk, role plan.Role) string {
+func (s *State) disksSeen(h *host, role plan.Role) string {
+	disks := h.Inventory.Disks
 	if len(disks) == 0 {
 		return "The host has no disks."
 	}
 	seen := make([]string, len(disks))
 	for i, d := range disks {
 		seen[i] = d.String()
-		if fault := s.diskFault(d, role); fault != "" {
+		if fault := cmp.Or(s.diskFault(h, d, role), s.caution(d)); fault != "" {
 			seen[i] += " [" + fault + "]"
 		}
 	}
@@ -152,7 +157,7 @@ func (s *State) describeDisks(d *HostDetail, p *place) {
 	d.BootID, d.Effects, d.Hints = p.BootID, p.effects, s.listing(p.host).Hints.Terms()
 	d.Changes = s.changes(d.HostSummary)
 	for _, disk := range p.Inventory.Disks {
-		d.DiskFaults = append(d.DiskFaults, s.diskFault(disk, p.role))
+		d.DiskFaults = append(d.DiskFaults, s.diskFault(p.host, disk, p.role))
 	}
 	if d.Chosen = p.Edit.Disk != nil; d.Chosen {
 		d.Automatic, _ = s.automaticDisk(p.host, p.role)

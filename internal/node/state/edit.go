@@ -143,9 +143,9 @@ func (s *State) checkDisk(p *place, patch api.HostPatch) error {
 	}
 	d := findDisk(p.Inventory.Disks, *patch.DiskID)
 	if d == nil {
-		return refuse(ErrConflict, "%s has no disk %.200q. %s", p.name, *patch.DiskID, s.disksSeen(p.Inventory.Disks, role))
+		return refuse(ErrConflict, "%s has no disk %.200q. %s", p.name, *patch.DiskID, s.disksSeen(p.host, role))
 	}
-	if fault := s.diskFault(*d, role); fault != "" {
+	if fault := s.diskFault(p.host, *d, role); fault != "" {
 		return refuse(ErrConflict, "%s of %s cannot be used: %s.", d, p.name, fault)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 const otherSystemCheckID = "boot-label"
@@ -23,12 +24,16 @@ func (s *State) effects(p *place) []api.Effect {
 	others := p.otherDisks()
 	var systems []api.Effect
 	for _, d := range others {
-		if e, ok := p.systemEffect(d); ok {
+		if e, ok := p.systemEffect(d); ok && !d.MadeOf(*p.disk) {
 			systems = append(systems, e)
 		}
 	}
 	cleared := api.DisksWith(api.Cleared, systems)
 	install := p.installEffect(len(cleared) > 0)
+	if members := p.disk.Members; members != nil {
+		install.Note = strings.TrimSpace(fmt.Sprintf("%s It lies on %s.", install.Note, prose.Some(members)))
+	}
+	install.Note = strings.TrimSpace(install.Note + " " + s.caution(*p.disk))
 	if hints := s.listing(p.host).Hints.Terms(); hints != "" && len(api.MatchDisks(s.listing(p.host).Hints, []api.Disk{*p.disk})) == 0 {
 		install.Note = strings.TrimSpace(fmt.Sprintf("%s It does not match the root device hints (%s).", install.Note, hints))
 	}
@@ -45,7 +50,7 @@ func (s *State) effects(p *place) []api.Effect {
 // otherDisks are those beside the installation disk and the image, each once however many paths it has.
 func (p *place) otherDisks() (others []api.Disk) {
 	for _, d := range p.Inventory.Disks {
-		if !d.IsInstallationMedia && d.DriveType != "ODD" && !d.SameDevice(*p.disk) && !slices.ContainsFunc(others, d.SameDevice) {
+		if !d.IsInstallationMedia && d.DriveType != "ODD" && !d.SameDevice(*p.disk) && !slices.ContainsFunc(others, d.SameDevice) && !p.behindVolume(d) {
 			others = append(others, d)
 		}
 	}
@@ -115,6 +120,9 @@ func (h *host) decision(d api.Disk) (clear, decided bool) {
 }
 
 func groupEffects(d api.Disk, erased []api.Disk) []api.Effect {
+	if i := slices.IndexFunc(erased, d.MadeOf); i >= 0 {
+		return []api.Effect{{Fate: api.Broken, Disk: d, Note: fmt.Sprintf("It lies on %s, and the install breaks it up.", erased[i].Path)}}
+	}
 	for _, group := range d.Groups {
 		if i := slices.IndexFunc(erased, func(other api.Disk) bool { return slices.Contains(other.Groups, group) }); i >= 0 {
 			note := fmt.Sprintf("It is in the %s with %s, and the install breaks that up.", group, erased[i].Path)

@@ -51,6 +51,9 @@ func (d Disk) SameDevice(other Disk) bool {
 	return d.ID == other.ID || multipath && d.WWN != "" && d.looksLike(other)
 }
 
+// MadeOf reports whether d is a RAID volume that lies on member.
+func (d Disk) MadeOf(member Disk) bool { return slices.Contains(d.Members, member.Path) }
+
 // OnSAN reports whether the disk is a LUN, which other hosts may use too.
 func (d Disk) OnSAN() bool {
 	return strings.Contains(d.ByPath, "-fc-") || strings.Contains(d.ByPath, "/fc-") || strings.Contains(d.ByPath, "-iscsi-")

@@ -86,6 +86,22 @@ type Disk struct {
 	// System is what the disk could boot, and Groups names the LVM groups and arrays that it is part of.
 	System System   `json:"system,omitempty"`
 	Groups []string `json:"groups,omitempty"`
+	// Members are the paths of the disks that a RAID volume is made of.
+	Members []string `json:"members,omitempty"`
+	ISCSI   ISCSI    `json:"iscsi,omitzero"`
+	// Caution says, as a sentence, why the disk is installed to only if someone names it.
+	Caution string `json:"caution,omitempty"`
+}
+
+// The drive types that need more than a write, in assisted-service's words. RAID is a volume of Intel VROC or RST.
+const (
+	DriveISCSI = "iSCSI"
+	DriveRAID  = "RAID"
+)
+
+// ISCSI describes a disk's session. HostIPAddress is the host's end of it.
+type ISCSI struct {
+	HostIPAddress string `json:"host_ip_address,omitempty"`
 }
 
 // System is what a disk could boot. It is empty for a disk that holds only data, or nothing.

@@ -87,6 +87,15 @@ var (
 	ArbiterOnNone = Feature{since: Release{4, 22}}
 	// PartnerNetworks is a network_type of Calico, Cilium, CiscoACI or None.
 	PartnerNetworks = Feature{since: Release{4, 22}}
+	// ISCSI is an installation disk on iSCSI on any platform, SharedISCSI one whose session uses the default route's
+	// interface, and MultipathISCSI one with several paths.
+	ISCSI          = Feature{since: Release{4, 16}}
+	SharedISCSI    = Feature{until: Release{4, 17}}
+	MultipathISCSI = Feature{since: Release{4, 19}}
+	// RAIDVolumes is an installation disk that is a VROC volume.
+	RAIDVolumes = Feature{since: Release{4, 18}}
+	// MultipathRoot is a system that must be told by root= to take its root file system from the multipath device.
+	MultipathRoot = Feature{until: Release{4, 18}}
 	// TLSProxy is a proxy that is itself reached by https.
 	TLSProxy = Feature{since: Release{4, 23}}
 

@@ -73,3 +73,15 @@ func TestEngineDiskMustBeOurs(t *testing.T) {
 		}
 	}
 }
+
+// The engine of 4.18 takes a VROC volume, but does not tell the new system to assemble it.
+func TestVROCVolumeGetsItsKernelArguments(t *testing.T) {
+	s := newSite(t, compactPlan(), "4.18.0")
+	s.nodes[1].Inventory.Disks[1].DriveType = api.DriveRAID
+	s.boot(s.nodes...)
+	for i, order := range s.install() {
+		if strings.Contains(order.InstallerArgs, `"rd.md=1","--append-karg","rd.auto=1"`) != (i == 1) {
+			t.Errorf("host %d got %s", i, order.InstallerArgs)
+		}
+	}
+}

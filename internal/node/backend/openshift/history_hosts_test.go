@@ -145,7 +145,7 @@ func (o *osInstaller) carryOut(m *computer, path string) {
 	var job struct {
 		Program string
 		Args    []string
-		Before  [][]string
+		Wipe    []string
 	}
 	var memory struct {
 		Job   int
@@ -161,8 +161,10 @@ func (o *osInstaller) carryOut(m *computer, path string) {
 	device := job.Args[len(job.Args)-1]
 	if m.Read(dir+"/judged") == "" {
 		var cleared []string
-		for _, argv := range job.Before {
-			cleared = append(cleared, argv[len(argv)-1])
+		for _, name := range job.Wipe {
+			if "/dev/"+name != device {
+				cleared = append(cleared, "/dev/"+name)
+			}
 		}
 		o.written(m, memory.Order.Attempt, device, cleared)
 		m.Write(dir+"/judged", "yes")
@@ -174,7 +176,7 @@ func (o *osInstaller) carryOut(m *computer, path string) {
 	m.driveAt(m.drives, device).coreOS = succeeds
 	m.Write("/run/agentgen/fail", "")
 	m.Write(dir+"/command.json", fmt.Sprintf(`{"program": "%v"}`, succeeds))
-	if err := osinstall.RunJob(m.Path(dir), io.Discard); err != nil {
+	if err := osinstall.RunJob(m.Machine, m.Path(dir), io.Discard); err != nil {
 		o.Fatal(err)
 	}
 }

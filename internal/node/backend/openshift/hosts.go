@@ -154,9 +154,10 @@ func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *ho
 			return s.client.call(ctx, http.MethodPatch, s.hostPath(theirs), patch, nil)
 		}))
 	}
-	marked := slices.Contains(theirs.InstallerArgs.value, livehost.InstallMark(s.plan))
+	args := s.installerArgs(ours)
+	marked := slices.Equal(theirs.InstallerArgs.value, args)
 	if !marked && err == nil {
-		err = s.mark(ctx, theirs)
+		err = s.mark(ctx, theirs, args)
 	}
 	switch {
 	case err != nil && s.attempting():
@@ -171,10 +172,15 @@ func (s *step) reconcileHost(ctx context.Context, ours *backend.Host, theirs *ho
 	return passed(checkSettings, "The engine has this host's name, role and disk, and spares its other disks.")
 }
 
-// mark adds the kernel argument by which a finished host that boots the ISO again is kept from installing by itself.
-func (s *step) mark(ctx context.Context, h *host) error {
-	body := object{"args": []string{"--append-karg", livehost.InstallMark(s.plan)}}
-	return s.try("mark "+h.ID, func() error {
+// installerArgs add the kernel argument by which a finished host that boots the ISO again is kept from installing by
+// itself, and those for a RAID volume, which 4.18's engine installs to but leaves out. Later ones do not repeat them.
+func (s *step) installerArgs(ours *backend.Host) []string {
+	return livehost.AppendKargs(append(livehost.RAIDArgs(ours.Disk), livehost.InstallMark(s.plan))...)
+}
+
+func (s *step) mark(ctx context.Context, h *host, args []string) error {
+	body := object{"args": args}
+	return s.try(fmt.Sprint("mark ", h.ID, args), func() error {
 		return s.client.call(ctx, http.MethodPatch, s.hostPath(h)+"/installer-args", body, nil)
 	})
 }

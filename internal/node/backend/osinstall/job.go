@@ -2,6 +2,7 @@ package osinstall
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
 )
 
@@ -38,8 +40,8 @@ type command struct {
 	Version int      `json:"version"`
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
-	// Before are the command lines that must succeed first.
-	Before [][]string `json:"before,omitempty"`
+	// Wipe names the disks that are freed and wiped first, as under /sys/block.
+	Wipe []string `json:"wipe,omitempty"`
 }
 
 // result is how the command ended. Error is empty after success.
@@ -50,7 +52,7 @@ type result struct {
 }
 
 // RunJob is the writer: it runs the job in dir, unless that has been done before, and copies the tool's words to echo.
-func RunJob(dir string, echo io.Writer) error {
+func RunJob(m *host.Machine, dir string, echo io.Writer) error {
 	j := job(dir)
 	var c command
 	if found, err := load(j.path(commandFile), &c); !found {
@@ -69,15 +71,14 @@ func RunJob(dir string, echo io.Writer) error {
 		return err
 	}
 	defer log.Close()
+	cmd := exec.Command(c.Program, c.Args...)
+	cmd.Stdout = io.MultiWriter(log, echo)
+	cmd.Stderr = cmd.Stdout
 	outcome := result{Version: formatVersion}
-	for _, argv := range append(c.Before, append([]string{c.Program}, c.Args...)) {
-		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Stdout = io.MultiWriter(log, echo)
-		cmd.Stderr = cmd.Stdout
-		if err := cmd.Run(); err != nil {
-			outcome.Program, outcome.Error = filepath.Base(argv[0]), err.Error()
-			break
-		}
+	if err := m.Wipe(context.Background(), c.Wipe); err != nil {
+		outcome.Program, outcome.Error = "Freeing the disks", err.Error()
+	} else if err := cmd.Run(); err != nil {
+		outcome.Program, outcome.Error = filepath.Base(c.Program), err.Error()
 	}
 	return store(j.path(resultFile), outcome)
 }

@@ -50,7 +50,7 @@ func TestIgnition(t *testing.T) {
 		keys  []types.SSHAuthorizedKey
 		files int
 	}{plan.Master: {[]types.SSHAuthorizedKey{"ours"}, 2}, plan.Worker: {[]types.SSHAuthorizedKey{"theirs", "ours"}, 3}} {
-		data, err := ignitionFor(p, api.InstallOrder{Hostname: "node-1", Role: role})
+		data, err := ignitionFor(p, api.InstallOrder{Hostname: "node-1", Role: role}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -86,7 +86,7 @@ func expectFailure(t *testing.T, j job, words string) {
 
 func TestMissingInstaller(t *testing.T) {
 	j := newJob(t, "agentgen-no-such-installer")
-	if err := RunJob(string(j), io.Discard); err != nil {
+	if err := RunJob(fakehost.New(t).Machine, string(j), io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	expectFailure(t, j, "executable file not found")
@@ -97,7 +97,7 @@ func TestKilledWriterFailsAndDoesNotRunAgain(t *testing.T) {
 	if err := os.WriteFile(j.path(logFile), []byte("> Read disk 2.5 GiB/2.5 GiB (100%)   \rWriting Ignition config\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := RunJob(string(j), io.Discard); err != nil {
+	if err := RunJob(fakehost.New(t).Machine, string(j), io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	expectFailure(t, j, "coreos-installer failed (it was killed): Writing Ignition config")

@@ -2,10 +2,7 @@ package osinstall
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,7 +11,6 @@ import (
 
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
-	"agentgen/internal/shared/atomicfile"
 	"agentgen/internal/shared/plan"
 )
 
@@ -31,8 +27,8 @@ const (
 // Worker writes one host's disk and reboots it. All that it must remember is in files, and the write runs in a
 // systemd unit of its own, so the agent may be killed at any moment.
 type Worker struct {
-	// Installer is the program that writes the disk, and Wiper the one that clears another.
-	Installer, Wiper string
+	// Installer is the program that writes the disk.
+	Installer string
 	// Tick is the pause between looks at the write.
 	Tick time.Duration
 
@@ -67,7 +63,7 @@ type memory struct {
 
 // NewWorker returns the worker of a machine, which keeps its state in stateDir.
 func NewWorker(p *plan.Plan, m *host.Machine, stateDir string) *Worker {
-	w := &Worker{Installer: "coreos-installer", Wiper: "wipefs", Tick: 250 * time.Millisecond, plan: p, machine: m, dir: filepath.Join(stateDir, "os-worker")}
+	w := &Worker{Installer: "coreos-installer", Tick: 250 * time.Millisecond, plan: p, machine: m, dir: filepath.Join(stateDir, "os-worker")}
 	// Even the first report after a restart tells of a write. Run meets any error again, and logs it.
 	if mem, err := w.recall(); err == nil {
 		w.work, _, _ = w.observe(mem)
@@ -177,45 +173,6 @@ func (w *Worker) takeUp(mem memory, order api.InstallOrder, last api.Work) error
 		}
 	}
 	return store(w.memoryPath(), mem)
-}
-
-// resolve returns the device that is the reviewed disk at this moment.
-func (w *Worker) resolve(reviewed api.Disk) (string, error) {
-	disks, boot := w.machine.Disks(), w.machine.BootID()
-	// The service has seen the disk under this path in this boot, so it must still be there.
-	d := api.Pin{Disk: reviewed, BootID: boot}.Find(disks, boot)
-	if d == nil || !d.Eligibility.Eligible {
-		return "", fmt.Errorf("this host has no disk %s that can be written to", reviewed)
-	}
-	return d.Path, nil
-}
-
-func (w *Worker) prepare(j job, order api.InstallOrder, reviewed *api.Reviewed) error {
-	device, err := w.resolve(reviewed.Disk)
-	if err != nil {
-		return err
-	}
-	var clearing [][]string
-	for _, d := range reviewed.Clear {
-		other, err := w.resolve(d)
-		if err != nil {
-			return err
-		}
-		clearing = append(clearing, []string{w.Wiper, "--all", "--force", other})
-	}
-	config, err := ignitionFor(w.plan, order)
-	if err != nil {
-		return err
-	}
-	args := []string{"install", "--offline", "--ignition-file", j.path(ignitionFile)}
-	if profiles, _ := os.ReadDir(w.machine.Path(host.ProfileDir)); len(profiles) > 0 {
-		args = append(args, "--copy-network")
-	}
-	args = append(args, "--append-karg", host.InstallMark(w.plan), device)
-	return errors.Join(
-		atomicfile.WriteFile(j.path(ignitionFile), config, 0o600),
-		store(j.path(commandFile), command{Version: formatVersion, Program: w.Installer, Args: args, Before: clearing}),
-	)
 }
 
 func (w *Worker) launch(ctx context.Context, mem memory) error {
