@@ -64,7 +64,8 @@ With --listen it serves the image itself, and keeps doing so until Ctrl-C, becau
 	flags.DurationVar(&b.options.Timeout, "timeout", 10*time.Minute, "how long each BMC may take")
 	flags.StringVar(&b.caFile, "bmc-ca", "", "trust the certificates in this PEM `FILE` for the BMCs")
 	flags.BoolVar(&b.lab, "lab", false, "use the BMCs of the running 'agentgen lab --redfish', not the hosts' own")
-	for _, pair := range [][2]string{{"image-url", "listen"}, {"image-url", "minimal"}, {"dry-run", "check"}, {"lab", "minimal"}} {
+	nodeImageFlags(cmd)
+	for _, pair := range [][2]string{{"lab", nodesFlag}, {"image-url", "listen"}, {"image-url", "minimal"}, {"dry-run", "check"}, {"lab", "minimal"}} {
 		cmd.MarkFlagsMutuallyExclusive(pair[:]...)
 	}
 	cmd.RunE = func(*cobra.Command, []string) error { return b.run(cmd.Context()) }

@@ -7,6 +7,7 @@ import (
 
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/build"
+	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/prose"
 )
 
@@ -63,6 +64,9 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 		if err != nil {
 			return err
 		}
+		if site.Settings.Mode.CreatesCluster() && secrets.KnownInstalled(site.Settings.AuthDir) {
+			a.log.Warnf("the cluster of %s is installed, and this image installs it afresh: to add workers, run 'agentgen create node-image'", site.Settings.AuthDir)
+		}
 		media, err := a.openMedia(cmd, site, nil)
 		if err != nil {
 			return err
@@ -86,7 +90,11 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 // printLink prints the link that signs in to the page.
 func printLink(cmd *cobra.Command, media *build.Media, lead string) error {
 	if hidden, _ := cmd.Flags().GetBool(noToken); hidden {
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n  http://%s/\nThe link that signs in is given by 'agentgen open'.\n", lead, media.ServiceAddress())
+		open := "agentgen open"
+		if media.Running != nil {
+			open += " --nodes"
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n  http://%s/\nThe link that signs in is given by '%s'.\n", lead, media.ServiceAddress(), open)
 		return err
 	}
 	auth, err := media.Secrets(cmd.Context())

@@ -21,6 +21,9 @@ func addressFlag(cmd *cobra.Command, s *follow.Site) {
 
 // reach opens the directory for s, and returns what connect makes of it.
 func reach[T any](a *app, cmd *cobra.Command, s *follow.Site, connect func() (T, error)) (none T, _ error) {
+	if err := readNodesFlags(cmd, s); err != nil {
+		return none, err
+	}
 	site, err := a.load(cmd, manifest.Flags{Secrets: manifest.SecretsIfThere})
 	if err != nil {
 		return none, err

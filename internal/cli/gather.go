@@ -20,6 +20,7 @@ func newGather(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
+	nodesFlags(cmd)
 	named := cmd.Flags().String("output", "", "where to write the archive (default DIR/output/gather-TIME.tar.gz)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, err := reach(a, cmd, site, site.Follower)

@@ -24,6 +24,7 @@ Changes to hosts are made first, and stay even if the install does not start. HO
 		Args: cobra.NoArgs,
 	}
 	site, flags := siteFlags(cmd), cmd.Flags()
+	addNodesFlag(cmd)
 	var edits follow.Edits
 	flags.StringArrayVar(&edits.Hostnames, "hostname", nil, "rename a host: HOST=NAME")
 	flags.StringArrayVar(&edits.Roles, "role", nil, "set a host's role: HOST=master|arbiter|worker")
@@ -69,7 +70,11 @@ Changes to hosts are made first, and stay even if the install does not start. HO
 			}
 			return err
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The install has started. Follow it with 'agentgen wait-for install-complete'.")
+		next := "Follow it with 'agentgen wait-for install-complete'."
+		if site.Nodes {
+			next = "Run 'agentgen wait-for nodes --approve' now, so that it sees the hosts installed."
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The install has started.", next)
 		return err
 	}
 	return cmd

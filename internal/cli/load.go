@@ -35,7 +35,7 @@ func (a *app) loadDir(cmd *cobra.Command, dir string, flags manifest.Flags) (inp
 
 // loadValid is load for a command that cannot go on after an error. It prints the findings to standard error.
 func (a *app) loadValid(cmd *cobra.Command, flags manifest.Flags) (input.Site, error) {
-	site, err := a.load(cmd, flags)
+	site, err := a.loadForImage(cmd, flags)
 	if err != nil {
 		return site, err
 	}

@@ -21,6 +21,7 @@ func newOpen(a *app) *cobra.Command {
 	}
 	site, format := &follow.Site{}, formatFlag(cmd, "text", "json")
 	addressFlag(cmd, site)
+	addNodesFlag(cmd)
 	inBrowser := cmd.Flags().Bool("browser", false, "open it in the browser, and print no token")
 	cmd.MarkFlagsMutuallyExclusive("browser", "format")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -27,6 +27,7 @@ a password.`,
 	flags, config := buildFlags(cmd), a.serveFlags(cmd)
 	cmd.Flags().BoolVar(&config.Stable, "stable-urls", false, "give the same URLs on every run, until 'rotate auth'")
 	format := formatFlag(cmd, "text", "json")
+	nodeImageFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		server, err := serve.Listen(*config)

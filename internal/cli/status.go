@@ -19,6 +19,7 @@ func newStatus(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
+	nodesFlags(cmd)
 	watch := cmd.Flags().Bool("watch", false, "print each change until the install ends; as JSON, one object a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, err := reach(a, cmd, site, site.Follower)

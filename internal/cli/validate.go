@@ -34,6 +34,7 @@ func newValidate(a *app) *cobra.Command {
 	format := formatFlag(cmd, "text", "json", "sarif")
 	flags := readingFlags(cmd)
 	noSecretsFlag(cmd, flags)
+	nodeImageFlags(cmd)
 	goOnline := cmd.Flags().Bool("online", false, "also check the release, its registry and the cluster's DNS names from this machine")
 	dnsServer := cmd.Flags().String("dns-server", "", "with --online, the name server to ask, as ADDRESS or ADDRESS:PORT (default: this machine's)")
 	cmd.MarkFlagsMutuallyExclusive("no-secrets", "online")
@@ -42,7 +43,7 @@ func newValidate(a *app) *cobra.Command {
 			return exit.Usage.Errorf("--dns-server needs --online")
 		}
 		ctx := cmd.Context()
-		site, err := a.load(cmd, *flags)
+		site, err := a.loadForImage(cmd, *flags)
 		if err != nil {
 			return err
 		}

@@ -28,6 +28,9 @@ const (
 	PlatformExternal  = "external"
 )
 
+// Platforms are all of them.
+var Platforms = []string{PlatformBareMetal, PlatformNone, PlatformVSphere, PlatformNutanix, PlatformExternal}
+
 // Cluster is everything that a directory says.
 type Cluster struct {
 	// Dir is the directory, as the user named it. Positions hold paths that start with it.
@@ -83,6 +86,9 @@ type Cluster struct {
 	Hosts                []Host
 	// HostsIncomplete is set when a file or entry that may list hosts could not be read.
 	HostsIncomplete bool
+	// Running is set when Hosts are to join a cluster that runs already. OtherHosts are then the listed ones that are not.
+	Running    *Running
+	OtherHosts []Host
 
 	// Operators has every operator that the cluster subscribes to.
 	Operators []Operator

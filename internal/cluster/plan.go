@@ -13,6 +13,9 @@ var versionTag = regexp.MustCompile(`:v?(\d+\.\d+(?:\.\d+)?(?:-[\w.-]+?)??)(?:-(
 
 // ReleaseVersion is the version that the release's tag states, or "" when it states none.
 func (c *Cluster) ReleaseVersion() string {
+	if c.Running != nil {
+		return c.Running.Release.Version
+	}
 	if m := versionTag.FindStringSubmatch(c.Release.V); m != nil {
 		return m[1]
 	}
@@ -48,6 +51,9 @@ func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 	}
 	for _, m := range manifests {
 		p.Manifests = append(p.Manifests, plan.Manifest{Name: m.Name, Content: m.Content})
+	}
+	if c.Running != nil {
+		c.joinRunning(p)
 	}
 	return p
 }

@@ -35,6 +35,8 @@ type Settings struct {
 	Windows *yamltree.Node
 	// AuthDir is the folder of the cluster's secrets, which is called auth/ wherever it is.
 	AuthDir string
+	// ClusterAuthDir is set when nodes are added. It is then the cluster's own folder, and AuthDir the node image's inside it.
+	ClusterAuthDir string
 	// BMCPassword is the one that the secrets section names for all BMCs.
 	BMCPassword Value[plan.Secret]
 	// Strict makes every warning an error.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentgen/internal/follow/kube"
+	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
 )
@@ -39,9 +40,11 @@ type Status struct {
 	ClusterError string        `json:"cluster_error,omitempty"`
 	// AbsentNodes are the hosts that should be nodes and are not yet.
 	AbsentNodes []string `json:"absent_nodes,omitempty"`
+	// Joining takes the place of Cluster when nodes are added.
+	Joining *Joining `json:"joining,omitempty"`
 
-	// refused is a failure that waiting cannot mend.
-	refused error
+	// refused is the service's answer to a wrong token, and fatal any other failure that waiting cannot mend.
+	refused, fatal error
 }
 
 // Follower looks at one install.
@@ -54,6 +57,15 @@ type Follower struct {
 	Hostnames []string
 	// Interval is the time between two looks.
 	Interval time.Duration
+	// Approve lets a look approve the certificate requests of added nodes.
+	Approve bool
+
+	// nodesDir is set when nodes are added, and holds what is known of them. kubeErr says why Kube is then nil.
+	nodesDir string
+	kubeErr  error
+	approved []string
+	// authDir, if set, is told when its cluster is seen installed.
+	authDir string
 
 	// last is the service's latest answer.
 	last *api.Overview
@@ -67,7 +79,7 @@ func (f *Follower) Look(ctx context.Context) Status {
 	if f.Service != nil {
 		wg.Go(func() { s.Service, serviceErr = f.Service.Overview(ctx) })
 	}
-	if f.Kube != nil && (f.last == nil || f.last.Mode.CreatesCluster()) {
+	if f.Kube != nil && f.nodesDir == "" && (f.last == nil || f.last.Mode.CreatesCluster()) {
 		wg.Go(func() { s.Cluster, clusterErr = readCluster(ctx, f.Kube) })
 	}
 	wg.Wait()
@@ -89,7 +101,13 @@ func (f *Follower) Look(ctx context.Context) Status {
 	} else if clusterErr != nil {
 		s.ClusterError = clusterErr.Error()
 	}
-	s.Stage, s.Summary = f.judge(&s)
+	if f.nodesDir != "" {
+		f.lookAtJoin(ctx, &s)
+		return s
+	}
+	if s.Stage, s.Summary = f.judge(&s); s.Cluster != nil && s.Stage == Complete && f.authDir != "" {
+		_ = secrets.MarkInstalled(ctx, f.authDir) // It only brings a hint.
+	}
 	return s
 }
 

@@ -38,7 +38,7 @@ func (f *Follower) Gather(ctx context.Context, w io.Writer, redactor *redact.Red
 	}
 	if status.ClusterError != "" {
 		gaps = append(gaps, "the cluster's objects: "+status.ClusterError)
-	} else if status.Cluster != nil {
+	} else if status.Cluster != nil || status.Joining != nil {
 		for _, ref := range []kube.Ref{clusterVersions, clusterOperators, kube.Nodes, kube.Events} {
 			objects, err := kube.List[json.RawMessage](ctx, f.Kube, ref, "")
 			if err != nil {

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"net"
@@ -24,6 +25,9 @@ import (
 type Site struct {
 	// Address and APIAddress replace the addresses that follow from the directory.
 	Address, APIAddress string
+	// Nodes selects the hosts of the node image. Kubeconfig may then name the cluster that they join.
+	Nodes      bool
+	Kubeconfig string
 
 	cluster *cluster.Cluster
 	// auth is nil when auth/ is another installer's.
@@ -32,18 +36,37 @@ type Site struct {
 
 // Open reads the auth/ of c. Mistakes in the manifests do not matter here: the hosts are already running.
 func (s *Site) Open(c *cluster.Cluster) (err error) {
-	s.cluster = c
-	if s.auth, err = secrets.Load(c.Settings.AuthDir); errors.Is(err, fs.ErrNotExist) && hasKubeconfig(c) {
+	s.cluster, s.Nodes = c, s.Nodes || c.Running != nil
+	if s.Nodes {
+		added, err := secrets.LoadNodes(s.authDir())
+		if err != nil {
+			return err
+		}
+		s.Address = cmp.Or(s.Address, added.Address)
+	}
+	if s.auth, err = secrets.Load(s.authDir()); errors.Is(err, fs.ErrNotExist) && hasKubeconfig(c) && !s.Nodes {
 		return nil
 	}
 	if err == nil && c.Name.OK() && c.BaseDomain.OK() {
-		err = s.auth.Matches(c.Settings.AuthDir, &plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V})
+		err = s.auth.Matches(s.authDir(), &plan.Cluster{Name: c.Name.V, BaseDomain: c.BaseDomain.V})
 	}
 	return exit.InvalidInput.Wrap(err)
 }
 
+// authDir holds the secrets of the hosts' image.
+func (s *Site) authDir() string {
+	if s.Nodes {
+		return secrets.Path(clusterAuthDir(s.cluster), output.NodesFolder)
+	}
+	return s.cluster.Settings.AuthDir
+}
+
+func clusterAuthDir(c *cluster.Cluster) string {
+	return cmp.Or(c.Settings.ClusterAuthDir, c.Settings.AuthDir)
+}
+
 func hasKubeconfig(c *cluster.Cluster) bool {
-	_, err := os.Stat(secrets.Path(c.Settings.AuthDir, secrets.KubeconfigFile))
+	_, err := os.Stat(secrets.Path(clusterAuthDir(c), secrets.KubeconfigFile))
 	return err == nil
 }
 
@@ -86,17 +109,25 @@ func (s *Site) address() (string, error) {
 // PreferOwnKubeconfig points o at the cluster that was installed from c, unless o names a file or there is none.
 func PreferOwnKubeconfig(o *kube.Options, c *cluster.Cluster) {
 	if o.Kubeconfig == "" && hasKubeconfig(c) {
-		o.Kubeconfig, o.Fallback = secrets.Path(c.Settings.AuthDir, secrets.KubeconfigFile), APIAddresses(c)
+		o.Kubeconfig, o.Fallback = secrets.Path(clusterAuthDir(c), secrets.KubeconfigFile), APIAddresses(c)
 	}
 }
 
 // Kube returns a client of the new cluster, which works without DNS.
 func (s *Site) Kube() (*kube.Client, error) {
 	options := kube.Options{Kubeconfig: secrets.Path(s.cluster.Settings.AuthDir, secrets.KubeconfigFile), Fallback: APIAddresses(s.cluster)}
+	if s.Nodes {
+		options = kube.Options{Kubeconfig: s.Kubeconfig}
+		PreferOwnKubeconfig(&options, s.cluster)
+	}
 	if s.APIAddress != "" {
 		options.Fallback, options.FallbackOnly = []string{s.APIAddress}, true
 	}
-	return kube.Open(options)
+	client, err := kube.Open(options)
+	if err != nil && s.Nodes {
+		err = exit.InvalidInput.Errorf("%w: give --kubeconfig that of the running cluster", err)
+	}
+	return client, err
 }
 
 // Follower returns what looks at the install.
@@ -112,7 +143,12 @@ func (s *Site) Follower() (f *Follower, err error) {
 			return nil, err
 		}
 	}
-	if hasKubeconfig(s.cluster) {
+	if s.Nodes {
+		// The hosts can be shown without the cluster.
+		f.nodesDir = s.authDir()
+		f.Kube, f.kubeErr = s.Kube()
+	} else if hasKubeconfig(s.cluster) {
+		f.authDir = s.authDir()
 		f.Kube, err = s.Kube()
 	}
 	return f, err

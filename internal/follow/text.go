@@ -32,6 +32,14 @@ func (s Status) Obstacles() []string {
 			}
 		}
 	}
+	if s.Joining != nil {
+		if s.ClusterError != "" && s.Stage != Unreachable {
+			add("%s", s.ClusterError)
+		}
+		for _, line := range s.Joining.obstacles() {
+			add("%s", line)
+		}
+	}
 	if c := s.Cluster; c != nil {
 		for _, name := range s.AbsentNodes {
 			add("node %s has not joined", name)
@@ -120,11 +128,15 @@ func (n *News) Lines(s Status) []string {
 			}
 		}
 	}
+	var nodes []Component
 	if s.Cluster != nil {
-		for _, node := range s.Cluster.Nodes {
-			if node.Ready {
-				all = append(all, "node "+prose.Printable(node.Name)+" is ready")
-			}
+		nodes = s.Cluster.Nodes
+	} else if s.Joining != nil {
+		nodes = s.Joining.Nodes
+	}
+	for _, node := range nodes {
+		if node.Ready {
+			all = append(all, "node "+prose.Printable(node.Name)+" is ready")
 		}
 	}
 	now := map[string]bool{}

@@ -39,6 +39,8 @@ func (f *Follower) Wait(ctx context.Context, goal func(Status) bool, seen func(S
 		switch {
 		case goal(s):
 			return s, nil
+		case s.fatal != nil:
+			return s, s.fatal
 		case s.Stage == Failed:
 			return s, failure(ErrFailed, s)
 		case s.refused != nil && s.Cluster == nil:
@@ -64,7 +66,7 @@ func gaveUp(ctx context.Context, s Status) error {
 
 // failure gives err the exit class of the half of the install that failed.
 func failure(err error, s Status) error {
-	if Bootstrapped(s) || s.Service != nil && !s.Service.Mode.CreatesCluster() {
+	if Bootstrapped(s) || s.Joining != nil || s.Service != nil && !s.Service.Mode.CreatesCluster() {
 		return exit.InstallFailed.Wrap(explain(err, s))
 	}
 	return exit.BootstrapFailed.Wrap(explain(err, s))

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,9 @@ const (
 	StoreFile  = "agentgen.json"
 )
 
+// NodesFolder, inside AuthFolder, holds the secrets of the image that adds nodes.
+const NodesFolder = "nodes"
+
 // OwnFolder is where outputs go unless the user names a place.
 const OwnFolder = "output"
 
@@ -27,7 +31,7 @@ var ErrProtected = errors.New("choose another place")
 
 var (
 	// inputName matches what the loader would read, in lower case and relative to the directory.
-	inputName = regexp.MustCompile(`^((install-config|agent-config|agentgen|manifests/[^/]+)\.ya?ml|mirror/(registries\.conf|ca-bundle\.crt)|(openshift|cluster-manifests)/[^/]+)$`)
+	inputName = regexp.MustCompile(`^((install-config|agent-config|nodes-config|agentgen|manifests/[^/]+)\.ya?ml|mirror/(registries\.conf|ca-bundle\.crt)|(openshift|cluster-manifests)/[^/]+)$`)
 	// landmarks tell a cluster's directory from any other.
 	landmarks = []string{"install-config.yaml", "agent-config.yaml", "cluster-manifests", AuthFolder + "/" + StoreFile}
 )
@@ -41,7 +45,7 @@ type Guard struct {
 
 // For returns the guard of a cluster's directory, and of further inputs of the command.
 func For(c *cluster.Cluster, inputs ...string) Guard {
-	return Guard{c.Dir, c.Settings.AuthDir, slices.Concat(c.Settings.Named, []string{string(c.Settings.BaseISO), c.Settings.NodeBinary}, inputs)}
+	return Guard{c.Dir, cmp.Or(c.Settings.ClusterAuthDir, c.Settings.AuthDir), slices.Concat(c.Settings.Named, []string{string(c.Settings.BaseISO), c.Settings.NodeBinary}, inputs)}
 }
 
 // check returns the file that writing to path would replace or make, or refuses it. It also protects a cluster's

@@ -13,6 +13,8 @@ type Ref struct {
 	// Resource is the plural, lower-case name of the kind.
 	Resource        string
 	Namespace, Name string
+	// Subresource is a part of the object, such as status.
+	Subresource string
 }
 
 // Collections of the core group.
@@ -50,7 +52,7 @@ func (r Ref) path() string {
 	if r.Namespace != "" {
 		path += "/namespaces/" + url.PathEscape(r.Namespace)
 	}
-	for _, part := range []string{r.Resource, r.Name} {
+	for _, part := range []string{r.Resource, r.Name, r.Subresource} {
 		if part != "" {
 			path += "/" + url.PathEscape(part)
 		}
@@ -64,6 +66,7 @@ type Meta struct {
 	Namespace       string            `json:"namespace,omitempty"`
 	UID             string            `json:"uid,omitempty"`
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
+	Created         time.Time         `json:"creationTimestamp,omitzero"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	Annotations     map[string]string `json:"annotations,omitempty"`
 }

@@ -18,6 +18,10 @@ import (
 // Run applies every rule. No rule compares each item of a list with every other.
 func Run(c *cluster.Cluster) diag.List {
 	k := &checker{Cluster: c, holders: map[netip.Addr]holder{}, outside: map[int]bool{}, inUse: map[bool]bool{}, sharedMACs: map[string]int{}}
+	if c.Running != nil {
+		k.joining()
+		return k.List
+	}
 	k.hostNames()
 	k.macs()
 	k.diskHints()

@@ -37,6 +37,8 @@ type Flags struct {
 	Drafts []File
 	// Site is set for a site of a fleet.
 	Site *Site
+	// Join is set when nodes are added.
+	Join *Join
 }
 
 // field is short for the type that nearly every function here reads.
@@ -107,6 +109,10 @@ func (l *loader) load(flags Flags) {
 	l.settings(flags)
 	l.ReportUnknown()
 	l.c.Settings.Findings = slices.Clone(l.Findings)
+	if flags.Join != nil {
+		l.readJoin(flags)
+		return
+	}
 	if l.site != nil {
 		l.readSite()
 	} else {
@@ -152,6 +158,10 @@ func (l *loader) noInput(flags Flags) {
 		message = "the directory does not exist"
 	case flags.InstallConfigOnly:
 		message = "there is no install-config.yaml here to make manifests from"
+	case flags.Join != nil:
+		fix = "list the new hosts in nodes-config.yaml, or name the cluster's directory with --dir"
+	case slices.Contains(l.top, nodesConfig+".yaml"):
+		fix = "nodes-config.yaml is read by 'agentgen create node-image', and by other commands given --nodes"
 	case slices.Contains(l.top, "agent-cluster-install.yaml"):
 		fix = "move the manifests into a folder named cluster-manifests, and give --dir the directory that holds it"
 	case slices.Contains(l.top, ".openshift_install_state.json"):

@@ -67,27 +67,7 @@ func (l *loader) readImageSources(o field) {
 			}})
 		}
 	}
-	l.c.Mirrors = joinSources(l.c.Mirrors)
-}
-
-// joinSources joins the entries of each source, since registries.conf takes a source once.
-func joinSources(entries []cluster.Mirror) (list []cluster.Mirror) {
-	index, seen := map[string]int{}, map[[2]string]bool{}
-	for _, m := range entries {
-		if _, known := index[m.Source]; !known {
-			index[m.Source] = len(list)
-			list = append(list, cluster.Mirror{Pos: m.Pos, Mirror: plan.Mirror{Source: m.Source, ByTag: m.ByTag}})
-		}
-		joined := &list[index[m.Source]]
-		for _, location := range m.Mirrors {
-			if pair := [2]string{m.Source, location}; !seen[pair] {
-				seen[pair], joined.Mirrors = true, append(joined.Mirrors, location)
-			}
-		}
-		joined.Insecure = append(joined.Insecure, m.Insecure...)
-		joined.NeverContactSource = joined.NeverContactSource || m.NeverContactSource
-	}
-	return list
+	l.c.Mirrors = cluster.JoinSources(l.c.Mirrors)
 }
 
 // mirrorFolder reads mirror/. Beside install-config.yaml, that file's own mirrors outrank registries.conf.
@@ -185,7 +165,7 @@ func (l *loader) readRegistries(path string) []cluster.Mirror {
 			mirrors = append(mirrors, m)
 		}
 	}
-	return joinSources(mirrors)
+	return cluster.JoinSources(mirrors)
 }
 
 // tomlCause is the parser's complaint, without the keys and values that it quotes.

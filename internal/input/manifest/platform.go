@@ -9,11 +9,8 @@ import (
 	"agentgen/internal/shared/codes"
 )
 
-var (
-	platforms = []string{cluster.PlatformBareMetal, cluster.PlatformNone, cluster.PlatformVSphere, cluster.PlatformNutanix, cluster.PlatformExternal}
-	// otherPlatforms are those that openshift-install knows and agent-based installs do not support.
-	otherPlatforms = []string{"aws", "azure", "gcp", "ibmcloud", "openstack", "ovirt", "powervc", "powervs", "libvirt", "alibabacloud"}
-)
+// otherPlatforms are those that openshift-install knows and agent-based installs do not support.
+var otherPlatforms = []string{"aws", "azure", "gcp", "ibmcloud", "openstack", "ovirt", "powervc", "powervs", "libvirt", "alibabacloud"}
 
 // vipKeys are what readVIPs reads, for the places where they have no effect.
 const vipKeys = "apiVIPs ingressVIPs apiVIP ingressVIP loadBalancer"
@@ -22,10 +19,10 @@ func (l *loader) readPlatform(f field) {
 	p := &l.c.Platform
 	p.Type = cluster.InvalidAt[string](f.Pos)
 	f.Lenient = false
-	named := slices.DeleteFunc(slices.Concat(platforms, otherPlatforms), func(name string) bool { return f.Get(name).Node == nil })
+	named := slices.DeleteFunc(slices.Concat(cluster.Platforms, otherPlatforms), func(name string) bool { return f.Get(name).Node == nil })
 	if len(named) == 0 {
 		if !f.Doubtful() {
-			f.Errorf(codes.MissingField, "platform names no platform").Fix(`add one of %s, as in "none: {}"`, located.WordList(platforms))
+			f.Errorf(codes.MissingField, "platform names no platform").Fix(`add one of %s, as in "none: {}"`, located.WordList(cluster.Platforms))
 		}
 		return
 	}
@@ -38,7 +35,7 @@ func (l *loader) readPlatform(f field) {
 		return
 	case slices.Contains(otherPlatforms, name):
 		settings.Errorf(codes.InvalidValue, "agent-based installs do not support the platform %s", name).
-			WithValue(name).Fix("use %s", located.WordList(platforms))
+			WithValue(name).Fix("use %s", located.WordList(cluster.Platforms))
 		return
 	}
 	p.Type = cluster.At(name, settings.Pos)

@@ -119,7 +119,14 @@ func carried(p *plan.Plan) *plan.Plan {
 
 var ignitionConfig = asset.New("Ignition config", func(n *asset.Needs) asset.Build[[][]byte] {
 	p, s, binary, release := asset.Need(n, clusterPlan), asset.Need(n, auth), asset.Need(n, node), asset.Need(n, pinnedRelease)
-	return func(_ context.Context, r *asset.Run) ([][]byte, error) {
+	c := asset.Need(n, input.Checked)
+	return func(ctx context.Context, r *asset.Run) ([][]byte, error) {
+		if p(r).Mode.AddsNodes() {
+			// The commands that follow these hosts cannot work out later which they were.
+			if err := secrets.NodesOf(p(r)).Save(ctx, c(r).Settings.AuthDir); err != nil {
+				return nil, err
+			}
+		}
 		carried := carried(p(r))
 		carried.Release, carried.Auth = release(r), s(r).ForPlan(carried.Mode)
 		return ignition.RenderParts(carried, binary(r))

@@ -107,7 +107,7 @@ func (m *Media) Outputs(ctx context.Context, set Set) (built []Output, err error
 		if o.Content, err = asset.Get(ctx, m.Run, o.asset); err != nil {
 			return nil, err
 		}
-		if o.Name = named(o.Name, m.Architecture()); o.Content != nil {
+		if o.Name = named(o.Name, m.Cluster); o.Content != nil {
 			built = append(built, o)
 		}
 	}

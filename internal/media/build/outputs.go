@@ -94,15 +94,19 @@ func Graph() asset.Graph {
 	return asset.GraphOf(targets...)
 }
 
-func named(pattern, architecture string) string {
-	return strings.Replace(pattern, "ARCH", architecture, 1)
+// named also keeps the files that add nodes apart from those that install the cluster.
+func named(pattern string, c *cluster.Cluster) string {
+	if c.Settings.Mode.AddsNodes() {
+		pattern = strings.Replace(pattern, "agent.", "node.", 1)
+	}
+	return strings.Replace(pattern, "ARCH", c.Architecture(), 1)
 }
 
 // Path is where "create" writes o, in openshift-install's places if upstream is set.
 func (o Output) Path(c *cluster.Cluster, upstream bool) string {
-	dir, iso := filepath.Join(c.Dir, output.OwnFolder), "agent.iso"
+	dir, iso := filepath.Join(c.Dir, output.OwnFolder), named("agent.iso", c)
 	if upstream {
-		dir, iso = c.Dir, named(isoName, c.Architecture())
+		dir, iso = c.Dir, named(isoName, c)
 	}
 	switch {
 	case o.sets&(FullISO|MinimalISO) != 0:
@@ -110,7 +114,7 @@ func (o Output) Path(c *cluster.Cluster, upstream bool) string {
 	case o.sets&PXE != 0:
 		dir = filepath.Join(dir, "boot-artifacts")
 	}
-	return filepath.Join(dir, named(o.Name, c.Architecture()))
+	return filepath.Join(dir, named(o.Name, c))
 }
 
 // FindISO returns the ISO that "create image" wrote under either of its spellings, or else where it would be.

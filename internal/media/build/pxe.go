@@ -41,7 +41,7 @@ var artifactURL = asset.New("boot artifacts URL", func(n *asset.Needs) asset.Bui
 			if root == "" {
 				return ""
 			}
-			return strings.TrimRight(root, "/") + "/" + named(name, c(r).Architecture())
+			return strings.TrimRight(root, "/") + "/" + named(name, c(r).Cluster)
 		}, nil
 	}
 })

@@ -39,6 +39,12 @@ func Ensure(ctx context.Context, dir string, p *plan.Plan) (*Secrets, error) {
 			return nil, err
 		}
 	}
+	if s.Engine == nil && p.Mode.AddsNodes() {
+		changed, s.Engine = true, new(Engine)
+		if err := s.Engine.newEngineTokens(s.InfraEnvID); err != nil {
+			return nil, err
+		}
+	}
 	missing, err := s.missingCopies(dir)
 	if err != nil {
 		return nil, err
@@ -66,8 +72,11 @@ func (s *Secrets) Matches(dir string, c *plan.Cluster) error {
 	if s.Name == c.Name && s.BaseDomain == c.BaseDomain {
 		return nil
 	}
-	return fmt.Errorf("%s was made for the cluster %s.%s, not %s, and %w: run 'agentgen rotate auth' to set it aside and make new secrets",
-		Path(dir, ""), s.Name, s.BaseDomain, c.Domain(), ErrForeign)
+	fix := "run 'agentgen rotate auth' to set it aside and make new secrets"
+	if s.Engine != nil {
+		fix = "remove that folder once its hosts have joined, or use another directory"
+	}
+	return fmt.Errorf("%s was made for the cluster %s.%s, not %s, and %w: %s", Path(dir, ""), s.Name, s.BaseDomain, c.Domain(), ErrForeign, fix)
 }
 
 // missingCopies returns the copies still to be written, and refuses a file that holds someone else's credentials.

@@ -71,7 +71,7 @@ func generateOpenShift(s *Secrets) (*OpenShift, error) {
 }
 
 // newEngineTokens signs the only two tokens that the engine will ever accept, and forgets the key.
-func (o *OpenShift) newEngineTokens(infraEnvID string) error {
+func (o *Engine) newEngineTokens(infraEnvID string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err

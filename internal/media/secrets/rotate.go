@@ -34,7 +34,7 @@ func Rotate(ctx context.Context, dir string, p *plan.Plan) (s *Secrets, aside st
 	defer auth.Close()
 	files := s.copies()
 	files[StoreFile] = s.encode()
-	names := append([]string{StoreFile, pendingPasswordFile, linkFile}, copyNames...)
+	names := append([]string{StoreFile, pendingPasswordFile, linkFile, installedFile}, copyNames...)
 	changes, aside, err := keepAside(dir, names...)
 	if err != nil {
 		return nil, "", err

@@ -51,20 +51,27 @@ type Secrets struct {
 
 	// OpenShift is made by the first build in the openshift mode.
 	OpenShift *OpenShift `json:"openshift,omitempty"`
+	// Engine takes its place in the secrets of an image that adds nodes.
+	Engine *Engine `json:"engine,omitempty"`
 
 	// written names the copies that Ensure wrote.
 	written []string
 }
 
-// OpenShift holds the credentials of the engine and of the cluster that it installs.
+// Engine holds the credentials of the engine.
+type Engine struct {
+	EnginePublicKey  string      `json:"enginePublicKey"`
+	EngineUserToken  plan.Secret `json:"engineUserToken"`
+	EngineAgentToken plan.Secret `json:"engineAgentToken"`
+}
+
+// OpenShift adds those of the cluster that it installs.
 type OpenShift struct {
-	EnginePublicKey  string                 `json:"enginePublicKey"`
-	EngineUserToken  plan.Secret            `json:"engineUserToken"`
-	EngineAgentToken plan.Secret            `json:"engineAgentToken"`
-	Signers          map[string]plan.Secret `json:"signers"`
-	Kubeconfig       plan.Secret            `json:"kubeconfig"`
-	Password         plan.Secret            `json:"kubeadminPassword"`
-	PasswordHash     plan.Secret            `json:"kubeadminPasswordHash"`
+	Engine
+	Signers      map[string]plan.Secret `json:"signers"`
+	Kubeconfig   plan.Secret            `json:"kubeconfig"`
+	Password     plan.Secret            `json:"kubeadminPassword"`
+	PasswordHash plan.Secret            `json:"kubeadminPasswordHash"`
 }
 
 // Path returns the place of name in dir, which is the auth/ of a cluster.
@@ -102,13 +109,16 @@ func (s *Secrets) ForPlan(mode plan.Mode) plan.Auth {
 		ClusterID: s.ClusterID, InfraEnvID: s.InfraEnvID, TokenSHA256: hex.EncodeToString(sum[:]),
 		HostToken: s.HostToken, TLSCert: s.TLSCert, TLSKey: s.TLSKey,
 	}
-	if o := s.OpenShift; o != nil && mode.UsesEngine() {
-		auth.EnginePublicKey, auth.EngineUserToken, auth.EngineAgentToken = o.EnginePublicKey, o.EngineUserToken, o.EngineAgentToken
-		auth.Kubeconfig = o.Kubeconfig
+	engine := s.Engine
+	if o := s.OpenShift; o != nil && mode.CreatesCluster() {
+		engine, auth.Kubeconfig = &o.Engine, o.Kubeconfig
 		auth.ClusterTLS = map[string]plan.Secret{plan.PasswordHashFile: o.PasswordHash}
 		for name, content := range o.Signers {
 			auth.ClusterTLS[name] = content
 		}
+	}
+	if engine != nil && mode.UsesEngine() {
+		auth.EnginePublicKey, auth.EngineUserToken, auth.EngineAgentToken = engine.EnginePublicKey, engine.EngineUserToken, engine.EngineAgentToken
 	}
 	return auth
 }

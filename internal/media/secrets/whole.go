@@ -28,6 +28,8 @@ func (s *Secrets) damaged() string {
 		return "token or hostToken"
 	case !selfSigned(plan.Secret(s.TLSCert), s.TLSKey):
 		return "tlsCert or tlsKey"
+	case s.Engine != nil && !s.Engine.whole():
+		return "engine key or tokens"
 	case s.OpenShift == nil:
 		return ""
 	}
@@ -42,7 +44,7 @@ func (o *OpenShift) damaged() string {
 	}
 	_, hashErr := bcrypt.Cost([]byte(o.PasswordHash))
 	switch {
-	case !o.signed(o.EngineUserToken) || !o.signed(o.EngineAgentToken):
+	case !o.whole():
 		return "engine key or tokens"
 	case len(o.Password) != passwordLength || hashErr != nil || len(o.PasswordHash) != 60:
 		return "kubeadmin password"
@@ -57,7 +59,9 @@ func selfSigned(cert, key plan.Secret) bool {
 	return err == nil && pair.Leaf.CheckSignature(pair.Leaf.SignatureAlgorithm, pair.Leaf.RawTBSCertificate, pair.Leaf.Signature) == nil
 }
 
-func (o *OpenShift) signed(token plan.Secret) bool {
+func (o *Engine) whole() bool { return o.signed(o.EngineUserToken) && o.signed(o.EngineAgentToken) }
+
+func (o *Engine) signed(token plan.Secret) bool {
 	_, err := jwt.Parse(string(token), func(*jwt.Token) (any, error) { return jwt.ParseECPublicKeyFromPEM([]byte(o.EnginePublicKey)) })
 	return err == nil
 }

@@ -82,6 +82,7 @@ const (
 	FeatureGates     = "feature-gates"
 	NTPSource        = "ntp-source"
 	TooManyHosts     = "too-many-hosts"
+	NoNewHosts       = "no-new-hosts"
 	TooManyFindings  = "too-many-findings"
 )
 

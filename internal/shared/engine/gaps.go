@@ -28,7 +28,10 @@ func (r Release) Gaps(p *plan.Plan) []Gap {
 	if gap, ok := r.noEngine(p); ok {
 		return []Gap{gap}
 	}
-	gaps := r.topologyGaps(&p.Cluster)
+	var gaps []Gap
+	if p.Mode.CreatesCluster() {
+		gaps = r.topologyGaps(&p.Cluster)
+	}
 	if stored, err := ReadOverrides(&p.Cluster); err == nil {
 		for _, row := range r.prune(stored.All) {
 			gaps = append(gaps, r.notSent(row, r.nextTaking(row.Path)))
