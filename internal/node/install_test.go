@@ -67,7 +67,8 @@ func TestKillsAndCutLinksLoseNothing(t *testing.T) {
 	if args == nil || args[2] != host.InstallMark(r.plan) {
 		t.Fatalf("the arguments are %s", r.hosts[1].Read("/bin/writes"))
 	}
-	if config := r.hosts[1].Read(strings.TrimPrefix(args[1], r.hosts[1].Root)); !strings.Contains(config, base64.StdEncoding.EncodeToString([]byte("renamed\n"))) {
+	merged := regexp.MustCompile(`base64,([^"]+)`).FindStringSubmatch(r.hosts[1].Read(strings.TrimPrefix(args[1], r.hosts[1].Root)))
+	if config, _ := base64.StdEncoding.DecodeString(merged[1]); !strings.Contains(string(config), base64.StdEncoding.EncodeToString([]byte("renamed\n"))) {
 		t.Errorf("the new hostname is not in %s", config)
 	}
 }
