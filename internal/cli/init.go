@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -12,7 +13,10 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/scaffold"
+	"agentgen/internal/input/sheet"
+	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
 )
 
@@ -27,6 +31,7 @@ type initCommand struct {
 	// answers holds each flag as typed. They are parsed late, because the flag package would echo a misplaced secret.
 	answers map[string]*[]string
 	sheet   string
+	reading sheet.Options
 	// interview is nil unless questions were asked.
 	interview *scaffold.Interview
 }
@@ -38,8 +43,9 @@ func newInit(a *app) *cobra.Command {
 		Long: `Write a commented install-config.yaml, agent-config.yaml and agentgen.yaml. On a terminal, init asks for what the
 flags leave open. It checks the result first, writes nothing if that has an error, and never replaces a file.
 
-With --hosts, the hosts come from a CSV file whose columns are headed hostname, role, MACs, address, gateway, DNS, VLAN,
-bond mode and disk. If install-config.yaml is already there, or --hosts is all you give, only agent-config.yaml is written.`,
+With --hosts, the hosts come from a CSV file or a workbook, with headings such as hostname, role, MAC, Mgmt IP, gateway, DNS,
+VLAN, bond mode, disk, Storage IP and iDRAC IP. init prints how it read each column, and --column overrules that.
+If install-config.yaml is already there, or --hosts is all you give, only agent-config.yaml is written.`,
 		Example: `  agentgen init --dir prod1 --name prod1 --base-domain example.com --release 4.21.0 --hosts hosts.csv \
     --api-vip 192.0.2.5 --ingress-vip 192.0.2.6 --pull-secret pull-secret.json --ssh-key ~/.ssh/id_ed25519.pub`,
 		Args: cobra.NoArgs,
@@ -47,7 +53,9 @@ bond mode and disk. If install-config.yaml is already there, or --hosts is all y
 	c.questions = c.options.Questions()
 	flags := c.cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&c.sheet, "hosts", "", "a CSV `file` with a row for each host")
+	flags.StringVar(&c.sheet, "hosts", "", "a CSV or .xlsx `file` with a row for each host")
+	flags.StringVar(&c.reading.Sheet, "sheet", "", "the `name` of the worksheet, where several list hosts")
+	flags.StringArrayVar(&c.reading.Columns, "column", nil, "read a column otherwise: `HEADING=FIELD`, or HEADING=ignore")
 	for _, q := range c.questions {
 		c.answers[q.Flag] = new([]string)
 		flags.Var(answerFlag{c.answers[q.Flag], q.Type}, q.Flag, q.Help)
@@ -92,15 +100,16 @@ func (c *initCommand) gather() error {
 	if err != nil {
 		return err
 	}
-	if err := c.options.ChooseFiles(existing.Cluster, c.sheet != "" && !describesCluster, interactive); err != nil {
-		return err
-	}
 	if c.sheet != "" {
 		if err := c.readSheet(c.sheet); err != nil {
 			return err
 		}
 	}
-	missing := scaffold.Missing(c.questions, answered)
+	onlyHosts := c.sheet != "" && !describesCluster && (existing.Form != "" || c.options.Name == "")
+	if err := c.options.ChooseFiles(existing.Cluster, onlyHosts, interactive); err != nil {
+		return err
+	}
+	missing := scaffold.Missing(c.questions, c.options.Answered)
 	if len(missing) == 0 {
 		return nil
 	}
@@ -109,11 +118,11 @@ func (c *initCommand) gather() error {
 	}
 	c.interview = scaffold.NewInterview(os.Stdin, c.cmd.ErrOrStderr())
 	if c.sheet == "" {
-		if err := c.interview.One(c.cmd.Context(), "a CSV file of hosts; without one, all use DHCP", false, c.readSheet); err != nil {
+		if err := c.interview.One(c.cmd.Context(), "a CSV or .xlsx file of hosts; without one, all use DHCP", false, c.readSheet); err != nil {
 			return err
 		}
 	}
-	return c.interview.Ask(c.cmd.Context(), c.questions, answered)
+	return c.interview.Ask(c.cmd.Context(), c.questions, c.options.Answered)
 }
 
 func (c *initCommand) readSheet(path string) error {
@@ -121,17 +130,38 @@ func (c *initCommand) readSheet(path string) error {
 	if err != nil {
 		return exit.InvalidInput.Errorf("%s: %w", path, err)
 	}
-	hosts, findings := scaffold.ReadSheet(path, data)
+	s, findings := sheet.Read(path, data, c.reading)
+	c.printColumns(s)
+	if sites := s.Sites(); len(sites) > 1 {
+		findings.Errorf(sites[1].Name.Pos, codes.InvalidSheet, "the sheet lists %d sites, and a directory holds one cluster", len(sites)).
+			Fix(`if they do form one cluster, give --column "site=ignore"`)
+	}
+	options := c.options
+	if options.Hosts = s.Hosts; !findings.HasErrors() {
+		findings = append(findings, options.TakeClusterColumns()...)
+	}
 	if err := c.report(findings); err != nil {
 		return err
 	}
-	c.options.Hosts = hosts
+	c.options = options
 	return nil
+}
+
+func (c *initCommand) printColumns(s *sheet.Sheet) {
+	if len(s.Columns) == 0 {
+		return
+	}
+	w := tabwriter.NewWriter(c.cmd.ErrOrStderr(), 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "The columns of %s are read as:\n", prose.Line(s.Name))
+	for _, column := range s.Columns {
+		fmt.Fprintf(w, "  %d\t%.60s\t%s\n", column.Number, prose.Line(column.Heading()), column.Meaning())
+	}
+	_ = w.Flush()
 }
 
 // report prints findings about the sheet, with no source lines.
 func (c *initCommand) report(findings diag.List) error {
-	return reportFindings(c.cmd.ErrOrStderr(), manifest.Annotate(&cluster.Cluster{}, findings))
+	return reportFindings(c.cmd.ErrOrStderr(), scaffold.Fold(manifest.Annotate(&cluster.Cluster{}, findings), c.options.Hosts))
 }
 
 func (c *initCommand) write(format string) error {
@@ -143,7 +173,7 @@ func (c *initCommand) write(format string) error {
 	if err != nil {
 		return err
 	}
-	findings = draft.Trace(c.dir, result.Findings)
+	findings = scaffold.Fold(draft.Trace(c.dir, result.Findings), c.options.Hosts)
 	if err := reportFindings(c.cmd.ErrOrStderr(), findings); err != nil {
 		if c.interview != nil {
 			// One slip must not cost every other answer.

@@ -2,17 +2,15 @@ package scaffold
 
 import (
 	"cmp"
-	"fmt"
+	"regexp"
 	"slices"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/input/sheet"
 )
 
-const (
-	bondName = "bond0"
-	// maxInterfaceName is the kernel's limit.
-	maxInterfaceName = 15
-)
+// plainWord is a value that YAML may take for a number or a truth value.
+var plainWord = regexp.MustCompile(`^[a-z0-9]+$`)
 
 func (o *Options) agentConfig() *text {
 	t := &text{}
@@ -24,10 +22,10 @@ func (o *Options) agentConfig() *text {
 	} else if leader != nil {
 		t.from(leader.Addresses[0].Pos, "rendezvousIP: %v", leader.Addresses[0].V)
 	}
-	if len(o.NTP) > 0 {
+	if sources := o.timeSources(); len(sources) > 0 {
 		t.add("\nadditionalNTPSources:")
-		for _, source := range o.NTP {
-			t.from(flag("ntp"), "  - %v", source)
+		for _, source := range sources {
+			t.from(source.Pos, "  - %v", source.V)
 		}
 	}
 	if len(o.Hosts) == 0 {
@@ -50,12 +48,12 @@ func (o *Options) agentConfig() *text {
 hosts:`)
 	for _, h := range o.Hosts {
 		t.origin = h.Pos
-		h.write(t)
+		writeHost(t, h)
 	}
 	return t
 }
 
-func (h Host) write(t *text) {
+func writeHost(t *text, h sheet.Host) {
 	// The first key of the entry carries the list's dash.
 	lead := literal("  - ")
 	key := func() literal {
@@ -71,7 +69,7 @@ func (h Host) write(t *text) {
 	}
 	if h.Disk.OK() {
 		var value any = h.Disk.V
-		if (h.Hint == "minSizeGigabytes" || h.Hint == "rotational") && lettersAndDigits(h.Disk.V) == h.Disk.V {
+		if (h.Hint == "minSizeGigabytes" || h.Hint == "rotational") && plainWord.MatchString(h.Disk.V) {
 			value = literal(h.Disk.V)
 		}
 		t.from(h.Disk.Pos, "%vrootDeviceHints:\n      %v: %v", key(), h.Hint, value)
@@ -81,87 +79,83 @@ func (h Host) write(t *text) {
 		t.from(nic.Name.Pos, "      - name: %v", nic.Name.V)
 		t.from(nic.MAC.Pos, "        macAddress: %v", nic.MAC.V)
 	}
-	if len(h.NICs) > 0 && (len(h.Addresses) > 0 || h.Bond.OK() || h.VLAN.OK() || h.MTU.OK()) {
-		t.add("    networkConfig:\n      interfaces:")
-		h.writeRouting(t, h.writeInterfaces(t))
+	if h.BMC != nil {
+		writeBMC(t, h.BMC)
 	}
+	writeNetwork(t, h)
 }
 
-// writeInterfaces stacks NIC, bond and VLAN, and returns the name of the top one, which has the addresses.
-func (h Host) writeInterfaces(t *text) string {
-	top := h.NICs[0].Name.V
-	if h.Bond.OK() {
-		top = bondName
+// cabling writes the hosts section of agentgen.yaml, if the sheet has serial numbers or switch ports.
+func (o *Options) cabling(t *text) {
+	head := "\n# Which machine each host is, and where its cables end.\nhosts:"
+	for _, h := range o.Hosts {
+		if !h.Hostname.OK() || !isCabled(h) {
+			continue
+		}
+		if head != "" {
+			t.add(head)
+		}
+		head = ""
+		t.from(h.Hostname.Pos, "  %v:", h.Hostname.V)
+		if h.Serial.OK() {
+			t.from(h.Serial.Pos, "    serial: %v", h.Serial.V)
+		}
+		if slices.ContainsFunc(h.NICs, hasEnd) {
+			t.add("    interfaces:")
+		}
 		for _, nic := range h.NICs {
-			h.writeLink(t, nic.Name, "ethernet")
+			if hasEnd(nic) {
+				t.from(nic.Name.Pos, "      %v:", nic.Name.V)
+			}
+			if nic.Switch.OK() {
+				t.from(nic.Switch.Pos, "        switch: %v", nic.Switch.V)
+			}
+			if nic.Port.OK() {
+				t.from(nic.Port.Pos, "        port: %v", nic.Port.V)
+			}
 		}
-		h.writeLink(t, cluster.At(top, h.Bond.Pos), "bond")
-		t.from(h.Bond.Pos, "          link-aggregation:\n            mode: %v\n            options:\n              miimon: 100\n            port:", h.Bond.V)
-		for _, nic := range h.NICs {
-			t.from(nic.Name.Pos, "              - %v", nic.Name.V)
-		}
-	} else {
-		h.writeLink(t, h.NICs[0].Name, "ethernet")
-	}
-	if h.VLAN.OK() {
-		t.add("          ipv4:\n            enabled: false\n          ipv6:\n            enabled: false")
-		base := top
-		if top = fmt.Sprintf("%s.%d", base, h.VLAN.V); len(top) > maxInterfaceName {
-			top = fmt.Sprintf("vlan%d", h.VLAN.V)
-		}
-		h.writeLink(t, cluster.At(top, h.VLAN.Pos), "vlan")
-		t.from(h.VLAN.Pos, "          vlan:\n            base-iface: %v\n            id: %v", base, h.VLAN.V)
-	}
-	h.writeAddresses(t, "ipv4", true)
-	h.writeAddresses(t, "ipv6", false)
-	return top
-}
-
-func (h Host) writeLink(t *text, name cluster.Value[string], kind string) {
-	t.from(name.Pos, "        - name: %v\n          type: %v\n          state: up", name.V, kind)
-	if h.MTU.OK() {
-		t.from(h.MTU.Pos, "          mtu: %v", h.MTU.V)
 	}
 }
 
-func (h Host) writeAddresses(t *text, family string, is4 bool) {
-	addresses := slices.DeleteFunc(slices.Clone(h.Addresses), func(a Address) bool { return a.V.Is4() != is4 })
-	dhcp := is4 && len(h.Addresses) == 0
-	t.from(h.Pos, "          %v:\n            enabled: %v", family, literal(fmt.Sprint(dhcp || len(addresses) > 0)))
-	if dhcp {
-		t.add("            dhcp: true")
+func hasEnd(nic cluster.Interface) bool { return nic.Switch.OK() || nic.Port.OK() }
+func isCabled(h sheet.Host) bool        { return h.Serial.OK() || slices.ContainsFunc(h.NICs, hasEnd) }
+func hasBMC(h sheet.Host) bool          { return h.BMC != nil }
+func lacksPassword(h sheet.Host) bool   { return hasBMC(h) && h.BMC.Password == "" }
+
+// hostSettings writes what agentgen.yaml takes from the sheet.
+func (o *Options) hostSettings(t *text) {
+	if slices.ContainsFunc(o.Hosts, lacksPassword) {
+		t.add("\n# The sheet gives no password for some BMCs. Only \"agentgen boot\" needs it.")
+		t.from(toBeFilledIn, "secrets:\n  bmcPassword:\n    env: BMC_PASSWORD")
 	}
-	if len(addresses) == 0 {
-		return
+	o.cabling(t)
+}
+
+func writeBMC(t *text, bmc *cluster.BMC) {
+	t.from(bmc.Address.Pos, "    bmc:\n      address: %v", string(bmc.Address.V))
+	if bmc.Username != "" {
+		t.from(bmc.Address.Pos, "      username: %v", bmc.Username)
 	}
-	t.add("            dhcp: false")
-	if !is4 {
-		t.add("            autoconf: false")
+	if bmc.Password != "" {
+		t.from(bmc.Address.Pos, "      password: %v", string(bmc.Password))
 	}
-	t.add("            address:")
-	for _, a := range addresses {
-		t.from(a.Pos, "              - ip: %v\n                prefix-length: %v", a.V, a.Bits)
+	if bmc.Insecure {
+		t.add("      disableCertificateVerification: true")
 	}
 }
 
-func (h Host) writeRouting(t *text, via string) {
-	if len(h.Addresses) == 0 {
-		return
+// timeSources are those of the flag, or else all that the sheet names.
+func (o *Options) timeSources() (sources []cluster.Value[string]) {
+	for _, source := range o.NTP {
+		sources = append(sources, cluster.At(source, flag("ntp")))
 	}
-	if len(h.DNS) > 0 {
-		t.from(h.DNS[0].Pos, "      dns-resolver:\n        config:\n          server:")
-	}
-	for _, server := range h.DNS {
-		t.from(server.Pos, "            - %v", server.V)
-	}
-	if len(h.Gateways) > 0 {
-		t.add("      routes:\n        config:")
-	}
-	for _, gateway := range h.Gateways {
-		destination := "::/0"
-		if gateway.V.Is4() {
-			destination = "0.0.0.0/0"
+	seen := map[string]bool{}
+	for _, h := range o.Hosts {
+		for _, source := range h.NTP {
+			if len(o.NTP) == 0 && !seen[source.V] {
+				seen[source.V], sources = true, append(sources, source)
+			}
 		}
-		t.from(gateway.Pos, "          - destination: %v\n            next-hop-address: %v\n            next-hop-interface: %v", destination, gateway.V, via)
 	}
+	return sources
 }

@@ -1,6 +1,8 @@
 package scaffold
 
 import (
+	"slices"
+
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 )
@@ -25,6 +27,6 @@ func (o *Options) ChooseFiles(existing *cluster.Cluster, onlyHosts, canAsk bool)
 	if settings != "" && o.Release != "" {
 		return manifest.ExistsError(settings)
 	}
-	o.NoSettings = settings != "" || o.HostsOnly && o.Release == ""
+	o.NoSettings = settings != "" || o.HostsOnly && o.Release == "" && !slices.ContainsFunc(o.Hosts, isCabled) && !slices.ContainsFunc(o.Hosts, lacksPassword)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"agentgen/internal/shared/plan"
@@ -132,6 +133,9 @@ func (o *Options) platform(t *text) {
 	t.from(flag("ingress-vip"), "    ingressVIPs:")
 	for _, vip := range o.IngressVIPs {
 		t.from(flag("ingress-vip"), "      - %v", vip)
+	}
+	if slices.ContainsFunc(o.Hosts, hasBMC) {
+		t.add("    # The hosts' BMCs boot them from virtual media, which needs no network of its own.\n    provisioningNetwork: Disabled")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -42,11 +43,42 @@ func (q Question) Answer(values []string) error {
 
 // Questions returns those that fill in o, in the order in which they are asked. The sheet is not among them.
 func (o *Options) Questions() []Question {
+	questions := o.plainQuestions()
+	for i, q := range questions {
+		questions[i].Set = func(answer string) error {
+			before := *o
+			if err := q.Set(answer); err != nil {
+				*o = before
+				return err
+			}
+			// Copies of o keep the map that they have.
+			o.answers = with(o.answers, q.Flag, answer)
+			return nil
+		}
+	}
+	return questions
+}
+
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	grown := map[K]V{}
+	maps.Copy(grown, m)
+	grown[key] = value
+	return grown
+}
+
+// Answered reports whether a flag, the terminal or the sheet has answered a question.
+func (o *Options) Answered(name string) bool {
+	_, given := o.answers[name]
+	return given || o.cells[flag(name)] != diag.Pos{}
+}
+
+func (o *Options) plainQuestions() []Question {
 	yes, no := func() bool { return true }, func() bool { return false }
 	whole := func() bool { return !o.HostsOnly }
 	unlisted := func() bool { return whole() && len(o.Hosts) == 0 }
 	dynamic := func() bool { return o.leader() == nil }
 	several := func() bool { return whole() && o.replicas()[plan.Master] > 1 }
+	untimed := func() bool { return whole() && len(o.timeSources()) == 0 }
 	hasVIP := func() bool { return len(o.APIVIPs) > 0 }
 	return []Question{
 		{"name", "the cluster's name, such as prod1", "name", setText(&o.Name), whole, yes},
@@ -62,7 +94,7 @@ func (o *Options) Questions() []Question {
 		{"ingress-vip", "an unused address for applications", "ips", setAddrs(&o.IngressVIPs), hasVIP, yes},
 		{"gateway", "the gateway of static hosts whose rows give none", "ips", setAddrs(&o.Gateways), no, no},
 		{"dns", "the name servers of static hosts whose rows give none", "ips", setAddrs(&o.DNS), no, no},
-		{"ntp", "time servers", "hosts", setList(&o.NTP, func(s string) (string, error) { return s, nil }, ""), whole, no},
+		{"ntp", "time servers", "hosts", setList(&o.NTP, func(s string) (string, error) { return s, nil }, ""), untimed, no},
 		{"pull-secret", "the file that holds the pull secret", "file", setFile(&o.PullSecret), whole, no},
 		{"ssh-key", "the file that holds the SSH public key, such as ~/.ssh/id_ed25519.pub", "file", setFile(&o.SSHKey), whole, no},
 	}

@@ -2,6 +2,7 @@
 package scaffold
 
 import (
+	"cmp"
 	_ "embed"
 	"net/netip"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/schema"
+	"agentgen/internal/input/sheet"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -35,9 +37,12 @@ type Options struct {
 	NTP           []string
 	PullSecret    plan.Secret
 	SSHKey        plan.Secret
-	Hosts         []Host
+	Hosts         []sheet.Host
 	// HostsOnly leaves out install-config.yaml, and NoSettings agentgen.yaml.
 	HostsOnly, NoSettings bool
+	// answers holds each accepted answer as it was typed, and cells the place of those that the sheet gave, by flag.
+	answers map[string]string
+	cells   map[diag.Pos]diag.Pos
 }
 
 // Draft is a directory's files before they are written.
@@ -49,7 +54,8 @@ type Draft struct {
 
 // New drafts the files. Its findings are about what the sheet and the options leave undecided.
 func New(o Options) (*Draft, diag.List) {
-	findings := o.completeHosts()
+	findings := o.TakeClusterColumns()
+	findings = append(findings, o.completeHosts()...)
 	findings = append(findings, o.blankVLANs()...)
 	d := &Draft{origins: map[string][]diag.Pos{}}
 	if !o.HostsOnly {
@@ -57,7 +63,17 @@ func New(o Options) (*Draft, diag.List) {
 	}
 	d.add("agent-config.yaml", o.agentConfig())
 	if !o.NoSettings {
-		d.add("agentgen.yaml", o.settings())
+		t := o.settings()
+		o.hostSettings(t)
+		d.add("agentgen.yaml", t)
+	} else if i := slices.IndexFunc(o.Hosts, isCabled); i >= 0 {
+		findings.Warnf(o.Hosts[i].Pos, codes.IgnoredField, "the serial numbers and switch ports are not kept, since agentgen.yaml is already there").
+			Fix("run init again with --update, which adds them to it")
+	}
+	for _, origins := range d.origins {
+		for i, origin := range origins {
+			origins[i] = cmp.Or(o.cells[origin], origin)
+		}
 	}
 	return d, findings
 }
@@ -117,17 +133,14 @@ func (o *Options) completeHosts() (findings diag.List) {
 	o.Hosts = slices.Clone(o.Hosts)
 	for i := range o.Hosts {
 		h := &o.Hosts[i]
-		h.Addresses = slices.Clone(h.Addresses)
-		for j, a := range h.Addresses {
-			if a.Bits > 0 {
-				continue
-			}
-			if n := slices.IndexFunc(o.MachineNetworks, func(p netip.Prefix) bool { return p.Contains(a.V) }); n >= 0 {
-				h.Addresses[j].Bits = o.MachineNetworks[n].Bits()
-				continue
-			}
-			findings.Errorf(a.Pos, codes.InvalidSheet, "%s has no prefix length", a.V).WithValue(a.V.String()).
-				Fix("write it as %s/24, add a netmask column, or give a --machine-network that holds it", a.V)
+		h.Further = slices.Clone(h.Further)
+		findings = append(findings, o.completeAddresses(&h.Network)...)
+		for j := range h.Further {
+			findings = append(findings, o.completeAddresses(&h.Further[j])...)
+		}
+		findings = append(findings, stackOf(*h).findings...)
+		if isCabled(*h) && !h.Hostname.OK() {
+			findings.Warnf(h.Pos, codes.IgnoredField, "this host has no hostname, so its serial number and switch ports are not kept").Fix("give it one")
 		}
 		if len(h.Addresses) == 0 {
 			if given := slices.Concat(h.Gateways, h.DNS); len(given) > 0 {
@@ -142,9 +155,24 @@ func (o *Options) completeHosts() (findings diag.List) {
 		if len(h.DNS) == 0 {
 			h.DNS = fromFlag("dns", o.DNS)
 		}
-		if len(h.NICs) > 1 && !h.Bond.OK() {
-			findings.Warnf(h.NICs[1].MAC.Pos, codes.IgnoredField, "this host has several MACs and no bond mode, so only the first NIC is configured").
-				Fix("give a bond mode if the NICs form a bond")
+	}
+	return findings
+}
+
+func (o *Options) completeAddresses(n *sheet.Network) (findings diag.List) {
+	n.Addresses = slices.Clone(n.Addresses)
+	for i, a := range n.Addresses {
+		known := slices.IndexFunc(o.MachineNetworks, func(p netip.Prefix) bool { return p.Contains(a.V) })
+		switch {
+		case a.Bits > 0:
+		case known >= 0:
+			n.Addresses[i].Bits = o.MachineNetworks[known].Bits()
+		case n.Name != "":
+			findings.Errorf(a.Pos, codes.InvalidSheet, "%s has no prefix length", a.V).WithValue(a.V.String()).
+				Fix(`write it as %s/24, or add a column "%s netmask"`, a.V, n.Name)
+		default:
+			findings.Errorf(a.Pos, codes.InvalidSheet, "%s has no prefix length", a.V).WithValue(a.V.String()).
+				Fix("write it as %s/24, add a netmask column, or give a --machine-network that holds it", a.V)
 		}
 	}
 	return findings
@@ -157,8 +185,8 @@ func (o *Options) blankVLANs() (findings diag.List) {
 		if len(h.Addresses) == 0 {
 			continue
 		}
-		subnet := h.Addresses[0].subnet()
-		if vlan := tagged[subnet]; h.vlanBlank && vlan.OK() {
+		subnet := h.Addresses[0].Subnet()
+		if vlan := tagged[subnet]; h.VLANBlank && vlan.OK() {
 			findings.Warnf(h.Pos, codes.ConflictingValues, "this host has no VLAN, though %s is VLAN %d for a host above", subnet, vlan.V).
 				Also(vlan.Pos, "that host's VLAN").Fix(`fill it in, or write "native" if this host's port is untagged`)
 		} else if h.VLAN.OK() {
@@ -200,10 +228,10 @@ func (o *Options) replicas() map[plan.Role]int {
 }
 
 // leader is the host that holds the rendezvous address: the one that was named, else the first static control plane host.
-func (o *Options) leader() *Host {
+func (o *Options) leader() *sheet.Host {
 	for _, role := range []plan.Role{plan.Master, ""} {
 		for i, h := range o.Hosts {
-			holds := slices.ContainsFunc(h.Addresses, func(a Address) bool { return !o.RendezvousIP.IsValid() || a.V == o.RendezvousIP })
+			holds := slices.ContainsFunc(h.Addresses, func(a sheet.Address) bool { return !o.RendezvousIP.IsValid() || a.V == o.RendezvousIP })
 			if holds && h.Role.V == role {
 				return &o.Hosts[i]
 			}
@@ -221,7 +249,7 @@ func (o *Options) machineNetworks() []cluster.Value[netip.Prefix] {
 	if leader := o.leader(); leader != nil && len(networks) == 0 {
 		for _, a := range leader.Addresses {
 			if !slices.ContainsFunc(networks, func(n cluster.Value[netip.Prefix]) bool { return n.V.Addr().Is4() == a.V.Is4() }) {
-				networks = append(networks, cluster.At(a.subnet(), a.Pos))
+				networks = append(networks, cluster.At(a.Subnet(), a.Pos))
 			}
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"agentgen/internal/input/manifest"
+	"agentgen/internal/input/sheet"
+	"agentgen/pkg/diag"
 	"agentgen/pkg/yamltree"
 )
 
@@ -22,13 +24,18 @@ func sample(t testing.TB) string {
 	return string(data)
 }
 
+func readHosts(file string, data []byte, columns ...string) ([]sheet.Host, diag.List) {
+	s, findings := sheet.Read(file, data, sheet.Options{Columns: columns})
+	return s.Hosts, findings
+}
+
 // convert returns the agent-config.yaml for a sheet, and every finding on the way.
-func convert(sheet string) (config, findings string) {
-	hosts, read := ReadSheet("hosts.csv", []byte(sheet))
+func convert(text string, columns ...string) (config, findings string) {
+	hosts, read := readHosts("hosts.csv", []byte(text), columns...)
 	if read.HasErrors() {
 		return "", read.String()
 	}
-	draft, completed := New(Options{Hosts: hosts, HostsOnly: true, NoSettings: true})
+	draft, completed := New(Options{Hosts: hosts, HostsOnly: true})
 	return string(draft.Files[0].Content), append(read, completed...).String()
 }
 
@@ -81,10 +88,10 @@ func TestPrefixLengthsFromSeveralCells(t *testing.T) {
 		{"IP,prefix", "192.0.2.21 198.51.100.21,25 26", "192.0.2.0/25 198.51.100.0/26 "},
 		{"IP,prefix", "192.0.2.21 198.51.100.21,25", "192.0.2.0/25 198.51.100.0/25 "},
 	} {
-		hosts, findings := ReadSheet("f", []byte("MAC,"+tc.headings+"\n525400000001,"+tc.cells))
+		hosts, findings := readHosts("f", []byte("MAC,"+tc.headings+"\n525400000001,"+tc.cells))
 		var got strings.Builder
 		for _, a := range hosts[0].Addresses {
-			got.WriteString(a.subnet().String() + " ")
+			got.WriteString(a.Subnet().String() + " ")
 		}
 		if got.String() != tc.want || len(findings) > 0 {
 			t.Errorf("%s gives %s, want %s\n%s", tc.cells, &got, tc.want, findings)
@@ -95,19 +102,19 @@ func TestPrefixLengthsFromSeveralCells(t *testing.T) {
 func TestSheetFindings(t *testing.T) {
 	const head = "hostname,role,MAC,address,VLAN,bond,disk,notes\n"
 	for sheet, want := range map[string]string{
-		"PK\x03\x04":           "workbook",
-		"a,b\n1,2\n":           "no row has the headings",
-		head:                   "lists no hosts",
-		"MAC,role,role\n":      "1:10: error[invalid-sheet]: the column \"role\" gives the role a second time",
-		"MAC,role,gatway\n":    `did you mean "gateway"`,
-		"MAC,role,BMC MAC\n":   "column 3, \"BMC MAC\", is not read",
-		head + "a,master\n":    "2:1: error[invalid-sheet]: this host has no MAC",
-		head + "Total: 3\n":    "not read as a host",
-		head + "a,,5.254E+11":  "2:4: error[invalid-sheet]: \"5.254E+11\" is not a MAC address: the spreadsheet took it for a number",
-		head + "a,,52:54:00":   `"52:54:00" is not a MAC`,
-		head + "a,boss,@":      `"boss" is not a role`,
-		head + "a,,@,10.0.0":   `"10.0.0" is not an IP address`,
-		head + "a,,@,10.0.0.1": "10.0.0.1 has no prefix length",
+		"PK\x03\x04":              "workbook",
+		"a,b\n1,2\n":              "no row has the headings",
+		head:                      "lists no hosts",
+		"MAC,role,role\n":         "1:10: error[invalid-sheet]: the column \"role\" gives the role a second time",
+		"MAC,role,gatway\n":       `did you mean "gateway"`,
+		"MAC,role,colour\n@,,red": "column 3, \"colour\", is not read",
+		head + "a,master\n":       "2:1: error[invalid-sheet]: this host has no MAC",
+		head + "Total: 3\n":       "not read as a host",
+		head + "a,,5.254E+11":     "2:4: error[invalid-sheet]: \"5.254E+11\" is not a MAC address: the spreadsheet took it for a number",
+		head + "a,,52:54:00":      `"52:54:00" is not a MAC`,
+		head + "a,boss,@":         `"boss" is not a role`,
+		head + "a,,@,10.0.0":      `"10.0.0" is not an IP address`,
+		head + "a,,@,10.0.0.1":    "10.0.0.1 has no prefix length",
 
 		head + "a,,@,10.0.0.1/255.0.255.0": "is not a prefix length",
 		head + "a,,@,,5000":                `"5000" is not a valid VLAN`,
@@ -118,7 +125,7 @@ func TestSheetFindings(t *testing.T) {
 		head + "a,,@\n#,,,,,,,\"later\nb,,5254.0000.0002\n":              "takes in the rows below",
 		"MAC,role,\"notes\n@,master,19\"\n@,master\n":                    "takes in the rows below",
 		"a,master,@\n" + head + "b,,@":                                   "1:1: error[invalid-sheet]: this row has a MAC, and stands above the headings",
-		"MAC,IP,IP (storage)\n@":                                         "is read as a further address on the same network",
+		"MAC,IP,IP (storage)\n@,,10.0.0.1":                               "no column gives that a VLAN or a NIC",
 		head + "a,,@ 525400000002,,,4\n,,525400000003":                   "is read as a further port of the bond of a",
 		head + "a,,@,,7,4\n,,525400000003,,8":                            "with another VLAN",
 		head + `a,,@,,"1,100"`:                                           "is read as VLAN 1100",
@@ -150,7 +157,7 @@ func TestReplicas(t *testing.T) {
 		for _, letter := range hosts {
 			sheet += "525400000001," + map[rune]string{'m': "master", 'w': "worker", 'a': "arbiter"}[letter] + "\n"
 		}
-		read, _ := ReadSheet("f", []byte(sheet))
+		read, _ := readHosts("f", []byte(sheet))
 		count := (&Options{Hosts: read}).replicas()
 		if got := fmt.Sprint(count["master"], count["arbiter"], count["worker"]); got != want {
 			t.Errorf("%q gives %s, want %s", hosts, got, want)
@@ -163,7 +170,7 @@ func FuzzSheet(f *testing.F) {
 	f.Add(sample(f))
 	f.Add("title\n\nName;NIC;MAC;IP;mask;MTU;disk\n\"a: b\n- c\";x;525400000001;10.0.0.1;8;9000;rotational=no\n")
 	f.Fuzz(func(t *testing.T, sheet string) {
-		hosts, findings := ReadSheet("hosts.csv", []byte(sheet))
+		hosts, findings := readHosts("hosts.csv", []byte(sheet))
 		if findings.HasErrors() || len(hosts) > manifest.MaxHosts {
 			return
 		}

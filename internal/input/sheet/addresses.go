@@ -1,4 +1,4 @@
-package scaffold
+package sheet
 
 import (
 	"net"
@@ -8,24 +8,28 @@ import (
 )
 
 // addresses reads each address, with the prefix length or netmask that follows it or stands in the prefix columns.
-func (r row) addresses() []Address {
-	words, prefixes := r.words(colAddress, ",;|"), r.words(colPrefix, ",;|")
-	if !slices.Contains(r.columns, colAddress) {
+func (e entry) addresses(network string) []Address {
+	words, prefixes := e.words(network, colAddress, ",;|"), e.words(network, colPrefix, ",;|")
+	if len(e.in(network, colAddress)) == 0 && slices.ContainsFunc(prefixes, func(c cell) bool { return isHostWithLength(c.text) }) {
 		// A column headed CIDR holds the address when no other does.
 		words, prefixes = prefixes, nil
 	}
 	var addresses []Address
 	for _, c := range joinNetmasks(words) {
 		text, length, inline := strings.Cut(c.text, "/")
-		if ip, ok := r.ip(cell{text, c.pos}); ok && inline {
-			addresses = append(addresses, Address{ip, r.prefixLength(cell{length, c.pos}, ip.V)})
+		if ip, ok := e.ip(c.with(text)); ok && inline {
+			addresses = append(addresses, Address{ip, e.prefixLength(c.with(length), ip.V)})
 		} else if ok {
 			addresses = append(addresses, Address{Value: ip})
 		}
 	}
-	r.takePrefixes(addresses, prefixes, false)
-	r.takePrefixes(addresses, prefixes, true)
+	e.takePrefixes(addresses, prefixes, false)
+	e.takePrefixes(addresses, prefixes, true)
 	return addresses
+}
+
+func isHostWithLength(text string) bool {
+	return strings.Contains(text, "/") && isIP(text) && !isSubnet(text)
 }
 
 func isNetmask(text string) bool { return strings.HasPrefix(text, "255.") }
@@ -44,7 +48,7 @@ func joinNetmasks(words []cell) []cell {
 }
 
 // takePrefixes gives one family's addresses their lengths from the prefix columns: one each, or else the one that all agree on.
-func (r row) takePrefixes(addresses []Address, prefixes []cell, is6 bool) {
+func (e entry) takePrefixes(addresses []Address, prefixes []cell, is6 bool) {
 	var family []*Address
 	for i := range addresses {
 		if addresses[i].V.Is6() == is6 {
@@ -61,10 +65,10 @@ func (r row) takePrefixes(addresses []Address, prefixes []cell, is6 bool) {
 			own = prefixes[i : i+1]
 		}
 		for _, c := range own {
-			if bits := r.prefixLength(c, a.V); a.Bits == 0 {
+			if bits := e.prefixLength(c, a.V); a.Bits == 0 {
 				a.Bits = bits
 			} else if bits != a.Bits {
-				r.bad(c, "the length that "+own[0].text+" gives for "+a.V.String(), "make the two cells agree")
+				e.bad(c, "the length that "+own[0].text+" gives for "+a.V.String(), "make the two cells agree")
 			}
 		}
 	}
@@ -80,14 +84,14 @@ func isLengthOf(text string, is6 bool) bool {
 }
 
 // prefixLength reads 24, /24, 255.255.255.0 or 192.0.2.0/24.
-func (r row) prefixLength(c cell, of netip.Addr) int {
+func (e entry) prefixLength(c cell, of netip.Addr) int {
 	text := c.text[strings.LastIndexByte(c.text, '/')+1:]
 	bits := wholeNumber(text)
 	if mask, err := netip.ParseAddr(text); err == nil && mask.Is4() && of.Is4() {
 		bits, _ = net.IPMask(mask.AsSlice()).Size()
 	}
 	if bits < 1 || bits > of.BitLen() {
-		r.bad(c, "a prefix length or netmask for "+of.String(), "write it as 24 or 255.255.255.0")
+		e.bad(c, "a prefix length or netmask for "+of.String(), "write it as 24 or 255.255.255.0")
 		return of.BitLen()
 	}
 	return bits
