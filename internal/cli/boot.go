@@ -167,7 +167,7 @@ func (b *booting) serveAndBoot(ctx context.Context, site input.Site, targets []r
 	if err := b.ask(site.Cluster, targets); err != nil {
 		return err
 	}
-	media, err := b.openMedia(b.cmd, site, server)
+	media, err := b.openMedia(b.cmd, site, server.Folder)
 	if err != nil {
 		return err
 	}

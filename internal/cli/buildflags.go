@@ -58,10 +58,13 @@ func optionalBool(cmd *cobra.Command, target **bool, name, usage string) {
 }
 
 // openMedia finds the site's base ISO. server is nil unless the outputs are served. The caller closes the media.
-func (a *app) openMedia(cmd *cobra.Command, site input.Site, server *serve.Server) (*build.Media, error) {
+func (a *app) openMedia(cmd *cobra.Command, site input.Site, server *serve.Folder) (*build.Media, error) {
 	options := build.Options{Log: a.log, Progress: os.Stderr}
 	if server != nil {
 		options.ServedAt = server.BaseURL
+	}
+	if a.several != nil {
+		options.Pool = &a.several.pool
 	}
 	media, err := build.Open(cmd.Context(), site, options)
 	if err != nil {

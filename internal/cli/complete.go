@@ -10,6 +10,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input"
+	"agentgen/internal/input/fleet"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/windows"
@@ -51,6 +52,8 @@ func (a *app) completion(f *pflag.Flag) cobra.CompletionFunc {
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	case "base-iso", "iso":
 		return cobra.FixedCompletions([]string{"iso"}, cobra.ShellCompDirectiveFilterFileExt)
+	case "site":
+		return a.completeSite
 	case "host", "include":
 		return a.completeFrom(cobra.ShellCompDirectiveNoFileComp, hostNames(""))
 	case "hostname", "disk", "clear", "keep":
@@ -64,11 +67,15 @@ func (a *app) completion(f *pflag.Flag) cobra.CompletionFunc {
 // completeFrom reads --dir, with no secret and no word of its mistakes.
 func (a *app) completeFrom(directive cobra.ShellCompDirective, names func(*cluster.Cluster) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (matches []string, _ cobra.ShellCompDirective) {
-		site, err := input.Load(cmd.Context(), os.DirFS(filepath.Clean(a.dir)), a.dir, manifest.Flags{Secrets: manifest.SecretsUnread})
+		clusters, err := a.glance(cmd)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		for _, name := range names(site.Cluster) {
+		var all []string
+		for _, c := range clusters {
+			all = append(all, names(c)...)
+		}
+		for _, name := range all {
 			// Some shells evaluate what they are offered.
 			if host, _, _ := strings.Cut(name, "="); strings.HasPrefix(name, typed) && plan.HostnameFault(host) == "" {
 				matches = append(matches, name)
@@ -76,6 +83,26 @@ func (a *app) completeFrom(directive cobra.ShellCompDirective, names func(*clust
 		}
 		return matches, directive
 	}
+}
+
+func (a *app) completeSite(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	a.sites = nil
+	return a.completeFrom(cobra.ShellCompDirectiveNoFileComp, func(c *cluster.Cluster) []string { return strings.Fields(c.FleetSite) })(cmd, args, typed)
+}
+
+// glance reads the cluster, or the chosen sites of a fleet. Unlike load, it never writes.
+func (a *app) glance(cmd *cobra.Command) ([]*cluster.Cluster, error) {
+	flags := manifest.Flags{Secrets: manifest.SecretsUnread}
+	top, folder := fleet.Find(a.dir)
+	if top == "" {
+		site, err := input.Load(cmd.Context(), os.DirFS(filepath.Clean(a.dir)), a.dir, flags)
+		return []*cluster.Cluster{site.Cluster}, err
+	}
+	f, err := fleet.Load(cmd.Context(), top, flags)
+	if err == nil {
+		err = f.Choose(append(strings.Fields(folder), a.sites...))
+	}
+	return f.Clusters(), err
 }
 
 func hostNames(endings ...string) func(*cluster.Cluster) []string {

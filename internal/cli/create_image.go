@@ -79,7 +79,7 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 		if site.Settings.AutoInstall {
 			a.log.Warn("hosts that boot this image erase their installation disks with no further question, once all are ready")
 		}
-		if err := listOutputs(cmd.OutOrStdout(), *format, written); err != nil || *format == "json" {
+		if err := listOutputs(cmd.OutOrStdout(), *format, written); err != nil || *format == "json" || a.several != nil {
 			return err
 		}
 		return printLink(cmd, media, "Boot "+prose.Count(site.ExpectedHosts(), "host")+" from it, then open")

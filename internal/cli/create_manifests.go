@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/scaffold"
+	"agentgen/internal/output"
 )
 
 func init() {
@@ -34,6 +38,9 @@ From then on, agentgen builds from those manifests and not from install-config.y
 		if err != nil {
 			return err
 		}
+		if c.FleetSite != "" {
+			return exportSite(cmd, c.Cluster, files, *format)
+		}
 		paths, err := manifest.WriteExport(cmd.Context(), a.dir, files)
 		if err != nil {
 			return err
@@ -45,6 +52,19 @@ From then on, agentgen builds from those manifests and not from install-config.y
 		return listOutputs(cmd.OutOrStdout(), *format, paths)
 	}
 	return cmd
+}
+
+// exportSite writes the manifests among the site's outputs, since a fleet is not built from them.
+func exportSite(cmd *cobra.Command, c *cluster.Cluster, manifests []manifest.File, format string) error {
+	var files []output.File
+	for _, m := range manifests {
+		files = append(files, output.Bytes(filepath.Join(c.Dir, output.OwnFolder, m.Name), 0o600, m.Content))
+	}
+	written, err := output.For(c).Write(cmd.Context(), files...)
+	if err != nil {
+		return err
+	}
+	return listOutputs(cmd.OutOrStdout(), format, written)
 }
 
 func newAgentConfigTemplate(a *app) *cobra.Command {

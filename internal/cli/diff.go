@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/input/fleet"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/diff"
 	"agentgen/internal/shared/redact"
@@ -53,7 +54,8 @@ Of a secret it says only that it differs. Nothing is written or downloaded.`,
 }
 
 func (a *app) side(cmd *cobra.Command, path string, flags manifest.Flags) (diff.Side, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+	_, folder := fleet.Find(path)
+	if info, err := os.Stat(path); folder == "" && (err != nil || !info.IsDir()) {
 		return diff.OfImage(path)
 	}
 	site, err := a.loadDir(cmd, path, flags)

@@ -35,12 +35,18 @@ func wantsJSON(args []string) bool {
 	return slices.Contains(args, "--format=json") || i >= 0 && strings.Join(args[i+1:min(i+2, len(args))], "") == "json"
 }
 
-// writeFailure is the JSON of a command that failed before it printed any.
-func writeFailure(w io.Writer, err error, class exit.Class) error {
+// failure is the JSON of a command that failed before it printed any.
+type failure struct {
+	Error    string     `json:"error"`
+	ExitCode exit.Class `json:"exitCode"`
+	Findings diag.List  `json:"findings,omitempty"`
+}
+
+// newFailure is nil if err is.
+func newFailure(err error, class exit.Class) *failure {
+	if err == nil {
+		return nil
+	}
 	invalid, _ := errors.AsType[invalidInput](err)
-	return writeJSON(w, struct {
-		Error    string     `json:"error"`
-		ExitCode exit.Class `json:"exitCode"`
-		Findings diag.List  `json:"findings,omitempty"`
-	}{err.Error(), class, invalid.findings})
+	return &failure{err.Error(), class, invalid.findings}
 }

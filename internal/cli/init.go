@@ -14,7 +14,6 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/scaffold"
 	"agentgen/internal/input/sheet"
-	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
@@ -34,6 +33,8 @@ type initCommand struct {
 	reading sheet.Options
 	// interview is nil unless questions were asked.
 	interview *scaffold.Interview
+	// fleet is nil unless the sheet is a fleet's.
+	fleet *fleetSheet
 }
 
 func newInit(a *app) *cobra.Command {
@@ -45,7 +46,9 @@ flags leave open. It checks the result first, writes nothing if that has an erro
 
 With --hosts, the hosts come from a CSV file or a workbook, with headings such as hostname, role, MAC, Mgmt IP, gateway, DNS,
 VLAN, bond mode, disk, Storage IP and iDRAC IP. init prints how it read each column, and --column overrules that.
-If install-config.yaml is already there, or --hosts is all you give, only agent-config.yaml is written.`,
+If install-config.yaml is already there, or --hosts is all you give, only agent-config.yaml is written.
+
+A sheet with a site column makes a fleet: one cluster for each site, named after it.`,
 		Example: `  agentgen init --dir prod1 --name prod1 --base-domain example.com --release 4.21.0 --hosts hosts.csv \
     --api-vip 192.0.2.5 --ingress-vip 192.0.2.6 --pull-secret pull-secret.json --ssh-key ~/.ssh/id_ed25519.pub`,
 		Args: cobra.NoArgs,
@@ -64,6 +67,9 @@ If install-config.yaml is already there, or --hosts is all you give, only agent-
 	c.cmd.RunE = func(*cobra.Command, []string) error {
 		if err := c.gather(); err != nil {
 			return err
+		}
+		if c.fleet != nil {
+			return c.writeFleet(*format)
 		}
 		return c.write(*format)
 	}
@@ -105,6 +111,9 @@ func (c *initCommand) gather() error {
 			return err
 		}
 	}
+	if c.fleet != nil {
+		return c.askAboutFleet()
+	}
 	onlyHosts := c.sheet != "" && !describesCluster && (existing.Form != "" || c.options.Name == "")
 	if err := c.options.ChooseFiles(existing.Cluster, onlyHosts, interactive); err != nil {
 		return err
@@ -122,6 +131,9 @@ func (c *initCommand) gather() error {
 			return err
 		}
 	}
+	if c.fleet != nil {
+		return c.askAboutFleet()
+	}
 	return c.interview.Ask(c.cmd.Context(), c.questions, c.options.Answered)
 }
 
@@ -132,9 +144,10 @@ func (c *initCommand) readSheet(path string) error {
 	}
 	s, findings := sheet.Read(path, data, c.reading)
 	c.printColumns(s)
-	if sites := s.Sites(); len(sites) > 1 {
-		findings.Errorf(sites[1].Name.Pos, codes.InvalidSheet, "the sheet lists %d sites, and a directory holds one cluster", len(sites)).
-			Fix(`if they do form one cluster, give --column "site=ignore"`)
+	if sites := s.Sites(); c.wantsFleet(sites) {
+		// Its findings come with those of the whole fleet.
+		c.fleet, c.options.Hosts = &fleetSheet{path, data, sites}, s.Hosts
+		return nil
 	}
 	options := c.options
 	if options.Hosts = s.Hosts; !findings.HasErrors() {

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/redact"
 	"agentgen/internal/shared/version"
 )
@@ -28,6 +29,7 @@ type app struct {
 	dir string
 	// authDir is --auth-dir.
 	authDir string
+	fleetState
 	// log writes to standard error.
 	log *logrus.Logger
 	// secrets are those of the arguments, and of what has been read. mu guards them.
@@ -99,7 +101,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	a.log.Error(err)
 	if wantsJSON(args) && !printed.used {
-		_ = writeFailure(stdout, err, class) // The exit code is the first failure's.
+		_ = writeJSON(stdout, newFailure(err, class)) // The exit code is the first failure's.
 	}
 	if class == exit.Usage {
 		a.log.Infof("See '%s --help'.", cmd.CommandPath())
@@ -115,6 +117,8 @@ func newRoot(a *app) *cobra.Command {
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Args:          knownSubcommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		PersistentPreRunE: func(*cobra.Command, []string) error {
 			parsed, err := logrus.ParseLevel(level)
 			if err != nil {
@@ -127,11 +131,14 @@ func newRoot(a *app) *cobra.Command {
 	root.SetVersionTemplate("agentgen {{.Version}}\n")
 	root.PersistentFlags().StringVar(&a.dir, "dir", ".", "the cluster's directory")
 	root.PersistentFlags().StringVar(&a.authDir, "auth-dir", "", "where the cluster's secrets are kept (default DIR/auth)")
+	root.PersistentFlags().StringSliceVar(&a.sites, "site", nil, "in a fleet, the site with this `NAME`, or those that match it, as in 'store*' (repeatable)")
 	root.PersistentFlags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
 	for _, r := range registered {
 		group(root, r.parent).AddCommand(r.build(a))
 	}
+	root.SetFlagErrorFunc(subcommandFirst)
 	explainStrayDirectory(root)
+	a.repeatForSites(root)
 	a.addCompletions(root)
 	return root
 }
@@ -146,13 +153,9 @@ func group(root *cobra.Command, path string) *cobra.Command {
 			next = &cobra.Command{
 				Use:   word,
 				Short: groups[strings.Join(words[:i+1], " ")],
-				Args:  cobra.NoArgs,
+				Args:  knownSubcommand,
 				RunE: func(cmd *cobra.Command, _ []string) error {
-					var names []string
-					for _, c := range cmd.Commands() {
-						names = append(names, c.Name())
-					}
-					return exit.Usage.Errorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
+					return exit.Usage.Errorf("%s needs one of: %s", cmd.CommandPath(), prose.List(subcommands(cmd)))
 				},
 			}
 			parent.AddCommand(next)

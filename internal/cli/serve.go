@@ -1,17 +1,27 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/boot/serve"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/build"
+	"agentgen/internal/shared/exit"
 )
 
 func init() { register("", newServe) }
+
+const (
+	servedImagesErase = "hosts that boot these images erase their installation disks with no further question, once all are ready"
+	listening         = "Listening on %s. Keep this running while any host runs from the full ISO; Ctrl-C stops it."
+)
 
 func newServe(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -36,10 +46,12 @@ a password.`,
 		}
 		defer server.Close()
 		site, err := a.loadValid(cmd, *flags)
-		if err != nil {
+		if sites, ok := errors.AsType[*severalSites](err); ok {
+			return a.serveSites(cmd, server, sites, *flags, *format)
+		} else if err != nil {
 			return err
 		}
-		media, err := a.openMedia(cmd, site, server)
+		media, err := a.openMedia(cmd, site, server.Folder)
 		if err != nil {
 			return err
 		}
@@ -57,12 +69,72 @@ a password.`,
 			return err
 		}
 		if site.Settings.AutoInstall {
-			a.log.Warn("hosts that boot these images erase their installation disks with no further question, once all are ready")
+			a.log.Warn(servedImagesErase)
 		}
-		a.log.Infof("Listening on %s. Keep this running while any host runs from the full ISO; Ctrl-C stops it.", server.Addr())
+		a.log.Infof(listening, server.Addr())
 		return server.Serve(ctx)
 	}
 	return cmd
+}
+
+// siteOffer is one site's part of what "serve --format json" prints for a fleet.
+type siteOffer struct {
+	Site  string       `json:"site"`
+	Files []serve.File `json:"files,omitempty"`
+	*failure
+}
+
+// serveSites serves those sites that can be. If any cannot, that is its result once it is stopped.
+func (a *app) serveSites(cmd *cobra.Command, server *serve.Server, sites *severalSites, flags manifest.Flags, format string) error {
+	defer sites.pool.Close()
+	var offers []siteOffer
+	var served []*build.Media
+	offer := func(folder *serve.Folder) ([]serve.File, error) {
+		site, err := a.loadValid(cmd, flags)
+		if err != nil {
+			return nil, err
+		}
+		media, err := a.openMedia(cmd, site, folder)
+		if err != nil {
+			return nil, err
+		}
+		files, err := folder.OfferSite(cmd.Context(), media)
+		if err != nil {
+			return nil, err
+		}
+		if served = append(served, media); site.Settings.AutoInstall {
+			a.log.Warn(servedImagesErase)
+		}
+		return files, nil
+	}
+	failed := a.eachSite(cmd, sites, func(name string) error {
+		files, err := offer(server.NewFolder(name))
+		offers = append(offers, siteOffer{name, files, newFailure(err, exit.Of(err))})
+		return err
+	})
+	if len(served) == 0 || cmd.Context().Err() != nil {
+		return failed
+	}
+	if err := listSiteOffers(cmd.OutOrStdout(), format, offers); err != nil {
+		return err
+	}
+	a.log.Infof(listening, server.Addr())
+	return cmp.Or(server.ServeSites(cmd.Context(), served), failed)
+}
+
+func listSiteOffers(w io.Writer, format string, offers []siteOffer) error {
+	if format == "json" {
+		return writeJSON(w, map[string]any{"sites": offers})
+	}
+	// The table writes each cell by itself.
+	out := bufio.NewWriter(w)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, o := range offers {
+		for _, f := range o.Files {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", o.Site, f.Kind, f.URL)
+		}
+	}
+	return errors.Join(table.Flush(), out.Flush())
 }
 
 // serveFlags adds the flags of every command that serves images.

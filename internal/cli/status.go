@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,9 @@ func newStatus(a *app) *cobra.Command {
 	watch := cmd.Flags().Bool("watch", false, "print each change until the install ends; as JSON, one object a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, err := reach(a, cmd, site, site.Follower)
-		if err != nil {
+		if sites, ok := errors.AsType[*severalSites](err); ok {
+			return sitesStatus(cmd, sites, *format)
+		} else if err != nil {
 			return err
 		}
 		if *watch {
@@ -41,6 +44,22 @@ func newStatus(a *app) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func sitesStatus(cmd *cobra.Command, sites *severalSites, format string) (err error) {
+	if err := sites.check(cmd); err != nil {
+		return err
+	}
+	all := follow.LookAtSites(cmd.Context(), sites.Clusters())
+	switch {
+	case cmd.Context().Err() != nil:
+		return cmd.Context().Err()
+	case format == "json":
+		err = writeJSON(cmd.OutOrStdout(), map[string]any{"sites": all})
+	default:
+		_, err = io.WriteString(cmd.OutOrStdout(), all.Table())
+	}
+	return errors.Join(all.Unseen(), err)
 }
 
 func watchStatus(cmd *cobra.Command, dir string, f *follow.Follower, format string) error {

@@ -26,12 +26,15 @@ const NodesFolder = "nodes"
 // OwnFolder is where outputs go unless the user names a place.
 const OwnFolder = "output"
 
+// FleetFile makes a directory a fleet's.
+const FleetFile = "agentgen-fleet.yaml"
+
 // ErrProtected marks an output that would land on an input or among the secrets.
 var ErrProtected = errors.New("choose another place")
 
 var (
 	// inputName matches what the loader would read, in lower case and relative to the directory.
-	inputName = regexp.MustCompile(`^((install-config|agent-config|nodes-config|agentgen|manifests/[^/]+)\.ya?ml|mirror/(registries\.conf|ca-bundle\.crt)|(openshift|cluster-manifests)/[^/]+)$`)
+	inputName = regexp.MustCompile(`^((install-config|agent-config|nodes-config|agentgen|agentgen-fleet|manifests/[^/]+)\.ya?ml|mirror/(registries\.conf|ca-bundle\.crt)|(openshift|cluster-manifests)/[^/]+)$`)
 	// landmarks tell a cluster's directory from any other.
 	landmarks = []string{"install-config.yaml", "agent-config.yaml", "cluster-manifests", AuthFolder + "/" + StoreFile}
 )

@@ -47,6 +47,8 @@ func (l *loader) supplyCabling() {
 			}
 		}
 	}
+	// A fleet's shared file names the hosts of other sites too.
+	maps.DeleteFunc(unused, func(_ string, host cabling) bool { return l.isShared(host.pos.File) })
 	if len(unused) == 0 || l.hostsInDoubt() {
 		return
 	}

@@ -53,11 +53,17 @@ func (l *loader) layers(stem, own string) (doc field, whole bool) {
 // notOverruled reports what a shared file says in vain, and returns it without a list of hosts.
 func (l *loader) notOverruled(shared, facts *yamltree.Node) *yamltree.Node {
 	const why = "the sheet gives it for each site"
-	for _, path := range []string{"metadata.name", "controlPlane.replicas"} {
-		keys := strings.Split(path, ".")
-		if n, fact := lookup(shared, keys...), lookup(facts, keys...); n != nil && fact != nil {
+	inVain := func(path string, n, fact *yamltree.Node) {
+		if n != nil && fact != nil {
 			l.Field(path, n, n.Pos).Ignore(why, fact.Text)
 		}
+	}
+	for _, path := range []string{"metadata.name", "controlPlane.replicas", "arbiter.replicas"} {
+		keys := strings.Split(path, ".")
+		inVain(path, lookup(shared, keys...), lookup(facts, keys...))
+	}
+	if pools, counted := lookup(shared, "compute"), facts.Get("compute"); pools != nil && len(pools.Items) > 0 && counted != nil {
+		inVain("compute[0].replicas", lookup(pools.Items[0], "replicas"), counted.Items[0].Get("replicas"))
 	}
 	if i := keyIndex(shared, "hosts"); i >= 0 && shared.Pairs[i].Value.Kind == yamltree.Sequence && facts.Get("hosts") != nil && facts.Get("hosts").Kind == yamltree.Sequence {
 		hosts := shared.Pairs[i]

@@ -98,11 +98,15 @@ func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cl
 	})
 }
 
-func (l *loader) load(flags Flags) {
+func (l *loader) listTop(drafts []File) {
 	l.top, l.drafts = l.list("."), map[string][]byte{}
-	for _, draft := range flags.Drafts {
+	for _, draft := range drafts {
 		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
 	}
+}
+
+func (l *loader) load(flags Flags) {
+	l.listTop(flags.Drafts)
 	if flags.Site != nil {
 		l.site, l.inherited, l.c.FleetSite = flags.Site, map[string]bool{}, flags.Site.Name
 	}

@@ -25,6 +25,8 @@ type Shared struct {
 	Dir string
 	// Inputs are the fleet's files that the loader does not read itself.
 	Inputs []string
+	// Drafts are as in Flags.
+	Drafts []File
 
 	mu    sync.Mutex
 	parts map[any]*sharedPart
@@ -47,6 +49,7 @@ func once[T any](l *loader, key any, read func(*loader) T) T {
 	if part == nil {
 		by := bareLoader(os.DirFS(filepath.Clean(s.Dir)), s.Dir)
 		by.parser, by.bytes = s.parser, s.bytes
+		by.listTop(s.Drafts)
 		part = &sharedPart{read(by), by}
 		if s.parser, s.bytes = by.parser, by.bytes; s.parts == nil {
 			s.parts = map[any]*sharedPart{}
@@ -104,16 +107,12 @@ func (l *loader) inherit(folder string, own []string) []string {
 
 // sharedFile is find among the shared files.
 func (l *loader) sharedFile(stem string) string {
-	return once(l, "find "+stem, func(s *loader) string {
-		s.top = s.list(".")
-		return s.find(stem)
-	})
+	return once(l, "find "+stem, func(s *loader) string { return s.find(stem) })
 }
 
 // readSite reads what Load would from either input form. A fleet has only one.
 func (l *loader) readSite() {
 	once(l, "stray folders", func(s *loader) bool {
-		s.top = s.list(".")
 		s.strayFolders()
 		return true
 	})

@@ -22,12 +22,21 @@ func (o *Options) agentConfig() *text {
 	} else if leader != nil {
 		t.from(leader.Addresses[0].Pos, "rendezvousIP: %v", leader.Addresses[0].V)
 	}
+	o.timeSection(t)
+	o.hostSection(t)
+	return t
+}
+
+func (o *Options) timeSection(t *text) {
 	if sources := o.timeSources(); len(sources) > 0 {
 		t.add("\nadditionalNTPSources:")
 		for _, source := range sources {
 			t.from(source.Pos, "  - %v", source.V)
 		}
 	}
+}
+
+func (o *Options) hostSection(t *text) {
 	if len(o.Hosts) == 0 {
 		t.add(`
 # No hosts are listed, so all use DHCP, and the rendezvous address needs a reservation there.
@@ -40,7 +49,7 @@ func (o *Options) agentConfig() *text {
 #     interfaces:
 #       - name: eth0
 #         macAddress: 52:54:00:ab:cd:01`)
-		return t
+		return
 	}
 	t.add(`
 # A host is known by its MACs. Interface names are swapped for the kernel's at boot.
@@ -50,7 +59,6 @@ hosts:`)
 		t.origin = h.Pos
 		writeHost(t, h)
 	}
-	return t
 }
 
 func writeHost(t *text, h sheet.Host) {
@@ -124,11 +132,15 @@ func lacksPassword(h sheet.Host) bool   { return hasBMC(h) && h.BMC.Password == 
 
 // hostSettings writes what agentgen.yaml takes from the sheet.
 func (o *Options) hostSettings(t *text) {
+	o.bmcPassword(t)
+	o.cabling(t)
+}
+
+func (o *Options) bmcPassword(t *text) {
 	if slices.ContainsFunc(o.Hosts, lacksPassword) {
 		t.add("\n# The sheet gives no password for some BMCs. Only \"agentgen boot\" needs it.")
 		t.from(toBeFilledIn, "secrets:\n  bmcPassword:\n    env: BMC_PASSWORD")
 	}
-	o.cabling(t)
 }
 
 func writeBMC(t *text, bmc *cluster.BMC) {

@@ -14,6 +14,7 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/schema"
 	"agentgen/internal/input/sheet"
+	"agentgen/internal/output"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/diag"
@@ -90,7 +91,7 @@ func schemaPath(file string) string { return ".schemas/" + strings.TrimSuffix(fi
 // Schemas returns those that the draft's files link to, and that dir lacks.
 func (d *Draft) Schemas(dir string) (files []manifest.File) {
 	for _, f := range d.Files {
-		if _, err := os.Lstat(filepath.Join(dir, schemaPath(f.Name))); err != nil {
+		if _, err := os.Lstat(filepath.Join(dir, schemaPath(f.Name))); err != nil && f.Name != output.FleetFile {
 			files = append(files, manifest.File{Name: filepath.FromSlash(schemaPath(f.Name)), Content: schema.JSON(strings.TrimSuffix(f.Name, ".yaml"))})
 		}
 	}

@@ -16,6 +16,8 @@ type text struct {
 	origins []diag.Pos
 	// origin is that of the lines that have none of their own.
 	origin diag.Pos
+	// unseen is set for a text that is only parsed. It quotes every string, which is much quicker.
+	unseen bool
 }
 
 // add writes lines that hold nothing of the user's.
@@ -26,11 +28,15 @@ type literal string
 
 // from writes lines whose values came from origin. Every argument but a number or a literal becomes one YAML string.
 func (t *text) from(origin diag.Pos, format string, args ...any) {
+	write := quote
+	if t.unseen {
+		write = strconv.QuoteToASCII
+	}
 	for i, arg := range args {
 		switch arg.(type) {
 		case int, literal:
 		default:
-			args[i] = quote(fmt.Sprint(arg))
+			args[i] = write(fmt.Sprint(arg))
 		}
 	}
 	lines := fmt.Sprintf(format, args...) + "\n"
