@@ -26,7 +26,7 @@ func agreesIf(same bool) likeness {
 }
 
 var (
-	punctuation = regexp.MustCompile(`[^\pL\d]`)
+	word = regexp.MustCompile(`\pL+|\d+`)
 	// portName is a word and some numbers. Junos adds the unit, as ".0".
 	portName = regexp.MustCompile(`^[\pL -]*(\d+(?:[/:]\d+)*)(?:\.0)?$`)
 	number   = regexp.MustCompile(`0*(\d+)`)
@@ -41,7 +41,7 @@ func isAddress(name string) bool {
 // compareSwitch overlooks case, punctuation, leading zeros, a domain, and the serial number that some switches add in brackets.
 func compareSwitch(listed string, w api.Wire) likeness {
 	short := func(name string) string {
-		return punctuation.ReplaceAllString(number.ReplaceAllString(name[:strings.IndexAny(name+".", ".(")], "$1"), "")
+		return strings.Join(word.FindAllString(number.ReplaceAllString(name[:strings.IndexAny(name+".", ".(")], "$1"), -1), " ")
 	}
 	switch {
 	case listed == "" || w.Switch == "":
