@@ -46,6 +46,30 @@ func TestAFailingVersionIsNotAvailable(t *testing.T) {
 	}
 }
 
+func TestStatusShowsTheCablesAsText(t *testing.T) {
+	const steer = "leaf\x1b[2J\t2"
+	var text strings.Builder
+	if err := (Status{Summary: "Waiting.", Service: &api.Overview{Hosts: []api.HostSummary{{
+		Hostname: "node1", Included: true, Status: "insufficient", LinkLocal: "eno1, untagged",
+		Cables:  []api.Cable{{Interface: "eno1", Wire: api.Wire{Switch: steer, Port: "Eth1/7", VLANs: []int{301}}}},
+		Failing: []api.Check{{ID: api.CablingCheck, Message: "eno1 is on " + steer + ".", Fix: "Move it."}},
+	}}}}).WriteText(&text); err != nil {
+		t.Fatal(err)
+	}
+	const want = `Waiting.
+
+HOST   ROLE  ADDRESS  STATUS                         DISK
+node1  -     -        insufficient, link-local only  -
+
+HOST   NIC   SWITCH AND PORT
+node1  eno1  leaf [2J 2 Eth1/7; carries VLAN 301
+Warning: node1: eno1 is on leaf [2J 2. Fix: Move it.
+`
+	if text.String() != want {
+		t.Error(text.String())
+	}
+}
+
 func TestNewsSaysEachThingOnceAndAsPlainText(t *testing.T) {
 	var news News
 	status := Status{Summary: "Waiting.", Cluster: &Cluster{Operators: []Component{{Name: "dns", Message: "down\x1b[2J"}}}}

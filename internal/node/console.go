@@ -25,12 +25,15 @@ const (
 	consoleWidth = 79
 	// problemLines leaves room on a screen of 25 lines for the addresses, the URL, the code and the prompt.
 	problemLines = 12
+	// cableLines are taken from problemLines.
+	cableLines = 3
 )
 
 // screen is what a console shows.
 type screen struct {
 	cluster, hostname, url string
 	links                  []host.Link
+	cables                 []api.Cable
 	contact                contact
 	checks                 []api.Check
 	work                   api.Work
@@ -42,6 +45,9 @@ func (a *Agent) updateConsole(ctx context.Context) (time.Duration, error) {
 	// The console shows what can be had. The reporting loop meets the same errors, and logs them.
 	s.hostname, _ = a.Machine.Kernel.Hostname()
 	s.links, _ = a.Machine.Links()
+	if listener, ok := a.Checker.(interface{ Cables() []api.Cable }); ok {
+		s.cables = listener.Cables()
+	}
 	return 0, showIssue(ctx, a.Machine, statusIssue, s.lines())
 }
 
@@ -50,8 +56,8 @@ func (s screen) lines() []string {
 	lines := []string{strings.Repeat("=", consoleWidth)}
 	lines = append(lines, wrap("", fmt.Sprintf("agentgen: %s in %s", cmp.Or(s.contact.orders.Hostname, s.hostname), s.cluster))...)
 	lines = append(lines, wrap("Address: ", s.addresses())...)
-	lines = append(lines, wrap("Status:  ", s.status())...)
-	lines = append(lines, s.problems()...)
+	cables := s.cabling()
+	lines = slices.Concat(lines, cables, wrap("Status:  ", s.status()), s.problems(problemLines-len(cables)))
 	return append(lines, "Open:    "+s.url)
 }
 
@@ -72,6 +78,24 @@ func (s screen) addresses() string {
 	return strings.Join(addresses, ", ")
 }
 
+// cabling names each NIC's switch and port, as far as they fit.
+func (s screen) cabling() []string {
+	var places []string
+	for _, cable := range s.cables {
+		if cable.Place() != "" {
+			places = append(places, cable.Interface+" on "+cable.Place())
+		}
+	}
+	if len(places) == 0 {
+		return nil
+	}
+	lines := wrap("Cables:  ", strings.Join(places, ", "))
+	if len(lines) > cableLines {
+		return append(lines[:cableLines-1], "         and more, on the page")
+	}
+	return lines
+}
+
 func (s screen) status() string {
 	var parts []string
 	switch {
@@ -90,14 +114,16 @@ func (s screen) status() string {
 		// The error ends with its cause. What comes before varies from try to try.
 		reason := strings.Replace(s.contact.err.Error(), context.DeadlineExceeded.Error(), "no answer in time", 1)
 		parts = append(parts, "Cannot report to the rendezvous host: "+strings.TrimSpace(reason[strings.LastIndex(reason, ": ")+1:])+".")
+	case s.contact.orders.LinkLocal:
+		parts = append(parts, "Reporting to the rendezvous host, by IPv6 link-local only.")
 	case len(parts) == 0:
 		parts = append(parts, "Reporting to the rendezvous host.")
 	}
 	return strings.Join(parts, " ")
 }
 
-// problems lists failing checks, those that block first, as far as they fit.
-func (s screen) problems() []string {
+// problems lists failing checks, those that block first, as far as they fit in room lines.
+func (s screen) problems(room int) []string {
 	var blocking, advisory [][]string
 	for _, check := range s.checks {
 		switch text := strings.TrimSpace(check.Message + " " + check.Fix); {
@@ -113,10 +139,10 @@ func (s screen) problems() []string {
 	var lines []string
 	all := append(blocking, advisory...)
 	for i, problem := range all {
-		if i > 0 && len(lines)+len(problem) >= problemLines {
+		if i > 0 && len(lines)+len(problem) >= room {
 			return append(lines, fmt.Sprintf("         and %d more, on the page", len(all)-i))
 		}
-		lines = append(lines, problem[:min(len(problem), problemLines-1)]...)
+		lines = append(lines, problem[:min(len(problem), room-1)]...)
 	}
 	return lines
 }

@@ -41,5 +41,8 @@ func (w wired) Order(orders api.Orders) {
 	w.wire.Pause(orders.Installing)
 }
 
+// Cables is for the console.
+func (w wired) Cables() []api.Cable { return w.wire.Cables() }
+
 // Checks puts the cabling first, since it explains the others.
 func (w wired) Checks() []api.Check { return append(w.wire.Checks(w.plan), w.Checker.Checks()...) }

@@ -140,14 +140,27 @@ func (l *Listener) Describe(interfaces []api.Interface) {
 	}
 }
 
+// Cables lists the NICs that have heard something.
+func (l *Listener) Cables() (cables []api.Cable) {
+	_, nics := l.survey()
+	for _, n := range nics {
+		cables = append(cables, api.Cable{Interface: n.Name, Wire: n.wire})
+	}
+	return cables
+}
+
 // Checks compares what was heard with the host's links and with p. None of them blocks.
 func (l *Listener) Checks(p *plan.Plan) []api.Check {
-	links, _ := l.machine.Links() // A listing fails only when a change interrupts it.
-	var nics []nic
+	links, nics := l.survey()
+	return judge(p, links, nics)
+}
+
+func (l *Listener) survey() (links []host.Link, nics []nic) {
+	links, _ = l.machine.Links() // A listing fails only when a change interrupts it.
 	for _, link := range links {
 		if w := l.heard(link.Name); w != nil {
 			nics = append(nics, nic{link, *w})
 		}
 	}
-	return judge(p, links, nics)
+	return links, nics
 }
