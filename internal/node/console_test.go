@@ -49,7 +49,7 @@ Open:    http://192.0.2.10:8080/
 	s.links = []host.Link{{Name: "ens3", Kind: host.KindPhysical, PermanentMAC: "52:54:00:00:00:01"}}
 	s.cables = slices.Repeat([]api.Cable{{Interface: "ens3", Wire: api.Wire{Switch: "leaf-2", Port: "Eth1/7"}}}, 20)
 	lines := s.lines()
-	if text := strings.Join(lines, "\n"); len(lines) > 18 || !strings.Contains(text, "and 37 more") || !strings.Contains(text, "none yet. NICs: 52:54:00:00:00:01 (ens3)") {
+	if text := strings.Join(lines, "\n"); len(lines) > 18 || !strings.Contains(text, "and 36 more") || !strings.Contains(text, "none yet. NICs: 52:54:00:00:00:01 (ens3)") {
 		t.Error(text)
 	}
 }

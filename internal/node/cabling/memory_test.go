@@ -24,8 +24,8 @@ func lldp(port string, more ...string) []byte {
 	return []byte(addresses + "\x88\xcc" + field(1, "\x04\x02\x00\x00\x00\x00\x01") + field(2, port) + field(3, "\x00\x78") + strings.Join(more, "") + field(0, ""))
 }
 
-// lacp is an LACPDU from the system 02:00:00:00:00:aa with the key 7.
-var lacp = []byte(addresses + "\x88\x09\x01\x01\x01\x14\x80\x00\x02\x00\x00\x00\x00\xaa\x00\x07\x80\x00\x00\x05\x3d" + strings.Repeat("\x00", 91))
+// lacp is the start of an LACPDU that Open vSwitch 3.1 sent, as the system 02:00:00:00:00:aa with the key 7.
+var lacp = []byte(addresses + "\x88\x09\x01\x01\x01\x14\xff\xfe\x02\x00\x00\x00\x00\xaa\x00\x07\xff\xff\x00\x05\xbf\x00\x00\x00\x02\x14")
 
 var announcements = map[string]struct {
 	frames [][]byte
