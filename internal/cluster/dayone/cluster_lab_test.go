@@ -45,7 +45,6 @@ func TestLabPublishedCRDs(t *testing.T) {
 	define("openshift")
 	kubectl("", "create", "namespace", cluster.GlobalOperators)
 	var documents []string
-	var script string
 	for _, m := range generate(t, site{"bond-vlan", everything, policy}.files(t)) {
 		documents = append(documents, string(m.Content))
 		var object struct{ Data map[string]string }
@@ -57,7 +56,7 @@ func TestLabPublishedCRDs(t *testing.T) {
 	t.Log(kubectl(strings.Join(documents, "\n---\n"), "create", "--validate=strict", "-f", "-"))
 
 	const job = "agentgen-day-one"
-	script = kubectl("", "get", "job", job, "-n", job, "-o", "jsonpath={.spec.template.spec.containers[0].command[2]}")
+	script := kubectl("", "get", "job", job, "-n", job, "-o", "jsonpath={.spec.template.spec.containers[0].command[2]}")
 	account := kubeapi.Kubeconfig(t, map[string]any{"server": "https://" + server.Address, "insecure-skip-tls-verify": true},
 		map[string]any{"token": kubectl("", "create", "token", job, "-n", job)})
 	must(0, os.WriteFile(filepath.Join(dir, "kubeconfig"), account, 0o600))

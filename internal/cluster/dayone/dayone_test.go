@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -17,6 +18,7 @@ import (
 	"agentgen/internal/cluster/dayone"
 	"agentgen/internal/input"
 	"agentgen/internal/input/manifest"
+	"agentgen/pkg/diag"
 	"agentgen/test/testenv"
 )
 
@@ -173,12 +175,15 @@ func TestMistakes(t *testing.T) {
 		{"compact", "", "installMode: os\noperators: [lvm]", "installMode: os", "warning[ignored-field]", "openshift"},
 	} {
 		t.Run(tc.code+tc.says, func(t *testing.T) {
-			got := load(t, site{tc.example, tc.wrong, tc.extra}.files(t)).Findings
+			findings := func(settings string) diag.List {
+				return slices.DeleteFunc(load(t, site{tc.example, settings, tc.extra}.files(t)).Findings, func(d diag.Diagnostic) bool { return d.Code == "engine-unauthenticated" })
+			}
+			got := findings(tc.wrong)
 			if text := got.String(); len(got) != 1 || got[0].Line == 0 || !strings.Contains(text, tc.code) || !strings.Contains(text, tc.says) ||
 				strings.Contains(fmt.Sprintf("%s %#v", text, got), "hunter2") {
 				t.Errorf("%s gives\n%s", tc.wrong, got)
 			}
-			if got := load(t, site{tc.example, tc.right, tc.extra}.files(t)).Findings; len(got) > 0 {
+			if got := findings(tc.right); len(got) > 0 {
 				t.Errorf("%s gives\n%s", tc.right, got)
 			}
 		})

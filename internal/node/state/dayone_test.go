@@ -91,7 +91,6 @@ func TestTheReviewShowsTheDisksThatStorageTakes(t *testing.T) {
 	w.report(0, disks("1", "A", "B", "C", "D"), used)
 	w.wantEffects(0, "erased:sda wiped:sdb taken:sdc")
 	w.must(w.install())
-	w.step()
 	w.report(0, disks("1", "A", "B", "C", "D"))
 	if w.wantPhase(api.PhaseFailed); !strings.Contains(w.View().Message, "serial D) will be taken") {
 		t.Error(w.View().Message)
