@@ -23,7 +23,7 @@ type Side struct {
 
 // Change is one difference.
 type Change struct {
-	// Subject is cluster, image, or a host, a mirror or a manifest with its name.
+	// Subject is cluster, image, or a host, a mirror, an operator, a wipe or a manifest with its name.
 	Subject string `json:"subject"`
 	// Setting is empty when the subject itself was added or removed.
 	Setting string `json:"setting,omitempty"`

@@ -68,6 +68,7 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 		f.add("auth/", "", encode(p.Auth))
 	}
 	p.Release, p.Auth, p.Cluster, p.Hosts, p.Manifests, p.Version = plan.Release{}, plan.Auth{}, plan.Cluster{}, nil, nil, 0
+	p.Wipes, c.Operators = nil, nil
 	p.Secrets = nil // These only repeat what stands in the rest.
 	f.walk("", reflect.ValueOf(p))
 
@@ -85,6 +86,13 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 	for _, m := range s.Plan.Cluster.Mirrors {
 		f.about("mirror "+m.Source, prose.List(m.Mirrors))
 		f.walk("", reflect.ValueOf(m))
+	}
+	for _, o := range s.Plan.Cluster.Operators {
+		f.about("operator "+o.Package, o.Channel)
+		f.walk("", reflect.ValueOf(o))
+	}
+	for _, w := range s.Plan.Wipes {
+		f.about("wipe of "+w.What()+" on each "+string(w.Role), w.Source)
 	}
 	f.hosts(s.Plan, namer)
 	for _, m := range s.Plan.Manifests {
