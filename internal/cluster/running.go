@@ -28,8 +28,11 @@ func (c *Cluster) joinRunning(p *plan.Plan) {
 	own := p.Cluster
 	p.Cluster, p.Join = c.Running.Cluster, c.Running.Join
 	p.Cluster.Architecture, p.Cluster.Workers = own.Architecture, own.Workers
-	if len(own.SSHKeys) > 0 {
-		p.Cluster.SSHKeys = own.SSHKeys
+	p.Cluster.SSHKeys = own.SSHKeys
+	for _, key := range c.Running.Cluster.SSHKeys {
+		if !slices.Contains(own.SSHKeys, key) {
+			p.Cluster.SSHKeys = append(p.Cluster.SSHKeys, key)
+		}
 	}
 	if len(own.NTPSources) > 0 {
 		p.Cluster.NTPSources = own.NTPSources

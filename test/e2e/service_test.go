@@ -40,8 +40,13 @@ func rehearse(t *testing.T, address string, args ...string) *rehearsal {
 
 func rehearseIn(t *testing.T, dir, address string, args ...string) *rehearsal {
 	t.Helper()
+	return rehearseImage(t, dir, createImage(t, dir, isotest.File(t, isotest.Options{}), args...), address)
+}
+
+func rehearseImage(t *testing.T, dir, iso, address string) *rehearsal {
+	t.Helper()
 	r := &rehearsal{dir: dir}
-	files, _ := carried(t, createImage(t, r.dir, isotest.File(t, isotest.Options{}), args...))
+	files, _ := carried(t, iso)
 	var err error
 	r.plan, err = plan.Decode(files[plan.Path])
 	check(t, err)

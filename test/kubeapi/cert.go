@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// selfSigned returns a certificate for 127.0.0.1 and its key, as PEM.
-func selfSigned(t testing.TB) (cert, key []byte) {
+// SelfSigned returns a certificate for an IP address and its key, as PEM.
+func SelfSigned(t testing.TB, address string) (cert, key []byte) {
 	t.Helper()
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -20,7 +20,7 @@ func selfSigned(t testing.TB) (cert, key []byte) {
 	}
 	template := &x509.Certificate{
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
+		IPAddresses: []net.IP{net.ParseIP(address)}, IsCA: true, BasicConstraintsValid: true,
 	}
 	template.Subject.CommonName = "kubeapi"
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)

@@ -53,7 +53,7 @@ func Start(t testing.TB, o Options) *Server {
 	}
 	etcd := startEtcd(t, dir)
 	s := &Server{Address: daemon.FreeAddress(t), Token: "lab-administrator"}
-	cert, key := selfSigned(t)
+	cert, key := SelfSigned(t, "127.0.0.1")
 	cluster := map[string]any{"server": "https://" + s.Address, "certificate-authority-data": cert}
 	signing := write("signing.key", key)
 	if o.ServingCert != nil {

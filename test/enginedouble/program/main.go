@@ -67,10 +67,11 @@ func database() error {
 
 func service() error {
 	env, db := enginedouble.ParseEnv(strings.Join(os.Environ(), "\n")), &enginedouble.Database{}
-	for _, mounted := range []string{
-		env["EPHEMERAL_INSTALLER_CLUSTER_TLS_CERTS_OVERRIDE_DIR"] + "/admin-kubeconfig-signer.key",
-		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/containers/registries.conf",
-	} {
+	needed := []string{"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/containers/registries.conf"}
+	if env["BOOTSTRAP_HOST_MAC"] != "" {
+		needed = append(needed, env["EPHEMERAL_INSTALLER_CLUSTER_TLS_CERTS_OVERRIDE_DIR"]+"/admin-kubeconfig-signer.key")
+	}
+	for _, mounted := range needed {
 		if _, err := os.ReadFile(mounted); err != nil {
 			return err
 		}
@@ -108,7 +109,10 @@ func agent() error {
 		return err
 	}
 	a.HostID = uuid.NewMD5(uuid.Nil, []byte(strings.Join(a.Inventory.MACs(), ""))).String()
+	var ordered enginedouble.InstallOrder
+	a.Download = downloadConfig
 	a.Ordered = func(order enginedouble.InstallOrder) {
+		ordered = order
 		log.Printf("install order: %+v", order)
 		// The real installer writes to the journal by itself, under this tag.
 		if _, err := host.RunProgram(context.Background(), "sh", "-c", `printf 'MESSAGE=the installer has started\nTAG=installer\n' | logger --journald`); err != nil {
@@ -116,8 +120,10 @@ func agent() error {
 		}
 	}
 	a.Stage = func(ctx context.Context, stage string) error {
-		// Only the bootstrap host has the first of these stages, and only in a cluster of several the second.
 		switch stage {
+		case "Writing image to disk":
+			return writeWorker(ctx, ordered)
+		// Only the bootstrap host has the next stage, and only in a cluster of several the one after it.
 		case "Waiting for bootkube":
 			return startBootstrap(ctx)
 		case "Waiting for controller":
