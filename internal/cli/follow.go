@@ -28,6 +28,9 @@ func reach[T any](a *app, cmd *cobra.Command, s *follow.Site, connect func() (T,
 	if err != nil {
 		return none, err
 	}
+	if !s.Nodes && cmd.Flags().Lookup(nodesFlag) != nil && follow.AddingNodes(site.Cluster) {
+		a.log.Info("This directory has a node image too. For its hosts, give --nodes.")
+	}
 	if err := s.Open(site.Cluster); err != nil {
 		return none, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"agentgen/internal/cluster"
 	"agentgen/internal/follow/kube"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/api"
@@ -31,6 +32,12 @@ type Joining struct {
 	Approved []string `json:"approved,omitempty"`
 	// LeftAlone says of each other pending request, but those of older nodes, why it is not approved.
 	LeftAlone []string `json:"left_alone,omitempty"`
+}
+
+// AddingNodes reports whether c has a node image with a host that has not been seen to join.
+func AddingNodes(c *cluster.Cluster) bool {
+	known, err := secrets.LoadNodes((&Site{cluster: c, Nodes: true}).authDir())
+	return err == nil && slices.ContainsFunc(known.Hosts, func(h secrets.NewHost) bool { return !h.Joined })
 }
 
 // lookAtJoin completes s for the hosts of a node image. What it learns of them is stored, since their service ends

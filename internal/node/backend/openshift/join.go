@@ -170,9 +170,11 @@ func (s *step) concludeJoin() {
 	case api.PhaseHandover:
 		st.Message = "Every host is installed. The rendezvous host reboots soon, and this page goes with it. Follow them into the cluster with agentgen wait-for nodes."
 	case api.PhasePreparing:
-		st.Phase, st.Message = api.PhaseInstalling, s.engineSays("Starting the install.")
+		st.Phase, st.Message = api.PhaseInstalling, "Starting the install."
 		if len(writing) > 0 {
 			st.Message = "Installing " + strings.Join(writing, ", ") + "."
+		} else if slices.ContainsFunc(st.Checks, blocks) {
+			st.Message = s.engineSays(st.Message)
 		}
 		if len(s.in.Hosts) > 1 {
 			st.Message += " The rendezvous host is installed last."

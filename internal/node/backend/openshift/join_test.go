@@ -154,7 +154,7 @@ func TestJoinFailsWhenTheEngineLosesItsState(t *testing.T) {
 	s.reach(api.PhaseReady)
 	s.clickInstall()
 	s.awaitStage(s.nodes[1], "Writing image to disk")
-	s.nodes[0].machine.Kill("assisted-db")
+	s.nodes[0].machine.Kill("-db")
 	s.reach(api.PhaseFailed)
 	s.reach(api.PhaseReady)
 	s.throughout("no install until a person asks", func() bool { return len(s.engine.sent(installHostRoute)) == 1 })
