@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -34,7 +35,8 @@ type initCommand struct {
 	// interview is nil unless questions were asked.
 	interview *scaffold.Interview
 	// fleet is nil unless the sheet is a fleet's.
-	fleet *fleetSheet
+	fleet  *fleetSheet
+	mirror initMirror
 }
 
 func newInit(a *app) *cobra.Command {
@@ -48,7 +50,9 @@ With --hosts, the hosts come from a CSV file or a workbook, with headings such a
 VLAN, bond mode, disk, Storage IP and iDRAC IP. init prints how it read each column, and --column overrules that.
 If install-config.yaml is already there, or --hosts is all you give, only agent-config.yaml is written.
 
-A sheet with a site column makes a fleet: one cluster for each site, named after it.`,
+A sheet with a site column makes a fleet: one cluster for each site, named after it.
+
+With --mirror, oc-mirror's results give the mirrors, the catalogs and the release. That works on a cluster that exists, too.`,
 		Example: `  agentgen init --dir prod1 --name prod1 --base-domain example.com --release 4.21.0 --hosts hosts.csv \
     --api-vip 192.0.2.5 --ingress-vip 192.0.2.6 --pull-secret pull-secret.json --ssh-key ~/.ssh/id_ed25519.pub`,
 		Args: cobra.NoArgs,
@@ -63,8 +67,14 @@ A sheet with a site column makes a fleet: one cluster for each site, named after
 		c.answers[q.Flag] = new([]string)
 		flags.Var(answerFlag{c.answers[q.Flag], q.Type}, q.Flag, q.Help)
 	}
+	c.mirror.addFlags(flags)
 	format := formatFlag(c.cmd, "text", "json")
 	c.cmd.RunE = func(*cobra.Command, []string) error {
+		if only, err := c.readMirror(); err != nil {
+			return err
+		} else if only {
+			return c.addMirror(*format)
+		}
 		if err := c.gather(); err != nil {
 			return err
 		}
@@ -100,7 +110,7 @@ func (c *initCommand) gather() error {
 	}
 	interactive := term.IsTerminal(int(os.Stdin.Fd()))
 	describesCluster := slices.ContainsFunc([]string{
-		"name", "base-domain", "architecture", "control-planes", "workers", "api-vip", "ingress-vip", "pull-secret", "ssh-key",
+		"name", "base-domain", "architecture", "control-planes", "workers", "api-vip", "ingress-vip", "pull-secret", "ssh-key", "mirror",
 	}, answered)
 	existing, err := c.load(c.cmd, manifest.Flags{})
 	if err != nil {
@@ -178,15 +188,23 @@ func (c *initCommand) report(findings diag.List) error {
 }
 
 func (c *initCommand) write(format string) error {
-	draft, findings := scaffold.New(c.options)
-	if err := c.report(findings); err != nil {
-		return err
-	}
-	result, err := c.load(c.cmd, manifest.Flags{Drafts: draft.Files})
+	mirror, err := c.fitMirror()
 	if err != nil {
 		return err
 	}
-	findings = scaffold.Fold(draft.Trace(c.dir, result.Findings), c.options.Hosts)
+	options := c.options
+	options.Release = cmp.Or(mirror.Release, options.Release)
+	draft, findings := scaffold.New(options)
+	if err := c.report(findings); err != nil {
+		return err
+	}
+	files := slices.Concat(draft.Files, mirror.Files)
+	result, err := c.load(c.cmd, manifest.Flags{Drafts: files})
+	if err != nil {
+		return err
+	}
+	own, others := mirror.Review(result.Cluster, result.Findings)
+	findings = append(scaffold.Fold(draft.Trace(c.dir, others), c.options.Hosts), own...)
 	if err := reportFindings(c.cmd.ErrOrStderr(), findings); err != nil {
 		if c.interview != nil {
 			// One slip must not cost every other answer.
@@ -196,14 +214,15 @@ func (c *initCommand) write(format string) error {
 		}
 		return fmt.Errorf("%w, so nothing was written", err)
 	}
-	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, slices.Concat(draft.Files, draft.Schemas(c.dir)))
+	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, slices.Concat(files, draft.Schemas(c.dir)))
 	if err != nil {
 		return err
 	}
 	// The list is of the files to edit.
-	if err := listOutputs(c.cmd.OutOrStdout(), format, paths[:len(draft.Files)]); err != nil {
+	if err := listOutputs(c.cmd.OutOrStdout(), format, paths[:len(files)]); err != nil {
 		return err
 	}
+	c.sayWhatIsLeft(mirror, result.Release.V)
 	dir := c.dir
 	if strings.ContainsAny(dir, " '()&;") {
 		dir = `"` + dir + `"`

@@ -96,6 +96,9 @@ type Cluster struct {
 	Setups   map[plan.Role]Setup
 	SetupsAt map[plan.Role]Value[bool]
 
+	// MirrorSets has what the mirror sets among Manifests tell the cluster. Mirrors has those that the live hosts need too.
+	MirrorSets []Mirror
+
 	Manifests []Manifest
 	Settings  Settings
 	// Sources holds the text of each file that was read, by the name in its positions. It is not redacted.

@@ -3,8 +3,10 @@ package cluster
 import (
 	"encoding/json"
 	"regexp"
+	"strings"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 	"agentgen/pkg/nmstate"
 )
 
@@ -20,6 +22,14 @@ func (c *Cluster) ReleaseVersion() string {
 		return m[1]
 	}
 	return ""
+}
+
+// releaseImage drops a tag that stands beside a digest. It only tells us the version, and not every program takes both.
+func (c *Cluster) releaseImage() string {
+	if _, digest, pinned := strings.Cut(c.Release.V, "@"); pinned {
+		return registry.Pin(c.Release.V, digest)
+	}
+	return c.Release.V
 }
 
 // Plan returns what the files tell the hosts, with no Auth and no generated manifest. It is meant for a cluster that has no errors.
@@ -41,7 +51,7 @@ func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 		AutoInstall:  c.Settings.AutoInstall,
 		RendezvousIP: c.RendezvousIP.V,
 		Cluster:      c.planCluster(),
-		Release:      plan.Release{Image: c.Release.V, Version: c.ReleaseVersion()},
+		Release:      plan.Release{Image: c.releaseImage(), Version: c.ReleaseVersion()},
 		Hosts:        hosts,
 		Minimums:     c.Settings.Minimums,
 		RoleIgnition: c.Settings.RoleIgnition,

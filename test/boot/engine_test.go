@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +28,13 @@ const mirrorAddress, releaseSource = "192.168.111.9:5000", "source.example.com"
 func engineSite(t *testing.T, version string) (*site, *registry.Registry) {
 	t.Helper()
 	s := newSite(t, "manifests-examples/demo")
+	mirror, release := engineRelease(t, version)
+	s.useRelease(mirror, release.ByDigest)
+	return s, mirror
+}
+
+func engineRelease(t *testing.T, version string) (*registry.Registry, registry.Pushed) {
+	t.Helper()
 	program := buildStatic(t, "../enginedouble/program")
 	image := func(tag string) registry.Image {
 		return registry.Image{Entrypoint: []string{"/usr/bin/agent"}, Layers: []registry.Files{
@@ -35,12 +43,10 @@ func engineSite(t *testing.T, version string) (*site, *registry.Registry) {
 	}
 	mirror := registry.Start(t, registry.Options{Names: []string{netip.MustParseAddrPort(mirrorAddress).Addr().String()}})
 	service, agent := enginedouble.Tags[0], enginedouble.Tags[1]
-	release := mirror.PushRelease(t, registry.Release{
+	return mirror, mirror.PushRelease(t, registry.Release{
 		Version: version, Source: releaseSource, Unmirrored: enginedouble.Tags[2:],
 		Components: map[string]registry.Image{service: image(service), agent: image(agent)},
 	})
-	s.useRelease(mirror, release.ByDigest)
-	return s, mirror
 }
 
 // buildStatic returns a package of the checkout as a program that can run in an empty image.
@@ -59,8 +65,7 @@ func buildStatic(t *testing.T, pkg string) []byte {
 
 // useRelease sets the demo cluster to install a release from the mirror, with one extra manifest.
 func (s *site) useRelease(mirror *registry.Registry, release string) {
-	const small = "{cpus: 1, memoryMiB: 768, diskGB: 8}"
-	s.write("agentgen.yaml", fmt.Sprintf("version: 1\nrelease: %s\nminimums: {master: %s, worker: %[2]s, sno: %[2]s}\n", release, small))
+	s.write("agentgen.yaml", "version: 1\nrelease: "+release+"\n"+smallMinimums)
 	config, _, _ := strings.Cut(s.read("install-config.yaml"), "pullSecret:")
 	_, sshKey, _ := strings.Cut(s.read("install-config.yaml"), "sshKey:")
 	s.write("install-config.yaml", fmt.Sprintf(
@@ -93,9 +98,10 @@ func (s *site) awaitPhase(g *lab.Guest, phase api.Phase) *api.Overview {
 const installOrders = "journalctl -u agentgen-engine-agent -o cat | grep 'install order'"
 
 func TestLabEngineInstallsThreeHosts(t *testing.T) {
-	s, mirror := engineSite(t, "4.20.6")
+	s, mirror := siteFromResults(t, "4.20.6")
 	// The engine's agent knows the rendezvous host only by this MAC, and the files only by its permanent one.
-	s.edit("agent-config.yaml", "          state: up\n", "          state: up\n          mac-address: '02:00:00:c1:0e:20'\n")
+	up := regexp.MustCompile(`( +)state: up\n`).FindStringSubmatch(s.read("agent-config.yaml"))
+	s.edit("agent-config.yaml", up[0], up[0]+up[1]+"mac-address: '02:00:00:c1:0e:20'\n")
 	s.createImage()
 	mirror.Down()
 	l := s.bootWithMirror(mirror)
@@ -112,6 +118,7 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 	if o := s.awaitPhase(first, api.PhaseReady); o.Version != "4.20.6" {
 		t.Errorf("the version is %q", o.Version)
 	}
+	s.expect(first, "getent hosts "+releaseSource+" || echo unknown", "unknown")
 	s.expect(first, "cat /sys/class/net/*/address | grep ^02:", "02:00:00:c1:0e:20")
 	if status := s.ssh(first, "curl -so /dev/null -w '%{http_code}' http://127.0.0.1:8090"+api.V2Path+"/clusters"); status != "401" {
 		t.Errorf("without a token the engine answers %s", status)

@@ -77,14 +77,12 @@ func (b *background) interrupt() error {
 	return <-b.exited
 }
 
-// TestLabRedfish types what a user would: agentgen lab --redfish, agentgen serve, agentgen boot, and Ctrl-C.
+// TestLabRedfish types what a user would, who is given only the BMCs of a rack: discover, init, serve, boot and install.
 func TestLabRedfish(t *testing.T) {
-	s := newSite(t, "manifests-examples/demo")
-	serving := s.background(s.building("serve", "--listen", "127.0.0.1:0")...)
-	image := serving.await(`(?m)^iso +(\S+)`)
-	running := s.background("lab", "--redfish", "--port", "0")
+	rack, s := newSite(t, "manifests-examples/demo"), newSite(t)
+	running := rack.background("lab", "--redfish", "--port", "0")
 	web := running.await(`open http://(127\.0\.0\.1:\d+)/#token=\S+`)
-	state, err := lab.ReadState(lab.DirOf(s.dir))
+	state, err := lab.ReadState(lab.DirOf(rack.dir))
 	must(t, err)
 	t.Cleanup(func() {
 		for _, g := range state.Guests {
@@ -92,10 +90,13 @@ func TestLabRedfish(t *testing.T) {
 		}
 	})
 
-	if out := s.run("boot", "--lab", "--check"); strings.Count(out, "found powered off") != 3 {
+	s.discoverRack(state.Guests)
+	serving := s.background(s.building("serve", "--listen", "127.0.0.1:0")...)
+	image := serving.await(`(?m)^iso +(\S+)`)
+	if out := s.run("boot", "--check"); strings.Count(out, "found powered off") != 3 {
 		t.Fatalf("want three machines that are off:\n%s", out)
 	}
-	if out := s.run("boot", "--lab", "--yes", "--image-url", image); strings.Count(out, "is booting") != 3 {
+	if out := s.run("boot", "--yes", "--image-url", image); strings.Count(out, "is booting") != 3 {
 		t.Fatalf("want three machines booting:\n%s", out)
 	}
 	s.awaitOverview(web, "the cluster is ready", func(o *api.Overview) error {
@@ -109,17 +110,28 @@ func TestLabRedfish(t *testing.T) {
 		t.Errorf("the image was to be streamed, yet there is %v", saved)
 	}
 
+	s.run("install", "--yes", "--address", web)
+	for _, g := range state.Guests {
+		eventually(t, g.Name+" runs from its disk", func() error {
+			name, err := s.sshTo(g.SSH, "grep -q agentgen.installed= /proc/cmdline && uname -n")
+			if err == nil && strings.TrimSpace(name) != g.Name {
+				t.Errorf("%s calls itself %s", g.Name, name)
+			}
+			return err
+		})
+	}
+
 	// With no URL, boot serves the image itself, after it has emptied the drive.
-	again := s.background(s.building("boot", "--lab", "--yes", "--host", "master-2")...)
+	again := rack.background(rack.building("boot", "--lab", "--yes", "--host", "master-2")...)
 	again.await(`master-2 .* is booting .*found powered on.*ejected agent.x86_64.iso(?s:.*)Serving the image`)
 	must(t, again.interrupt())
 
-	if n := processesIn(s.dir); n != 3 {
+	if n := processesIn(rack.dir); n != 3 {
 		t.Errorf("%d guests run, want 3", n)
 	}
 	must(t, running.interrupt())
-	left, _ := filepath.Glob(s.path("output/lab/[^.]*"))
-	if n := processesIn(s.dir); n != 0 || len(left) != 3 {
+	left, _ := filepath.Glob(rack.path("output/lab/[^.]*"))
+	if n := processesIn(rack.dir); n != 0 || len(left) != 3 {
 		t.Errorf("Ctrl-C left %d guests and %v, want only three serial logs", n, left)
 	}
 }

@@ -11,9 +11,6 @@ import (
 	"agentgen/internal/shared/registry"
 )
 
-// publicPayload holds the images that a public 4.x release refers to.
-const publicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
-
 var tagArch = regexp.MustCompile(`:[\w.-]+-(` + plan.ArchitecturePattern + `)$`)
 
 func (k *checker) releaseRules() {
@@ -22,6 +19,7 @@ func (k *checker) releaseRules() {
 	}
 	k.planned = k.PlanWith(nil, k.Manifests)
 	k.mirrors()
+	k.mirrorSets()
 	k.engineImages()
 	k.engineRefusals()
 	k.joinSubnet()
@@ -68,26 +66,41 @@ func (k *checker) mirrors() {
 			}
 		}
 	}
-	if m := k.mirrorOf(registry.PublicRelease); m != nil && k.mirrorOf(publicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
-		k.Warnf(m.Pos, codes.MirrorIncomplete, "the release is mirrored, but the images that it refers to, in %s, are not", publicPayload).WithValue(m.Source).
+	if m := k.mirrorOf(registry.PublicRelease); m != nil && k.mirrorOf(registry.PublicPayload) == nil && !strings.HasPrefix(k.ReleaseVersion(), "5.") {
+		k.Warnf(m.Pos, codes.MirrorIncomplete, "the release is mirrored, but the images that it refers to, in %s, are not", registry.PublicPayload).WithValue(m.Source).
 			Fix("add that source too: the mirroring tool lists both")
 	}
 }
 
+// mirrorSets reports the kinds that came with 4.13. Until 4.14 they cannot stand beside the policy in which the engine passes mirrors on.
+func (k *checker) mirrorSets() {
+	for _, m := range k.Manifests {
+		if kind := cluster.TextAt(m.Doc, "kind"); kind == "ImageDigestMirrorSet" || kind == "ImageTagMirrorSet" {
+			const fix = "list its mirrors as imageContentSources in install-config.yaml, and remove it"
+			if k.releaseBefore(13) {
+				k.Errorf(m.Doc.Pos, codes.InvalidMirror, "OpenShift %s has no %s, and the install would stall", k.ReleaseVersion(), kind).Fix(fix)
+			} else if k.releaseBefore(14) && len(k.Mirrors) > 0 {
+				k.Warnf(m.Doc.Pos, codes.InvalidMirror, "the engine gives OpenShift %s an ImageContentSourcePolicy, beside which it may refuse this %s", k.ReleaseVersion(), kind).Fix(fix)
+			}
+		}
+	}
+}
+
 func (k *checker) releaseArchitecture() {
-	if masters := k.ControlPlane.Replicas; masters.V > 3 && !k.badTopology && strings.HasSuffix(k.Release.V, "-multi") {
+	tagged, _, _ := strings.Cut(k.Release.V, "@")
+	if masters := k.ControlPlane.Replicas; masters.V > 3 && !k.badTopology && strings.HasSuffix(tagged, "-multi") {
 		k.refusef(enginesWithout(engine.LargeAnywhere), masters.Pos, codes.ReleaseArchitecture, "the engine cannot install %d control planes from a multi-architecture release", masters.V).
 			WithValue(k.Release.V).Also(k.Release.Pos, "the release").Fix("use the release that ends in -x86_64, or three control planes")
 	}
 	want := k.ControlPlane.Architecture
-	if m := tagArch.FindStringSubmatch(k.Release.V); m != nil && want.OK() && plan.Architecture(m[1]) != want.V {
+	if m := tagArch.FindStringSubmatch(tagged); m != nil && want.OK() && plan.Architecture(m[1]) != want.V {
 		k.Errorf(k.Release.Pos, codes.ReleaseArchitecture, "the release %s is for %s, but the cluster's architecture is %s", k.Release.V, m[1], spelling(want.V)).
 			WithValue(k.Release.V).Also(want.Pos, "the cluster's architecture").Fix("use the tag that ends in -%s or -multi", want.V)
 	}
 }
 
 func (k *checker) releaseAccess() {
-	if repo, _ := registry.Split(k.Release.V); repo == registry.PublicRelease && k.mirrorOf(repo) == nil && k.mirrorOf(publicPayload) == nil && k.lacksLogin(publicPayload) {
+	if repo, _ := registry.Split(k.Release.V); repo == registry.PublicRelease && k.mirrorOf(repo) == nil && k.mirrorOf(registry.PublicPayload) == nil && k.lacksLogin(registry.PublicPayload) {
 		k.Warnf(k.PullSecret.Pos, codes.RegistryLogin, "the pull secret has no entry for quay.io, and no mirror stands in for it").
 			Fix("use the pull secret from your Red Hat account, or set the mirrors")
 	}

@@ -179,7 +179,7 @@ func clusterRules() []rule {
 		{"?release-without-engine", sound, "release", release("4.11.9"), release("4.17.0")},
 		{"?engine-unauthenticated", sound, "release", release("4.16.0"), release("4.17.0")},
 		{"release-too-old", arbiter, "release", release("4.18.0"), release("4.19.0")},
-		{"?mirror-incomplete", mirrored, "source", registry.PublicRelease, registry.PublicRelease + " " + publicPayload},
+		{"?mirror-incomplete", mirrored, "source", registry.PublicRelease, registry.PublicRelease + " " + registry.PublicPayload},
 		{"?registry-login", mirrored, "pullSecret", strings.Replace(mirrored["pullSecret"], ":8443", "", 1), mirrored["pullSecret"]},
 		{"?registry-login", mirrored, "pullSecret", strings.Replace(mirrored["pullSecret"], ":8443", ":8443/", 1),
 			strings.Replace(mirrored["pullSecret"], "mirror.example.com:8443", "https://mirror.example.com:8443/v1/", 1)},

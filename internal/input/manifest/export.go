@@ -280,3 +280,6 @@ func toNode(value any) *yamltree.Node {
 	}
 	return n
 }
+
+// YAML writes maps, lists and single values as one document, without those that are empty.
+func YAML(object map[string]any) (string, error) { return toNode(object).YAML() }

@@ -55,6 +55,12 @@ func (l *loader) listOwn(folder string) []string {
 			names = append(names, name)
 		}
 	}
+	for path := range l.drafts {
+		if name := filepath.Base(path); folder != "." && path == l.path(folder, name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
 	return names
 }
 

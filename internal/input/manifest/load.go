@@ -6,6 +6,7 @@ import (
 	"context"
 	"io/fs"
 	"net/netip"
+	"path/filepath"
 	"slices"
 
 	"agentgen/internal/cluster"
@@ -33,7 +34,7 @@ type Flags struct {
 	Secrets    Secrets
 	AuthDir    string
 	Strict     bool
-	// Drafts are read as if they stood at the top of the directory, so that they can be checked before they are written.
+	// Drafts are read as if they stood in the directory, so that they can be checked before they are written.
 	Drafts []File
 	// Site is set for a site of a fleet.
 	Site *Site
@@ -101,7 +102,9 @@ func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cl
 func (l *loader) listTop(drafts []File) {
 	l.top, l.drafts = l.list("."), map[string][]byte{}
 	for _, draft := range drafts {
-		l.top, l.drafts[l.path(draft.Name)] = append(l.top, draft.Name), draft.Content
+		if l.drafts[l.path(draft.Name)] = draft.Content; filepath.Dir(draft.Name) == "." {
+			l.top = append(l.top, draft.Name)
+		}
 	}
 }
 
@@ -182,6 +185,7 @@ func (l *loader) finish() {
 	}
 	c.Settings.Minimal = c.Settings.Minimal || c.Platform.Type.V == cluster.PlatformExternal
 	l.release()
+	l.mirrorSets()
 	l.settleOperators()
 	if c.Unreadable {
 		return

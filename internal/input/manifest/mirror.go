@@ -56,18 +56,24 @@ func (l *loader) readImageSources(o field) {
 	}
 	items, _ := f.Items()
 	for _, entry := range items {
-		source := l.readRepository(entry.Get("source").Required("the repository that is mirrored"))
-		mirrors := located.ListOf(entry.Get("mirrors"), l.readRepository)
-		policy := entry.Get("sourcePolicy").OneOf("NeverContactSource", "AllowContactingSource")
-		if mirrors.State == cluster.Absent {
+		if m, ok := l.readMirror(entry, "sourcePolicy"); ok {
+			l.c.Mirrors = append(l.c.Mirrors, m)
+		} else if entry.Get("mirrors").Empty() && !entry.Doubtful() {
 			entry.Ignore("it lists no mirrors")
-		} else if source.OK() {
-			l.c.Mirrors = append(l.c.Mirrors, cluster.Mirror{Pos: source.Pos, Mirror: plan.Mirror{
-				Source: source.V, Mirrors: mirrors.Values(), NeverContactSource: policy.V == "NeverContactSource",
-			}})
 		}
 	}
 	l.c.Mirrors = cluster.JoinSources(l.c.Mirrors)
+}
+
+const neverContactSource = "NeverContactSource"
+
+// readMirror reads a source with its mirrors. ok is false when it has none.
+func (l *loader) readMirror(entry field, policyKey string) (m cluster.Mirror, ok bool) {
+	source := l.readRepository(entry.Get("source").Required("the repository that is mirrored"))
+	mirrors := located.ListOf(entry.Get("mirrors"), l.readRepository)
+	policy := entry.Get(policyKey).OneOf(neverContactSource, "AllowContactingSource")
+	m = cluster.Mirror{Pos: source.Pos, Mirror: plan.Mirror{Source: source.V, Mirrors: mirrors.Values(), NeverContactSource: policy.V == neverContactSource}}
+	return m, source.OK() && mirrors.State != cluster.Absent
 }
 
 // mirrorFolder reads mirror/. Beside install-config.yaml, that file's own mirrors outrank registries.conf.

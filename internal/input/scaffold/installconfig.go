@@ -28,7 +28,7 @@ func (o *Options) installConfig() *text {
 #   httpsProxy: http://proxy.example.com:3128
 #   noProxy: .example.com
 
-# With a mirror registry, also paste its CA certificate as additionalTrustBundle:
+# "agentgen init --mirror" keeps oc-mirror's mirrors in mirror/. For any other, also paste its CA as additionalTrustBundle:
 # imageDigestSources:
 #   - source: quay.io/openshift-release-dev/ocp-release
 #     mirrors: [mirror.example.com:8443/openshift/release-images]

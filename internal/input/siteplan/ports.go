@@ -113,7 +113,7 @@ func (b *builder) addRegistries() {
 	if b.c.Proxy.HTTPS.V != "" {
 		via = ", through the proxy unless noProxy names it"
 	}
-	for _, m := range b.c.Mirrors {
+	for _, m := range slices.Concat(b.c.Mirrors, b.c.MirrorSets) {
 		for _, repo := range m.Mirrors {
 			b.outbound(registry.Host(repo), "443", "mirror registry"+via)
 		}
@@ -136,9 +136,14 @@ func (b *builder) addSiteServices() {
 		servers = append(servers, prose.Texts(h.DNSServers)...)
 	}
 	slices.Sort(servers)
+	unnamed := "the time servers from DHCP, or public ones"
+	if b.Cluster.MirroredRelease != "" && len(b.c.NTPSources.Items) == 0 {
+		unnamed = "the time servers from DHCP"
+		b.Warnings = append(b.Warnings, "No time source is named, and a disconnected site cannot reach the public ones. Set additionalNTPSources, unless DHCP names one.")
+	}
 	b.Ports = append(b.Ports,
 		Port{"TCP/UDP", "53", allHosts, cmp.Or(strings.Join(slices.Compact(servers), ", "), "the name servers from DHCP"), "DNS"},
-		Port{"UDP", "123", allHosts, cmp.Or(strings.Join(b.c.NTPSources.Values(), ", "), "the time servers from DHCP, or public ones"), "NTP"},
+		Port{"UDP", "123", allHosts, cmp.Or(strings.Join(b.c.NTPSources.Values(), ", "), unnamed), "NTP"},
 	)
 	for _, role := range b.Roles {
 		for _, server := range role.Tang {

@@ -6,6 +6,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/registry"
 	"agentgen/internal/shared/signoff"
 	"agentgen/internal/windows"
 )
@@ -30,9 +31,11 @@ type Plan struct {
 
 // Cluster is the summary at the top.
 type Cluster struct {
-	Name            string         `json:"name"`
-	Domain          string         `json:"domain"`
-	Release         string         `json:"release,omitempty"`
+	Name    string `json:"name"`
+	Domain  string `json:"domain"`
+	Release string `json:"release,omitempty"`
+	// MirroredRelease is where the hosts first ask for the release, if that is a mirror.
+	MirroredRelease string         `json:"mirroredRelease,omitempty"`
 	Architecture    string         `json:"architecture"`
 	Platform        string         `json:"platform"`
 	InstallMode     plan.Mode      `json:"installMode"`
@@ -79,6 +82,7 @@ func New(c *cluster.Cluster) *Plan {
 	}}
 	b.addHosts(whole.Hosts)
 	if b.openShift() {
+		b.addMirror()
 		b.addNetworks()
 		b.addRecords()
 		b.addPools()
@@ -88,6 +92,12 @@ func New(c *cluster.Cluster) *Plan {
 }
 
 func (b *builder) openShift() bool { return b.c.Settings.Mode.CreatesCluster() }
+
+func (b *builder) addMirror() {
+	if places := registry.PlacesToResolve(b.planned.Mirrors, b.c.Release.V); len(places) > 0 && places[0].Mirror {
+		b.Cluster.MirroredRelease = places[0].Spec
+	}
+}
 
 func (b *builder) addNetworks() {
 	c := &b.Cluster

@@ -23,7 +23,7 @@ func (p *Plan) summary() table {
 	c := p.Cluster
 	rows := [][]string{
 		{"Domain", c.Domain},
-		{"Release", c.Release},
+		{"Release", cmp.Or(c.MirroredRelease, c.Release)},
 		{"Install mode", string(c.InstallMode)},
 		{"Platform", c.Platform + ", " + c.Architecture},
 		{"Hosts", fmt.Sprintf("%d control plane, %d arbiter, %d worker", c.ControlPlanes, c.Arbiters, c.Workers)},

@@ -11,6 +11,9 @@ import (
 // PublicRelease is where OpenShift's releases are published.
 const PublicRelease = "quay.io/openshift-release-dev/ocp-release"
 
+// PublicPayload holds the images that a public 4.x release refers to.
+const PublicPayload = "quay.io/openshift-release-dev/ocp-v4.0-art-dev"
+
 // Host returns the registry of a pull spec or a repository, with its port.
 func Host(image string) string {
 	host, _, _ := strings.Cut(image, "/")
