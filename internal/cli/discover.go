@@ -26,7 +26,7 @@ import (
 func init() { register("", newDiscover) }
 
 // bmcPasswordVariable holds the password when agentgen.yaml names no place for it.
-const bmcPasswordVariable = "AGENTGEN_BMC_PASSWORD"
+const bmcPasswordVariable = "BMC_PASSWORD"
 
 // discovery is one run of "discover".
 type discovery struct {

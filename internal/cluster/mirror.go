@@ -8,7 +8,7 @@ func JoinSources(entries []Mirror) (list []Mirror) {
 	for _, m := range entries {
 		if _, known := index[m.Source]; !known {
 			index[m.Source] = len(list)
-			list = append(list, Mirror{Pos: m.Pos, Mirror: plan.Mirror{Source: m.Source, ByTag: m.ByTag}})
+			list = append(list, Mirror{Pos: m.Pos, Mirror: plan.Mirror{Source: m.Source}})
 		}
 		joined := &list[index[m.Source]]
 		for _, location := range m.Mirrors {
@@ -17,6 +17,7 @@ func JoinSources(entries []Mirror) (list []Mirror) {
 			}
 		}
 		joined.Insecure = append(joined.Insecure, m.Insecure...)
+		joined.ByTag = joined.ByTag || m.ByTag
 		joined.NeverContactSource = joined.NeverContactSource || m.NeverContactSource
 	}
 	return list

@@ -36,7 +36,7 @@ func (s *site) initDemo(pullSecret string, flags ...string) {
 // discoverRack makes the site's files from the guests' BMCs, and from the names and addresses that a person would fill in.
 func (s *site) discoverRack(guests []lab.GuestState) {
 	s.t.Helper()
-	s.t.Setenv("AGENTGEN_BMC_PASSWORD", string(guests[0].BMC.Password))
+	s.t.Setenv("BMC_PASSWORD", string(guests[0].BMC.Password))
 	var bmcs []string
 	for _, g := range guests {
 		bmcs = append(bmcs, regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(g.BMC.Address))
