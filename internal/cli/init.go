@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -188,12 +187,10 @@ func (c *initCommand) report(findings diag.List) error {
 }
 
 func (c *initCommand) write(format string) error {
-	mirror, err := c.fitMirror()
+	mirror, options, err := c.fitMirror()
 	if err != nil {
 		return err
 	}
-	options := c.options
-	options.Release = cmp.Or(mirror.Release, options.Release)
 	draft, findings := scaffold.New(options)
 	if err := c.report(findings); err != nil {
 		return err
@@ -203,7 +200,7 @@ func (c *initCommand) write(format string) error {
 	if err != nil {
 		return err
 	}
-	own, others := mirror.Review(result.Cluster, result.Findings)
+	own, others := mirror.Review(c.dir, result.Cluster, result.Findings)
 	findings = append(scaffold.Fold(draft.Trace(c.dir, others), c.options.Hosts), own...)
 	if err := reportFindings(c.cmd.ErrOrStderr(), findings); err != nil {
 		if c.interview != nil {

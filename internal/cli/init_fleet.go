@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"agentgen/internal/cluster"
 	"agentgen/internal/input/fleet"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/scaffold"
@@ -50,15 +51,25 @@ func (c *initCommand) askAboutFleet() error {
 
 func (c *initCommand) writeFleet(format string) error {
 	copied := manifest.File{Name: fleet.SheetName(c.dir, c.fleet.path), Content: c.fleet.data}
-	draft, err := scaffold.NewFleet(c.options, c.dir, copied.Name, c.reading)
+	mirror, options, err := c.fitMirror()
 	if err != nil {
 		return err
 	}
-	f, findings, err := fleet.CheckDraft(c.cmd.Context(), c.dir, draft, c.fleet.path)
+	draft, err := scaffold.NewFleet(options, c.dir, copied.Name, c.reading)
+	if err != nil {
+		return err
+	}
+	f, findings, err := fleet.CheckDraft(c.cmd.Context(), c.dir, draft, c.fleet.path, mirror.Files...)
 	if err != nil {
 		return err
 	}
 	c.hide(f.Redactor())
+	first := new(cluster.Cluster)
+	if len(f.Sites) > 0 && f.Sites[0].Cluster != nil {
+		first = f.Sites[0].Cluster
+	}
+	own, others := mirror.Review(c.dir, first, findings)
+	findings = append(others, own...)
 	if err := reportFindings(c.cmd.ErrOrStderr(), scaffold.Fold(findings, c.options.Hosts)); err != nil {
 		if c.interview != nil {
 			if changed, askErr := c.interview.Again(c.cmd.Context(), findings); changed && askErr == nil {
@@ -67,11 +78,12 @@ func (c *initCommand) writeFleet(format string) error {
 		}
 		return fmt.Errorf("%w, so nothing was written", err)
 	}
-	files := append(slices.Clone(draft.Files), copied)
+	files := slices.Concat(draft.Files, mirror.Files, []manifest.File{copied})
 	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, slices.Concat(files, draft.Schemas(c.dir)))
 	if err != nil {
 		return err
 	}
+	c.sayWhatIsLeft(mirror, first.Release.V)
 	c.log.Infof("This is a fleet of %s. To change their hosts, edit %s.", prose.Count(len(f.Sites), "site"), filepath.Join(c.dir, copied.Name))
 	if c.options.PullSecret == "" && len(draft.Files) > 1 && draft.Files[1].Name == "install-config.yaml" {
 		c.log.Warnf("paste your pull secret into %s", paths[1].Path)

@@ -59,23 +59,25 @@ func (c *initCommand) readMirror() (only bool, err error) {
 	return only, nil
 }
 
-// fitMirror chooses the release that the options or the directory ask for. Without --mirror it adds nothing.
-func (c *initCommand) fitMirror() (*ocmirror.Addition, error) {
-	m := &c.mirror
+// fitMirror chooses the release that the options or the directory ask for, and returns the options with it.
+// Without --mirror it adds nothing.
+func (c *initCommand) fitMirror() (*ocmirror.Addition, scaffold.Options, error) {
+	m, options := &c.mirror, c.options
 	if m.results == nil {
-		return new(ocmirror.Addition), nil
+		return new(ocmirror.Addition), options, nil
 	}
 	asked := cluster.At(c.options.Release, diag.Pos{File: "--release"})
 	if asked.V == "" && m.existing.Release.OK() {
 		asked = m.existing.Release
 	}
 	added, findings := m.results.Add(m.existing, asked, cmp.Or(c.options.Architecture, m.existing.Architecture()), m.ca)
-	return added, c.report(findings)
+	options.Release = added.Release
+	return added, options, c.report(findings)
 }
 
 // addMirror adds the mirror's files to a cluster that exists.
 func (c *initCommand) addMirror(format string) error {
-	added, err := c.fitMirror()
+	added, _, err := c.fitMirror()
 	if err != nil {
 		return err
 	}
@@ -83,7 +85,7 @@ func (c *initCommand) addMirror(format string) error {
 	if err != nil {
 		return err
 	}
-	own, others := added.Review(site.Cluster, site.Findings)
+	own, others := added.Review(c.dir, site.Cluster, site.Findings)
 	if err := reportFindings(c.cmd.ErrOrStderr(), append(own, others...)); err != nil {
 		return fmt.Errorf("%w, so nothing was written", err)
 	}

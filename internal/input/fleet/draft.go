@@ -23,12 +23,12 @@ func SheetName(dir, path string) string {
 	return "sites" + strings.ToLower(filepath.Ext(path))
 }
 
-// CheckDraft reads the fleet that dir would be with the files of scaffold.NewFleet, and with the sheet at sheetPath.
-// The findings about those files stand at the flags that caused them.
-func CheckDraft(ctx context.Context, dir string, draft *scaffold.Draft, sheetPath string) (*Fleet, diag.List, error) {
+// CheckDraft reads the fleet that dir would be with the files of scaffold.NewFleet and more, and with the sheet at sheetPath.
+// The findings about the former stand at the flags that caused them.
+func CheckDraft(ctx context.Context, dir string, draft *scaffold.Draft, sheetPath string, more ...manifest.File) (*Fleet, diag.List, error) {
 	c, findings := parseConfig(filepath.Join(dir, draft.Files[0].Name), draft.Files[0].Content)
 	c.Sheet.V = cluster.Resolve("", sheetPath)
-	f, err := c.load(ctx, dir, manifest.Flags{Drafts: draft.Files})
+	f, err := c.load(ctx, dir, manifest.Flags{Drafts: slices.Concat(draft.Files, more)})
 	inDraft := func(at diag.Pos) bool {
 		return at.Line > 0 && slices.ContainsFunc(draft.Files, func(file manifest.File) bool { return at.File == filepath.Join(dir, file.Name) })
 	}

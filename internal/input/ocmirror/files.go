@@ -119,14 +119,14 @@ func (a *Addition) index(name string) int {
 	return slices.IndexFunc(a.Files, func(f manifest.File) bool { return f.Name == name })
 }
 
-// Review takes the findings about c, which was loaded with the addition. It returns those about the addition, moved to
+// Review takes the findings about c, which was loaded with the addition in dir. It returns those about the addition, moved to
 // the flags that they came from and with what a site that has no internet still lacks, apart from the others.
-func (a *Addition) Review(c *cluster.Cluster, findings diag.List) (own, others diag.List) {
+func (a *Addition) Review(dir string, c *cluster.Cluster, findings diag.List) (own, others diag.List) {
 	if len(a.Files) == 0 {
 		return nil, findings
 	}
 	for _, f := range findings {
-		name, _ := filepath.Rel(c.Dir, f.Pos.File)
+		name, _ := filepath.Rel(dir, f.Pos.File)
 		if a.index(name) < 0 {
 			others = append(others, f)
 			continue
