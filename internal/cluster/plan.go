@@ -59,6 +59,8 @@ func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 		Secrets:      c.imageSecrets(),
 		Engine:       c.Settings.Engine,
 	}
+	p.BootArguments = c.Settings.KernelArguments
+	p.CompleteNoProxy()
 	for _, m := range manifests {
 		p.Manifests = append(p.Manifests, plan.Manifest{Name: m.Name, Content: m.Content})
 	}
@@ -96,9 +98,6 @@ func (c *Cluster) planCluster() plan.Cluster {
 		SchedulableMasters:      c.SchedulableMasters.V,
 		Hyperthreading:          c.hyperthreading(),
 		DiskEncryption:          c.DiskEncryption,
-	}
-	if _, known := plan.Holding(p.MachineNetworks, c.RendezvousIP.V); known && p.Proxy.Set() {
-		p.Proxy.NoProxy = p.NoProxyFor(c.RendezvousIP.V)
 	}
 	for _, n := range c.Network.Cluster.Values() {
 		p.ClusterNetworks = append(p.ClusterNetworks, plan.ClusterNetwork{CIDR: n.CIDR, HostPrefix: n.HostPrefix.V})

@@ -6,7 +6,6 @@ package check
 
 import (
 	"net/netip"
-	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/engine"
@@ -105,11 +104,6 @@ func (k *checker) field(installConfig, ztp string) string {
 func (k *checker) releaseBefore(minor int) bool {
 	r, known := engine.ParseRelease(k.ReleaseVersion())
 	return known && r.Before(engine.Release{Major: 4, Minor: minor})
-}
-
-// isDomain reports whether name is a DNS name in any case, with or without a final dot.
-func isDomain(name string) bool {
-	return len(name) <= 254 && plan.DNSName.MatchString(strings.ToLower(strings.TrimSuffix(name, ".")))
 }
 
 func family(a netip.Addr) string {

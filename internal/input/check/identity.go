@@ -1,7 +1,6 @@
 package check
 
 import (
-	"net/netip"
 	"regexp"
 	"strings"
 
@@ -81,21 +80,12 @@ func hostnameFix(name string) string {
 	return nameFix(name, plan.MaxHostname)
 }
 
-// numeric matches a name that can only be a mistyped IPv4 address.
-var numeric = regexp.MustCompile(`^[0-9.]+$`)
-
-// isHost reports whether text is an IP address or a host name.
-func isHost(text string) bool {
-	_, err := netip.ParseAddr(text)
-	return err == nil || isDomain(text) && !numeric.MatchString(text)
-}
-
 func (k *checker) ntpSources() {
 	for _, source := range k.NTPSources.Items {
 		switch {
-		case !isHost(source.V):
+		case !plan.IsHost(source.V):
 			// A mistyped address passes as a name, and the hosts go on without that source.
-			k.reportf(!isDomain(source.V) || !engine.TakesNTPSource(source.V), source.Pos, codes.NTPSource, "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
+			k.reportf(!plan.IsDomain(source.V) || !engine.TakesNTPSource(source.V), source.Pos, codes.NTPSource, "the NTP source %q is neither an IP address nor a host name", source.V).WithValue(source.V).
 				Fix("write one server for each item, with no scheme, port or options")
 		case k.Settings.Mode.UsesEngine() && !engine.TakesNTPSource(source.V):
 			k.Errorf(source.Pos, codes.NTPSource, "OpenShift's engine refuses the NTP source %q", source.V).WithValue(source.V).

@@ -4,14 +4,13 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/shared/codes"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
+	"agentgen/internal/shared/sysconf"
 )
 
 const firstMulticastOctet = 224
@@ -44,19 +43,10 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 		k.Errorf(v.Pos, codes.Proxy, "%s %q %s", name, shown, problem).WithValue(shown).Fix("%s", fix)
 		return false
 	}
-	if !strings.Contains(text, "://") {
-		return refuse("has no scheme", "start it with http://")
+	if problem, fix := sysconf.ProxyFault(v.V, schemes...); problem != "" {
+		return refuse(problem, fix)
 	}
-	if redact.Misread(v.V) {
-		return refuse("has a password with a character that must be escaped", redact.EscapeAdvice)
-	}
-	u, err := url.Parse(text)
-	if err != nil || !isHost(u.Hostname()) && !isDomain(strings.ReplaceAll(u.Hostname(), "_", "-")) || !validPort(u.Port()) {
-		return refuse("is not a URL", "write http://HOST:PORT, and percent-encode special characters in a password")
-	}
-	if !slices.Contains(schemes, u.Scheme) {
-		return refuse("has the scheme "+u.Scheme, "use "+strings.Join(schemes, " or "))
-	}
+	u, _ := url.Parse(text) // It has no fault.
 	addr, _ := netip.ParseAddr(u.Hostname())
 	switch {
 	case k.refuses(always) != sure:
@@ -78,11 +68,6 @@ func (k *checker) proxyURL(name string, v cluster.Value[plan.Secret], schemes ..
 	return true
 }
 
-func validPort(port string) bool {
-	n, err := strconv.ParseUint(port, 10, 16)
-	return port == "" || err == nil && n > 0
-}
-
 func (k *checker) noProxy() {
 	list := k.Proxy.NoProxy
 	if !list.OK() || list.V == "" || list.V == "*" {
@@ -93,7 +78,7 @@ func (k *checker) noProxy() {
 		return
 	}
 	for entry := range strings.SplitSeq(list.V, ",") {
-		if _, err := netip.ParsePrefix(entry); err == nil || isHost(strings.TrimPrefix(entry, ".")) {
+		if sysconf.IsNoProxyEntry(entry) {
 			if address, _, zoned := strings.Cut(entry, "%"); zoned {
 				k.refusef(always, list.Pos, codes.NoProxy, "the noProxy entry %s has a zone", address).WithValue(address).Fix("remove the %% and what follows it")
 			}
@@ -117,7 +102,7 @@ func idleEntry(entry string) string {
 	switch {
 	case entry == "":
 		return "is left out: there is a stray comma"
-	case isDomain(strings.TrimPrefix(entry, ".")):
+	case plan.IsDomain(strings.TrimPrefix(entry, ".")):
 		return "is not a whole address, and matches nothing"
 	}
 	return ""

@@ -69,7 +69,7 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 	}
 	p.Release, p.Auth, p.Cluster, p.Hosts, p.Manifests, p.Version = plan.Release{}, plan.Auth{}, plan.Cluster{}, nil, nil, 0
 	p.Wipes, c.Operators = nil, nil
-	p.Secrets = nil // These only repeat what stands in the rest.
+	p.Secrets, p.BootArguments, p.Unlisted = nil, nil, nil // These only repeat what stands in the rest.
 	f.walk("", reflect.ValueOf(p))
 
 	f.about("cluster", "")

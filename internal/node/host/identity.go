@@ -36,10 +36,7 @@ func Listed(p *plan.Plan, links []Link) *plan.Host {
 			macs = append(macs, link.PermanentMAC, link.ClonedMAC())
 		}
 	}
-	if i := p.HostIndex(macs); i >= 0 {
-		return &p.Hosts[i]
-	}
-	return nil
+	return p.HostWith(macs)
 }
 
 // ID returns a UUID made from one permanent MAC. It is fixed for the rest of the boot, whatever NICs come later.

@@ -11,9 +11,6 @@ import (
 	"agentgen/internal/shared/plan"
 )
 
-// maxDeviceName is the kernel's limit, in bytes.
-const maxDeviceName = 15
-
 // profilesFor returns a host's profiles with the kernel's names in them, and the file names of those left out
 // because they name, by its kernel name, a NIC that another profile claims by MAC.
 func profilesFor(listed *plan.Host, nics []Link) (profiles []*keyfile.File, shadowed []string) {
@@ -77,7 +74,7 @@ func virtualNames(nicName map[string]string, nics []Link, profiles []*keyfile.Fi
 	names := map[string]string{}
 	grant := func(choose func(logical string) string) {
 		for _, logical := range slices.Sorted(maps.Keys(wishes)) {
-			if name := choose(logical); names[logical] == "" && name != "" && len(name) <= maxDeviceName && !taken[name] {
+			if name := choose(logical); names[logical] == "" && name != "" && len(name) <= keyfile.MaxDeviceName && !taken[name] {
 				names[logical], taken[name] = name, true
 			}
 		}
@@ -86,7 +83,9 @@ func virtualNames(nicName map[string]string, nics []Link, profiles []*keyfile.Fi
 	grant(func(logical string) string { return logical })
 	for n := 1; len(names) < len(wishes); n++ {
 		suffix := "-" + strconv.Itoa(n)
-		grant(func(logical string) string { return logical[:min(len(logical), maxDeviceName-len(suffix))] + suffix })
+		grant(func(logical string) string {
+			return logical[:min(len(logical), keyfile.MaxDeviceName-len(suffix))] + suffix
+		})
 	}
 	return names
 }
@@ -121,9 +120,7 @@ func activationOrder(profiles []*keyfile.File, changed func(*keyfile.File) bool)
 		for p != nil && !slices.Contains(found, p) {
 			found = append(found, p)
 			needs := cmp.Or(p.Parent(), p.Controller())
-			next := slices.IndexFunc(profiles, func(o *keyfile.File) bool {
-				return needs != "" && o != p && (o.Device() == needs || o.Get("connection", "uuid") == needs)
-			})
+			next := slices.IndexFunc(profiles, func(o *keyfile.File) bool { return o != p && o.GoesBy(needs) })
 			if p = nil; next >= 0 {
 				p = profiles[next]
 			}

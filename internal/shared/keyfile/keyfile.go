@@ -5,11 +5,18 @@ package keyfile
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // InitrdPrefix starts the name of each profile that is only for the initramfs.
 const InitrdPrefix = "agentgen-initrd-"
+
+// MaxDeviceName is the kernel's limit, in bytes.
+const MaxDeviceName = 15
+
+// BondModes are the kernel's, in the order of their numbers.
+var BondModes = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
 
 // File is one profile.
 type File struct {
@@ -87,6 +94,48 @@ func (f *File) Delete(section, key string) {
 	if i := f.index(section, key); i >= 0 {
 		f.lines = slices.Delete(f.lines, i, i+1)
 	}
+}
+
+// Keys returns the names of a section's settings.
+func (f *File) Keys(section string) (keys []string) {
+	for _, l := range f.lines {
+		if l.section == section && l.key != "" {
+			keys = append(keys, l.key)
+		}
+	}
+	return keys
+}
+
+// Numbered returns the keys that are stem and a number, such as route0, in the order of the numbers.
+func (f *File) Numbered(section, stem string) []string {
+	keys := slices.DeleteFunc(f.Keys(section), func(key string) bool { return key == stem || strings.TrimRight(key, "0123456789") != stem })
+	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	return keys
+}
+
+// Unused returns the first such key that is free.
+func (f *File) Unused(section, stem string) string {
+	for n := 0; ; n++ {
+		if key := stem + strconv.Itoa(n); f.index(section, key) < 0 {
+			return key
+		}
+	}
+}
+
+// Drop removes a section.
+func (f *File) Drop(section string) {
+	f.lines = slices.DeleteFunc(f.lines, func(l line) bool { return l.section == section })
+}
+
+// Take replaces a section with that of another profile.
+func (f *File) Take(from *File, section string) {
+	f.Drop(section)
+	f.lines = append(f.lines, slices.DeleteFunc(slices.Clone(from.lines), func(l line) bool { return l.section != section })...)
+}
+
+// GoesBy reports whether a parent or controller setting with this value means the profile.
+func (f *File) GoesBy(name string) bool {
+	return name != "" && (f.Device() == name || f.Get("connection", "uuid") == name)
 }
 
 // Device is the interface that the profile is for. It is empty when the profile matches by MAC.

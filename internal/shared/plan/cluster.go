@@ -95,6 +95,14 @@ func (c *Cluster) NoProxyFor(rendezvous netip.Addr) string {
 	return c.Proxy.NoProxyWith(rendezvous.String())
 }
 
+// CompleteNoProxy writes NoProxyFor into the plan, if it has a proxy and knows the rendezvous host's machine network.
+func (p *Plan) CompleteNoProxy() {
+	c := &p.Cluster
+	if _, known := Holding(c.MachineNetworks, p.RendezvousIP); known && c.Proxy.Set() {
+		c.Proxy.NoProxy = c.NoProxyFor(p.RendezvousIP)
+	}
+}
+
 // Mirror redirects pulls from Source, a registry or repository.
 type Mirror struct {
 	Source  string   `json:"source"`

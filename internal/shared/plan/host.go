@@ -54,10 +54,22 @@ type DiskHints struct {
 }
 
 // HostIndex returns the index of the first listed host that has one of macs, or -1.
-func (p *Plan) HostIndex(macs []string) int {
-	return slices.IndexFunc(p.Hosts, func(h Host) bool {
+func (p *Plan) HostIndex(macs []string) int { return indexOf(p.Hosts, macs) }
+
+func indexOf(hosts []Host, macs []string) int {
+	return slices.IndexFunc(hosts, func(h Host) bool {
 		return slices.ContainsFunc(h.Interfaces, func(i Interface) bool { return slices.Contains(macs, i.MAC) })
 	})
+}
+
+// HostWith returns the entry of Hosts, or else of Unlisted, that has one of macs, or nil.
+func (p *Plan) HostWith(macs []string) *Host {
+	for _, hosts := range [][]Host{p.Hosts, p.Unlisted} {
+		if i := indexOf(hosts, macs); i >= 0 {
+			return &hosts[i]
+		}
+	}
+	return nil
 }
 
 // Terms gives the hints that are set, under their names in the cluster's files.

@@ -96,3 +96,17 @@ func SameShortName(a, b string) bool {
 	b, _, _ = strings.Cut(b, ".")
 	return a != "" && a == b
 }
+
+// IsDomain reports whether name is a DNS name in any case, with or without a final dot.
+func IsDomain(name string) bool {
+	return len(name) <= 254 && DNSName.MatchString(strings.ToLower(strings.TrimSuffix(name, ".")))
+}
+
+// numeric matches a name that can only be a mistyped IPv4 address.
+var numeric = regexp.MustCompile(`^[0-9.]+$`)
+
+// IsHost reports whether text is an IP address or a host name.
+func IsHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || IsDomain(text) && !numeric.MatchString(text)
+}

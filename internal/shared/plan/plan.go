@@ -70,6 +70,8 @@ type Plan struct {
 	// Hosts are the listed hosts. There may be fewer than the cluster's replicas.
 	Hosts     []Host     `json:"hosts,omitempty"`
 	Manifests []Manifest `json:"manifests,omitempty"`
+	// BootArguments are the user's kernel arguments for the live system. The image's boot loader passes them.
+	BootArguments []Secret `json:"bootArguments,omitempty"`
 	// Minimums replaces the hardware minimums of a role, or of "sno".
 	Minimums map[string]Minimum `json:"minimums,omitempty"`
 	// RoleIgnition is the user's own Ignition config for each role, in the os mode.
@@ -81,6 +83,9 @@ type Plan struct {
 	Engine  Engine   `json:"engine,omitzero"`
 	Join    Join     `json:"join,omitzero"`
 	Auth    Auth     `json:"auth,omitzero"`
+
+	// Unlisted are the hosts that nobody listed and that were given a network on site. No file holds them.
+	Unlisted []Host `json:"-"`
 }
 
 // Wipe is a device that Ignition erases at the first boot of each host of a role, or that an operator takes later.
