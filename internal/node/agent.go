@@ -34,7 +34,7 @@ type Agent struct {
 	Send    func(context.Context, api.Report) (api.Orders, error)
 	Checker Checker
 	Worker  backend.Worker
-	// Tick is the pause before trying again, and between looks at the NICs and the console.
+	// Tick is the pause before trying again, and between looks at the console.
 	Tick time.Duration
 
 	// upload answers the service's current request for logs.
@@ -59,7 +59,6 @@ func (a *Agent) Run(ctx context.Context) {
 	group.Go(func() { a.Checker.Run(ctx) })
 	group.Go(func() { a.Worker.Run(ctx) })
 	group.Go(func() { a.repeat(ctx, "Reporting to "+a.Plan.ServiceAddress(), a.report) })
-	group.Go(func() { a.repeat(ctx, "Configuring the network", a.updateNetwork) })
 	group.Go(func() { a.repeat(ctx, "Writing to the console", a.updateConsole) })
 	group.Wait()
 }
@@ -88,10 +87,6 @@ func (a *Agent) repeat(ctx context.Context, what string, step func(context.Conte
 			return
 		}
 	}
-}
-
-func (a *Agent) updateNetwork(ctx context.Context) (time.Duration, error) {
-	return 0, a.Machine.UpdateNetwork(ctx, a.Plan)
 }
 
 func (a *Agent) lastContact() contact {

@@ -13,6 +13,7 @@ import (
 	"agentgen/internal/node/backend/osinstall"
 	"agentgen/internal/node/cabling"
 	"agentgen/internal/node/host"
+	"agentgen/internal/node/keeper"
 	"agentgen/internal/node/preflight"
 	"agentgen/internal/node/server"
 	"agentgen/internal/shared/plan"
@@ -83,23 +84,28 @@ func run(ctx context.Context, args []string) error {
 }
 
 func runNetwork(ctx context.Context, p *plan.Plan, m *host.Machine) error {
+	p = keeper.New(p, m).Plan() // Someone may restart the unit.
 	return errors.Join(m.PrepareNetwork(ctx, p, nicPatience), m.WriteSettings(ctx, p))
 }
 
-func runAgent(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	ordinary, err := ordinaryClient(p, m)
-	if err != nil {
-		return err
-	}
-	agent := &Agent{
-		Plan: p, Machine: m, Tick: time.Second,
-		Checker: preflight.New(p, m, &preflight.Wire{}, time.Second), Worker: newWorker(p, m),
-	}
-	agent.connect(ordinary, cabling.New(m, time.Second))
-	agent.Run(ctx)
-	return nil
+func runAgent(ctx context.Context, image *plan.Plan, m *host.Machine) error {
+	return keeper.New(image, m).Run(ctx, func(ctx context.Context, term *keeper.Term) error {
+		p := term.Plan
+		ordinary, err := ordinaryClient(p, m)
+		if err != nil {
+			return err
+		}
+		agent := &Agent{
+			Plan: p, Machine: m, Tick: time.Second,
+			Checker: preflight.New(p, m, &preflight.Wire{}, time.Second), Worker: newWorker(p, m),
+		}
+		agent.connect(ordinary, cabling.New(m, time.Second))
+		agent.Send = term.Through(agent.Send)
+		agent.Run(ctx)
+		return nil
+	})
 }
 
 func runService(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	return serveOnPort(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), StateDir: plan.StateDir}, redirectRenewal)
+	return serveOnPort(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), Base: m.LiveLabel(), StateDir: plan.StateDir}, redirectRenewal)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentgen/internal/node/host"
+	"agentgen/internal/node/keeper"
 	"agentgen/internal/node/server"
 	"agentgen/internal/shared/plan"
 )
@@ -25,13 +26,29 @@ func serveOnPort(ctx context.Context, m *host.Machine, config server.Config, ren
 	return serve(ctx, m, config, shared.listen)
 }
 
-// serve waits until the machine holds the rendezvous address, and then listens and serves until ctx ends.
-func serve(ctx context.Context, m *host.Machine, config server.Config, listen func(context.Context) ([]net.Listener, error)) error {
+// awaitRole returns once the machine is known to be the rendezvous host. That outlasts a change of the rendezvous address,
+// and does not pass to a host that is later given the image's.
+func awaitRole(ctx context.Context, m *host.Machine, config server.Config) error {
+	if server.HasRun(config.StateDir) {
+		return nil
+	}
 	slog.Info("Waiting to see whether this host gets the rendezvous address", "address", config.Plan.RendezvousIP)
 	if err := m.AwaitAddress(ctx, config.Plan); err != nil {
 		return err
 	}
+	if keeper.New(config.Plan, m).Led() {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	slog.Info("This host has the rendezvous address")
+	return nil
+}
+
+// serve waits until the machine is the rendezvous host, and then listens and serves until ctx ends.
+func serve(ctx context.Context, m *host.Machine, config server.Config, listen func(context.Context) ([]net.Listener, error)) error {
+	if err := awaitRole(ctx, m, config); err != nil {
+		return err
+	}
 
 	var console sync.WaitGroup
 	defer console.Wait()

@@ -30,6 +30,13 @@ type Worker interface {
 
 // Intent is what people have asked for, and what the hosts have reported. A Backend does not change it.
 type Intent struct {
+	// Plan is the image's with all that has been pushed or edited since. It is another pointer after each change, and
+	// does not change during an attempt. Repaired is set once a host's network is not as its NetworkYAML says.
+	Plan     *plan.Plan
+	Repaired bool
+	// Settings names the settings of all hosts, with those typed on their consoles.
+	Settings string
+
 	APIVIPs, IngressVIPs []netip.Addr
 	// Hosts are those that have reported and are included.
 	Hosts []Host

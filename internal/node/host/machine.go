@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // runDir holds what must outlive a process but not a boot.
@@ -99,6 +100,13 @@ func (m *Machine) Path(elem ...string) string {
 
 // BootID changes each time the machine starts.
 func (m *Machine) BootID() string { return m.text("/proc/sys/kernel/random/boot_id") }
+
+// Uptime is how long ago the machine started.
+func (m *Machine) Uptime() time.Duration {
+	seconds, _, _ := strings.Cut(m.text("/proc/uptime"), " ")
+	uptime, _ := time.ParseDuration(seconds + "s") // Every Linux has the file.
+	return uptime
+}
 
 // text returns a small file without its surrounding space, or nothing if it cannot be read.
 func (m *Machine) text(elem ...string) string {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -32,6 +33,9 @@ const (
 // whatever a person has since mended with nmcli.
 type applied struct {
 	Hostname string `json:"hostname"`
+	// Listing is the SHA-256 of the plan's entry, and MACs are that entry's.
+	Listing string   `json:"listing"`
+	MACs    []string `json:"macs"`
 	// Absent counts the listed NICs that had not appeared.
 	Absent int `json:"absent"`
 	// Profiles holds the SHA-256 of each profile, by file name.
@@ -43,13 +47,13 @@ type applied struct {
 func (m *Machine) PrepareNetwork(ctx context.Context, p *plan.Plan, patience time.Duration) error {
 	err := errors.Join(m.clearInitrdNetwork(), atomicfile.WriteFile(m.Path(keyfile.DHCPv6Path), []byte(keyfile.DHCPv6Defaults), 0o644))
 	m.awaitNICs(ctx, p, patience)
-	return errors.Join(err, m.configure(ctx, p, nil))
+	return errors.Join(err, m.configure(ctx, p, false))
 }
 
-// UpdateNetwork configures the NICs that have appeared since the last call, through a running NetworkManager.
+// UpdateNetwork configures the NICs that have appeared and the profiles that have changed since the last call, through a running NetworkManager.
 // After an error the next call tries again.
 func (m *Machine) UpdateNetwork(ctx context.Context, p *plan.Plan) error {
-	return m.configure(ctx, p, m.activate)
+	return m.configure(ctx, p, true)
 }
 
 func (m *Machine) awaitNICs(ctx context.Context, p *plan.Plan, patience time.Duration) {
@@ -85,37 +89,48 @@ func AbsentNICs(listed *plan.Host, links []Link) []plan.Interface {
 	})
 }
 
-// configure writes what differs from the last time, and hands the profiles to bring up to activate, if there is one.
-func (m *Machine) configure(ctx context.Context, p *plan.Plan, activate func(context.Context, []*keyfile.File) error) error {
+func digest(v any) string {
+	data, _ := json.Marshal(v) // A plan holds only what JSON can.
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// configure writes what differs from the last time. With live set, NetworkManager is running and is told.
+func (m *Machine) configure(ctx context.Context, p *plan.Plan, live bool) error {
 	nics, err := m.NICs()
-	listed := Listed(p, nics)
-	if listed == nil {
+	if err != nil {
 		return err
 	}
 	var before applied
 	_ = json.Unmarshal([]byte(m.text(appliedPath)), &before) // With no record, nothing has been applied.
-	now := applied{Hostname: listed.Hostname, Absent: len(AbsentNICs(listed, nics)), Profiles: map[string]string{}}
-	if before.Profiles != nil && now.Absent > before.Absent {
+	listed := cmp.Or(Listed(p, nics), &plan.Host{})
+	if held := p.HostWith(before.MACs); held != nil && digest(held) == before.Listing && len(AbsentNICs(held, nics)) > before.Absent {
 		return nil // A NIC that goes away, as when its driver reloads, keeps its profile.
+	}
+	now := applied{Hostname: listed.Hostname, Listing: digest(listed), Absent: len(AbsentNICs(listed, nics)), Profiles: map[string]string{}}
+	for _, i := range listed.Interfaces {
+		now.MACs = append(now.MACs, i.MAC)
 	}
 	profiles, shadowed := profilesFor(listed, nics)
 	for _, profile := range profiles {
-		now.Profiles[profile.Name] = fmt.Sprintf("%x", sha256.Sum256([]byte(profile.String())))
+		now.Profiles[profile.Name] = digest(profile.String())
 	}
-	if now.Hostname == before.Hostname && maps.Equal(now.Profiles, before.Profiles) {
+	if now.Listing == before.Listing && maps.Equal(now.Profiles, before.Profiles) {
 		return nil
 	}
 	for _, name := range shadowed {
 		slog.Warn("Leaving out a profile whose NIC another one claims by MAC", "profile", name)
 	}
 	changed := func(k *keyfile.File) bool { return now.Profiles[k.Name] != before.Profiles[k.Name] }
-	err = errors.Join(m.writeProfiles(profiles, changed), m.removeProfiles(before, now))
+	if err := m.removeProfiles(ctx, before, now, live); err != nil {
+		return err
+	}
+	err = m.writeProfiles(profiles, changed)
 	if now.Hostname != before.Hostname && now.Hostname != "" {
 		err = errors.Join(err, m.setHostname(now.Hostname))
 	}
 	m.relabel(ctx, ProfileDir, "/etc/hostname")
-	if order := activationOrder(profiles, changed); activate != nil && len(order) > 0 {
-		err = errors.Join(err, activate(ctx, order))
+	if order := activationOrder(profiles, changed); live && len(order) > 0 {
+		err = errors.Join(err, m.activate(ctx, order))
 	}
 	if err != nil {
 		return err
@@ -145,12 +160,33 @@ func (m *Machine) writeProfiles(profiles []*keyfile.File, changed func(*keyfile.
 	return nil
 }
 
-func (m *Machine) removeProfiles(before, now applied) error {
-	var err error
-	for name := range before.Profiles {
-		if now.Profiles[name] == "" {
-			err = errors.Join(err, os.RemoveAll(m.Path(ProfileDir, filepath.Base(name))))
+// removeProfiles takes away those that are to go or to change. They are brought down first, and waited for, so that no
+// report can leave by the old network and pass for proof of the new one.
+func (m *Machine) removeProfiles(ctx context.Context, before, now applied, live bool) error {
+	// A process that is killed from here on leaves a record that matches no plan, whichever the next one goes by.
+	const unknown = "unknown"
+	midway := applied{Hostname: before.Hostname, Profiles: map[string]string{}}
+	var stale []string
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(before.Profiles)), slices.Collect(maps.Keys(now.Profiles))) {
+		if midway.Profiles[name] = now.Profiles[name]; now.Profiles[name] != before.Profiles[name] {
+			midway.Profiles[name] = unknown
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(before.Profiles)) {
+		if midway.Profiles[name] == unknown {
+			stale = append(stale, ProfileDir+"/"+filepath.Base(name))
+		}
+	}
+	err := m.saveJSON(appliedPath, midway)
+	for _, path := range stale {
+		if live {
+			_, _ = m.Run(ctx, "nmcli", "--wait", "5", "connection", "down", "filename", path) // It fails for one that is not up.
+		}
+		err = errors.Join(err, os.RemoveAll(m.Path(path)))
+	}
+	if live && len(stale) > 0 && err == nil {
+		// NetworkManager then forgets that they were brought down by hand, after which it would not connect them unasked.
+		_, err = m.Run(ctx, "nmcli", "connection", "reload")
 	}
 	return err
 }

@@ -46,7 +46,11 @@ func (s *Server) identify(r *http.Request) caller {
 // only lets through the requests of one kind of caller.
 func (s *Server) only(allowed caller, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch who := s.identify(r); {
+		who := s.identify(r)
+		if who != host {
+			s.witness()
+		}
+		switch {
 		case allowed == anyone:
 			next(w, r)
 		case who == anyone:

@@ -46,7 +46,7 @@ func (s *Server) v2Logs(w http.ResponseWriter, r *http.Request) {
 	defer release()
 
 	offerDownload(w, fileName(v.Name)+"-logs.tar.gz")
-	out := newArchive(w, s.redactor)
+	out := newArchive(w, s.redactor())
 	for _, h := range hosts {
 		_, late := unfinished[h.ID]
 		s.addHostLogs(out, h, late)

@@ -39,6 +39,9 @@ func writeRefusal(w http.ResponseWriter, r *http.Request, err error) {
 	case errors.Is(err, state.ErrConflict):
 		status = http.StatusConflict
 	}
+	if field := state.FieldOf(err); field != "" {
+		w.Header().Set("Agentgen-Field", string(field))
+	}
 	writeError(w, r, status, err.Error())
 }
 

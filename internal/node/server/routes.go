@@ -40,6 +40,9 @@ func (s *Server) routeTable() []route {
 		{"POST " + api.ReportPath, host, s.report},
 		{"GET " + api.OverviewPath, operator, s.overview},
 		{"PATCH " + api.HostsPath + "/{host}", operator, s.patchHost},
+		{"PATCH " + api.SettingsPath, operator, s.patchSettings},
+		{"GET " + api.PlanPath, operator, withToken(s.getPlan)},
+		{"PUT " + api.PlanPath, operator, withToken(s.putPlan)},
 
 		{"GET " + api.V2Path + "/clusters", operator, s.v2ListClusters},
 		{"GET " + clusterPath, operator, s.ofCluster(s.v2GetCluster)},

@@ -38,6 +38,8 @@ const (
 type Config struct {
 	Plan    *plan.Plan
 	Backend backend.Backend
+	// Base is the volume label of the ISO that the host booted.
+	Base string
 	// StateDir keeps what must survive a restart. The server uses only its subdirectory "service".
 	StateDir string
 	// Log defaults to slog.Default.
@@ -51,12 +53,13 @@ type Config struct {
 
 // Server serves one install.
 type Server struct {
+	// plan is the image's. Only what no push can change is read from it.
 	plan     *plan.Plan
+	base     string
 	backend  backend.Backend
 	log      *slog.Logger
 	timing   state.Timing
 	tls      *tls.Config
-	redactor *redact.Redactor
 	store    store
 	sessions *sessions
 	pairing  *pairing
@@ -71,6 +74,9 @@ type Server struct {
 	state *state.State
 	// logged is the number of the last event that has been copied to the log.
 	logged int
+	// hide knows the image's secrets, and as many of the state's as hidden counts.
+	hide   *redact.Redactor
+	hidden int
 }
 
 // New returns a Server that carries on from whatever is in cfg.StateDir.
@@ -88,13 +94,13 @@ func New(cfg Config) (*Server, error) {
 	}
 	s := &Server{
 		plan: cfg.Plan, backend: cfg.Backend, log: cmp.Or(cfg.Log, slog.Default()), timing: cfg.Timing.OrDefault(),
-		tls:      &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12},
-		redactor: redact.New(cfg.Plan), pairing: &pairing{show: cfg.OnPairingCode}, wake: make(chan struct{}, 1),
+		tls:  &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12},
+		base: cfg.Base, pairing: &pairing{show: cfg.OnPairingCode}, wake: make(chan struct{}, 1),
 	}
 	if s.store, err = openStore(cfg.StateDir, auth); err != nil {
 		return nil, err
 	}
-	if s.pages, err = page.NewRenderer(cfg.Plan); err != nil {
+	if s.pages, err = page.NewRenderer(); err != nil {
 		return nil, err
 	}
 	s.state = s.store.loadState(cfg.Plan, time.Now())
@@ -172,13 +178,18 @@ func (s *Server) tick() {
 	s.mu.Lock()
 	s.state.Tick(now)
 	revision, due := s.state.AutoInstallDue(now)
-	events := s.state.Events
+	events, tried := s.state.Events, s.state.TrialOver(now)
 	s.mu.Unlock()
 
 	for _, e := range events {
 		if e.Seq > s.logged {
-			s.log.Info(s.redactor.String(e.Message), "severity", e.Severity)
+			s.log.Info(s.redactor().String(e.Message), "severity", e.Severity)
 			s.logged = e.Seq
+		}
+	}
+	if tried {
+		if err := s.endTrial(); err != nil {
+			s.log.Error("ending the trial of new settings", "error", err)
 		}
 	}
 	if due {

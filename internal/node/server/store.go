@@ -17,6 +17,7 @@ import (
 const (
 	// storeVersion is the format of the files below. Fields may be added within a version, never changed.
 	storeVersion = 1
+	serviceDir   = "service"
 	stateFile    = "state.json"
 	sessionsFile = "sessions.json"
 )
@@ -35,11 +36,17 @@ type envelope struct {
 }
 
 func openStore(stateDir string, auth plan.Auth) (store, error) {
-	s := store{filepath.Join(stateDir, "service"), auth}
+	s := store{filepath.Join(stateDir, serviceDir), auth}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return s, fmt.Errorf("making the service's directory: %w", err)
 	}
 	return s, nil
+}
+
+// HasRun reports whether a service has kept its state in stateDir.
+func HasRun(stateDir string) bool {
+	_, err := os.Stat(filepath.Join(stateDir, serviceDir, stateFile))
+	return err == nil
 }
 
 func (s store) path(name string) string { return filepath.Join(s.dir, name) }

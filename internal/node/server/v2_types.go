@@ -37,7 +37,7 @@ var clusterStatus = map[api.Phase]string{
 }
 
 func (s *Server) v2Cluster(v *state.View, withHosts bool) object {
-	c := &s.plan.Cluster
+	c := &v.Plan.Cluster
 	o := object{
 		"kind": "Cluster", "id": v.ClusterID, "href": api.ClusterPath(v.ClusterID), "image_info": object{},
 		"name": v.Name, "base_dns_domain": v.BaseDomain, "created_at": v.CreatedAt.UTC(),
@@ -61,7 +61,7 @@ func (s *Server) v2Cluster(v *state.View, withHosts bool) object {
 		o["network_type"] = c.NetworkType
 	}
 	with(o, "openshift_version", v.Version)
-	with(o, "ocp_release_image", s.plan.Release.Image)
+	with(o, "ocp_release_image", v.Plan.Release.Image)
 	with(o, "cpu_architecture", c.Architecture)
 	with(o, "install_started_at", v.StartedAt.UTC())
 	o["total_host_count"] = countHosts(v, func(h api.HostSummary) bool { return !h.Missing })
@@ -77,11 +77,11 @@ func (s *Server) v2InfraEnv(v *state.View) object {
 	o := object{
 		"kind": "InfraEnv", "id": v.InfraEnvID, "href": infraEnvHref(v), "name": v.Name, "type": "full-iso",
 		"cluster_id": v.ClusterID, "created_at": v.CreatedAt.UTC(), "updated_at": v.CreatedAt.UTC(),
-		"pull_secret_set": s.plan.Cluster.PullSecret != "",
+		"pull_secret_set": v.Plan.Cluster.PullSecret != "",
 	}
-	with(o, "rendezvous_ip", s.plan.RendezvousIP)
+	with(o, "rendezvous_ip", v.Plan.RendezvousIP)
 	with(o, "openshift_version", v.Version)
-	with(o, "cpu_architecture", s.plan.Cluster.Architecture)
+	with(o, "cpu_architecture", v.Plan.Cluster.Architecture)
 	return o
 }
 

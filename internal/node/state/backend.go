@@ -21,7 +21,7 @@ type intentKey struct {
 
 func keyOf(in backend.Intent) intentKey {
 	sum := sha256.New()
-	fmt.Fprintln(sum, in.APIVIPs, in.IngressVIPs)
+	fmt.Fprintln(sum, in.APIVIPs, in.IngressVIPs, in.Settings, in.Repaired)
 	for _, h := range in.Hosts {
 		fmt.Fprintf(sum, "%q %q %q %q %q\n", h.ID, h.BootID, h.Hostname, h.Role, h.InstalledOn)
 		if d := h.Disk; d != nil {
@@ -40,7 +40,10 @@ func keyOf(in backend.Intent) intentKey {
 // Intent returns what the back end should bring about. It stays valid whatever happens to the State.
 func (s *State) Intent() backend.Intent {
 	members := s.arrange().members
-	in := backend.Intent{APIVIPs: s.APIVIPs, IngressVIPs: s.IngressVIPs, Hosts: make([]backend.Host, len(members))}
+	in := backend.Intent{
+		Plan: s.plan, Repaired: s.Repaired, Settings: s.settingsRevision(),
+		APIVIPs: s.APIVIPs, IngressVIPs: s.IngressVIPs, Hosts: make([]backend.Host, len(members)),
+	}
 	if a := s.Attempt; a != nil {
 		in.Attempt, in.Cancelled, in.Ended = a.ID, a.Cancelled, a.stopped()
 	}

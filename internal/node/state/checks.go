@@ -57,7 +57,7 @@ func (s *State) requirements(l *layout, p *place) []api.Check {
 	if s.plan.Mode.AddsNodes() {
 		checks = append(checks, s.newcomerCheck(p))
 	}
-	return checks
+	return append(checks, s.settingsChecks(p)...)
 }
 
 // advice are the service's other checks of a host, which an authoritative back end may overrule.

@@ -51,8 +51,11 @@ func (s *State) edited(l *layout) (names []string) {
 	if c := &s.plan.Cluster; !slices.Equal(s.APIVIPs, c.APIVIPs) || !slices.Equal(s.IngressVIPs, c.IngressVIPs) {
 		names = append(names, "the VIPs")
 	}
+	if s.Layers.Revision != "" {
+		names = append(names, "the settings")
+	}
 	for _, p := range l.places {
-		if p.StandIn || !reflect.ValueOf(p.Edit).IsZero() {
+		if p.StandIn || len(p.Settings.Local.Edits) > 0 || !reflect.ValueOf(p.Edit).IsZero() {
 			names = append(names, p.name)
 		}
 	}

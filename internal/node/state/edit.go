@@ -40,10 +40,17 @@ func (s *State) PatchHost(id string, patch api.HostPatch, now time.Time) error {
 	if err := cmp.Or(err, checkName(patch.Hostname), s.checkRole(p, patch.Role), s.checkDisk(p, patch), checkInclusion(p, patch.Included), checkClearing(p, patch.Clear)); err != nil {
 		return err
 	}
+	movesNetwork := s.movesNetwork(p.host, listed)
+	if err := s.refuseNewSettings(); err != nil && movesNetwork {
+		return err
+	}
 	s.standIn(p.host, listed)
 	p.apply(patch)
 	s.rearranged()
 	s.noteEdit(p, s.arrange().byID[id], now)
+	if movesNetwork {
+		s.takeNetwork(p.host, now)
+	}
 	return nil
 }
 

@@ -19,10 +19,12 @@ type target struct {
 	// Effects are those on the installation disk and on the others. Pins has the disk of each.
 	Effects []api.Effect `json:"effects"`
 	Pins    []api.Pin    `json:"pins"`
+	// Stamp is that of the edits made on the host's console, which a boot loses.
+	Stamp string `json:"stamp,omitempty"`
 }
 
 func newTarget(p *place) target {
-	t := target{Hostname: p.name, Role: p.role, Disk: p.pin(*p.disk), Effects: p.effects}
+	t := target{Hostname: p.name, Role: p.role, Disk: p.pin(*p.disk), Effects: p.effects, Stamp: p.Settings.Local.Stamp}
 	for _, e := range p.effects {
 		t.Pins = append(t.Pins, p.pin(e.Disk))
 	}
@@ -96,6 +98,9 @@ func (s *State) unreviewed(p *place) string {
 	t, ok := s.Attempt.Targets[p.ID]
 	if !ok {
 		return ""
+	}
+	if t.Stamp != p.Settings.Local.Stamp {
+		return fmt.Sprintf("On %s, the settings that were typed on the console are not those of the review.", p.name)
 	}
 	if p.find(t.Disk) == nil {
 		return fmt.Sprintf("On %s, the reviewed disk %s", p.name, p.whyLost(t.Disk))

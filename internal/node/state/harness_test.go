@@ -86,7 +86,7 @@ func (w *world) restart() {
 	w.must(err)
 	var saved Saved
 	w.must(json.Unmarshal(text, &saved))
-	w.State, err = Restore(w.plan, saved, w.now)
+	w.State, err = Restore(w.image, saved, w.now)
 	w.must(err)
 }
 

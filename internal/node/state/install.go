@@ -46,7 +46,7 @@ func (s *State) Install(id, revision string, now time.Time) error {
 	case s.deadEnd():
 		return refuse(ErrConflict, "%s", describe(v.Blockers[0]))
 	case revision != "" && revision != v.Revision:
-		return refuse(ErrConflict, "The hosts, their disks or the VIPs have changed since you reviewed them. Review them again.")
+		return refuse(ErrConflict, "The hosts, their disks, the VIPs or the settings have changed since you reviewed them. Review them again.")
 	case !v.CanInstall:
 		return refuse(ErrConflict, "The cluster is not ready. %s", describe(v.Blockers[0]))
 	}

@@ -24,6 +24,8 @@ type layout struct {
 	// named and holders index the members by name, and all hosts by address.
 	named   map[string]int
 	holders map[netip.Addr][]*place
+	// onSite is nil until it is asked for.
+	onSite *onSite
 }
 
 // place is a host with the operator's edits, the plan and the defaults applied.

@@ -13,7 +13,7 @@ func (s *State) reportInterval() time.Duration {
 	return min(max(s.Timing.Report, time.Duration(len(s.Hosts))*10*time.Millisecond), s.Timing.Silence/3)
 }
 
-func (s *State) orders(h *host) api.Orders {
+func (s *State) orders(h *host, now time.Time) api.Orders {
 	l := s.arrange()
 	p := l.byID[h.ID]
 	orders := api.Orders{
@@ -22,7 +22,11 @@ func (s *State) orders(h *host) api.Orders {
 		APIVIPs:          s.APIVIPs,
 		IngressVIPs:      s.IngressVIPs,
 		Installing:       s.frozen(),
-		Task:             s.task(p),
+		Settings:         s.settingsOrder(h, now),
+	}
+	// A host that has booted again must not set to work on the image's settings.
+	if orders.Settings.Revision == h.Settings.Revision {
+		orders.Task = s.task(p)
 	}
 	if plan.HostnameFault(p.name) == "" {
 		orders.Hostname = p.name

@@ -28,12 +28,13 @@ func (s *State) Report(r api.Report, now time.Time) (api.Orders, error) {
 	}
 	s.updateMachine(h, r, now)
 	s.updateProgress(h, r, now)
+	s.noteTrial(h)
 	s.guard(h, now)
-	return s.orders(h), nil
+	return s.orders(h, now), nil
 }
 
 func (s *State) register(r api.Report, now time.Time) *host {
-	h := &host{ID: r.HostID, BootID: r.BootID, FirstSeen: now, Inventory: r.Inventory}
+	h := &host{ID: r.HostID, BootID: r.BootID, FirstSeen: now, Inventory: r.Inventory, Settings: r.Settings}
 	s.claimListing(h)
 	h.Admitted = h.Listed > 0 || (!s.locked() && s.placesTaken() < s.plan.Cluster.ExpectedHosts())
 	s.Hosts, s.byID[h.ID] = append(s.Hosts, h), h
@@ -49,9 +50,13 @@ func (s *State) register(r api.Report, now time.Time) *host {
 // claimListing ties an unlisted host to the plan's entry for its MACs. A machine that comes back with other network
 // cards has a new ID, so a holder of the entry that has gone silent gives it up and is forgotten.
 func (s *State) claimListing(h *host) {
-	listed := s.plan.HostIndex(h.Inventory.MACs()) + 1
+	listed := s.plan.HostIndex(h.knownMACs()) + 1
 	if listed == 0 {
 		return
+	}
+	standIn := s.standsIn(h, listed)
+	if standIn && s.trial != nil {
+		return // The trial may be the one in which it gives that place up.
 	}
 	if i := slices.IndexFunc(s.Hosts, func(other *host) bool { return other.Listed == listed }); i >= 0 {
 		holder := s.Hosts[i]
@@ -64,7 +69,7 @@ func (s *State) claimListing(h *host) {
 		delete(s.byID, holder.ID)
 		s.Hosts = slices.Delete(s.Hosts, i, i+1)
 	}
-	h.Listed, h.Admitted = listed, true
+	h.Listed, h.Admitted, h.StandIn = listed, true, standIn
 	s.rearranged()
 }
 
@@ -107,7 +112,7 @@ func (s *State) updateMachine(h *host, r api.Report, now time.Time) {
 		h.BootID, h.InstalledOn, h.Inventory = r.BootID, r.InstalledOn, r.Inventory
 		s.rearranged()
 	}
-	if h.Listed == 0 {
+	if s.updateSettings(h, r.Settings, now); h.Listed == 0 {
 		s.claimListing(h)
 	}
 	if !h.Rendezvous && slices.Contains(addresses(&h.Inventory), s.plan.RendezvousIP) && !s.hasRendezvous() {

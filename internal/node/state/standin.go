@@ -72,6 +72,11 @@ func (s *State) checkStandIn(p *place, name string) (int, error) {
 	return index + 1, nil
 }
 
+// standsIn reports whether the files give the entry that listed counts to other MACs than the host's.
+func (s *State) standsIn(h *host, listed int) bool {
+	return listed > 0 && s.Layers.Files(s.image).HostIndex(h.Inventory.MACs())+1 != listed
+}
+
 // standIn gives h the plan's entry that listed counts to, or with 0 takes back the one that it was given.
 func (s *State) standIn(h *host, listed int) {
 	if h.Listed == listed {

@@ -12,6 +12,7 @@ import (
 
 	"agentgen/internal/node/backend"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/layers"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 )
@@ -44,11 +45,13 @@ type Timing struct {
 	// Settle is how long all must stay ready before an automatic install, so that the checks between the last host
 	// to arrive and the others get their say.
 	Settle time.Duration
+	// Trial is how long new settings have to bring every host back in touch.
+	Trial time.Duration
 }
 
 // OrDefault fills in the fields that are zero.
 func (t Timing) OrDefault() Timing {
-	return Timing{cmp.Or(t.Report, time.Second), cmp.Or(t.Silence, 30*time.Second), cmp.Or(t.Settle, 5*time.Second)}
+	return Timing{cmp.Or(t.Report, time.Second), cmp.Or(t.Silence, 30*time.Second), cmp.Or(t.Settle, 5*time.Second), cmp.Or(t.Trial, time.Minute)}
 }
 
 // State is one install. It is not safe for concurrent use.
@@ -56,9 +59,11 @@ type State struct {
 	Saved
 	Timing Timing
 
-	plan    *plan.Plan
-	byID    map[string]*host
-	unsaved bool
+	// plan is image under Layers.
+	image, plan *plan.Plan
+	trial       *trial
+	byID        map[string]*host
+	unsaved     bool
 	// progressed is set when only percentages and their words are unsaved. They change too often to save each time.
 	progressed bool
 
@@ -85,16 +90,26 @@ type Saved struct {
 	// ManualOnly turns the automatic install off.
 	ManualOnly bool           `json:"manual_only,omitempty"`
 	Events     []api.LogEvent `json:"events,omitempty"`
+
+	// Layers are those that have been kept, and Latest is the last change that was asked for.
+	Layers   layers.Layers `json:"layers,omitzero"`
+	Latest   api.Trial     `json:"latest,omitzero"`
+	PushedAt time.Time     `json:"pushed_at,omitzero"`
+	// Repaired is set for good once a host's network has been edited.
+	Repaired bool `json:"repaired,omitempty"`
+	// Secrets are those of every plan that the hosts have tried, for clearing logs.
+	Secrets []plan.Secret `json:"secrets,omitempty"`
 }
 
 // host is a machine that has reported. What its fields point to is replaced, never changed, so copies can share it.
 type host struct {
-	ID          string        `json:"id"`
-	BootID      string        `json:"boot_id"`
-	FirstSeen   time.Time     `json:"first_seen"`
-	Inventory   api.Inventory `json:"inventory"`
-	Work        api.Work      `json:"work,omitzero"`
-	InstalledOn string        `json:"installed_on,omitempty"`
+	ID          string           `json:"id"`
+	BootID      string           `json:"boot_id"`
+	FirstSeen   time.Time        `json:"first_seen"`
+	Inventory   api.Inventory    `json:"inventory"`
+	Work        api.Work         `json:"work,omitzero"`
+	InstalledOn string           `json:"installed_on,omitempty"`
+	Settings    api.HostSettings `json:"settings,omitzero"`
 	// Listed counts the plan's hosts from 1, and is 0 for a host that nobody listed.
 	Listed int `json:"listed,omitempty"`
 	// StandIn is set when the operator, and not a MAC, tied the host to that entry.
@@ -146,15 +161,16 @@ func (h *host) installed() bool { return h.Backend.Status == statusInstalled }
 
 // New returns the state of an install that no host has joined yet.
 func New(p *plan.Plan, now time.Time) *State {
-	s := &State{Timing: Timing{}.OrDefault(), plan: p, byID: map[string]*host{}}
+	s := &State{Timing: Timing{}.OrDefault(), image: p, plan: p, byID: map[string]*host{}}
 	s.Saved = Saved{CreatedAt: now, APIVIPs: p.Cluster.APIVIPs, IngressVIPs: p.Cluster.IngressVIPs}
 	s.event(now, severityInfo, "", "The service started, and expects %s.", prose.Count(p.Cluster.ExpectedHosts(), "host"))
 	return s
 }
 
 // Restore carries on from what an earlier process saved.
-func Restore(p *plan.Plan, saved Saved, now time.Time) (*State, error) {
-	s := &State{Timing: Timing{}.OrDefault(), plan: p, Saved: saved, byID: map[string]*host{}}
+func Restore(image *plan.Plan, saved Saved, now time.Time) (*State, error) {
+	p := saved.Layers.Over(image)
+	s := &State{Timing: Timing{}.OrDefault(), image: image, plan: p, Saved: saved, byID: map[string]*host{}}
 	for _, h := range s.Hosts {
 		if h == nil || s.byID[h.ID] != nil || h.Listed < 0 || h.Listed > len(p.Hosts) {
 			return nil, errors.New("its hosts do not fit the plan")
@@ -163,6 +179,9 @@ func Restore(p *plan.Plan, saved Saved, now time.Time) (*State, error) {
 		s.byID[h.ID] = h
 	}
 	s.event(now, severityWarning, "", "The service restarted, and carries on where it was.")
+	if s.Latest.State == api.TrialRunning {
+		s.undo("The change of settings", "The service restarted meanwhile.", now)
+	}
 	return s, nil
 }
 

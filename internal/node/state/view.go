@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/layers"
+	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 )
 
@@ -16,6 +18,11 @@ var ErrOtherAttempt = refuse(ErrConflict, "That install has ended, and the reque
 // View is a State at one moment. Nothing changes it, so it may be read without a lock.
 type View struct {
 	api.Overview
+	// Plan is what the hosts run, with what was typed on their consoles. Machines are the cluster's hosts, for layers.ClusterValues.
+	Plan     *plan.Plan
+	Machines []layers.Machine
+	// CanChangeSettings is set while an edit or a push would be tried.
+	CanChangeSettings bool
 	// Details has an entry for each of Overview.Hosts.
 	Details   []HostDetail
 	AllEvents []api.LogEvent
@@ -68,6 +75,7 @@ func (s *State) View() *View {
 	v.Vacancies = s.vacancies(l)
 	s.viewHosts(v, l, judged)
 	s.viewCluster(v, l, judged)
+	s.viewSettings(v, l)
 	if v.DeadEnd {
 		// The hosts' details keep their checks, but mending those would lead nowhere.
 		judged = &verdict{}
@@ -89,7 +97,7 @@ func (s *State) viewCluster(v *View, l *layout, judged *verdict) {
 		judged.require(fromBackend, failing(v.Checks))
 		return
 	}
-	for _, c := range s.clusterRequirements(l) {
+	for _, c := range append(s.trialChecks(), s.clusterRequirements(l)...) {
 		var hosts []subject
 		if c.ID == missingCheckID {
 			for _, i := range l.missing {

@@ -65,7 +65,7 @@ type Overview struct {
 	Message       string `json:"message"`
 	Percent       int    `json:"percent"`
 	ExpectedHosts int    `json:"expected_hosts"`
-	// Revision changes whenever the included hosts, their names, roles, boots or effects, or the VIPs do.
+	// Revision changes whenever the included hosts, their names, roles, boots or effects, the VIPs or the settings do.
 	Revision string `json:"revision"`
 	// CanInstall is set when an install would be accepted now: in PhaseReady, or as a retry after a failure or a cancel.
 	CanInstall bool `json:"can_install"`
@@ -76,8 +76,9 @@ type Overview struct {
 	// Warnings are failed checks that do not block.
 	Warnings []Blocker `json:"warnings,omitempty"`
 	// Checks are about the cluster as a whole.
-	Checks []Check       `json:"checks,omitempty"`
-	Hosts  []HostSummary `json:"hosts"`
+	Checks   []Check       `json:"checks,omitempty"`
+	Hosts    []HostSummary `json:"hosts"`
+	Settings Settings      `json:"settings,omitzero"`
 	// Events are the most recent ones, oldest first.
 	Events []LogEvent `json:"events,omitempty"`
 }

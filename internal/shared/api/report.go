@@ -27,7 +27,8 @@ type Report struct {
 	// Logs answers Orders.SendLogs with a part of the host's logs.
 	Logs *Logs `json:"logs,omitempty"`
 	// LinkLocal names the link and VLAN that the report went through, if it went by IPv6 link-local.
-	LinkLocal string `json:"link_local,omitempty"`
+	LinkLocal string       `json:"link_local,omitempty"`
+	Settings  HostSettings `json:"settings,omitzero"`
 }
 
 // CheckStatus is the outcome of a Check, in assisted-service's words.
@@ -84,8 +85,9 @@ type Orders struct {
 	// Failing are the checks made by the service that this host fails, for its console.
 	Failing []Check `json:"failing,omitempty"`
 	// SendLogs, when it differs from the last one answered, asks for Report.Logs.
-	SendLogs string `json:"send_logs,omitempty"`
-	Task     Task   `json:"task,omitzero"`
+	SendLogs string        `json:"send_logs,omitempty"`
+	Task     Task          `json:"task,omitzero"`
+	Settings SettingsOrder `json:"settings,omitzero"`
 	// LinkLocal is set, by the host itself, on orders that came by IPv6 link-local.
 	LinkLocal bool `json:"-"`
 }

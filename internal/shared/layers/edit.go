@@ -188,19 +188,19 @@ func (ed *editor) checkAddresses(m Machine, want Values) error {
 	sameFamily := false
 	for _, a := range addresses {
 		addr := a.Addr()
-		if sameFamily = sameFamily || addr.Is4() == p.RendezvousIP.Is4(); has(own.Addresses, addr) {
+		if sameFamily = sameFamily || addr.Is4() == p.RendezvousIP.Is4(); Holds(own.Addresses, addr) {
 			continue
 		}
 		if slices.Contains(slices.Concat(p.Cluster.APIVIPs, p.Cluster.IngressVIPs), addr) {
 			return fault(Address, "%s is one of the cluster's VIPs.", addr)
 		}
 		for _, other := range slices.Concat(p.Hosts, p.Unlisted) {
-			if has(other.Addresses, addr) {
+			if Holds(other.Addresses, addr) {
 				return fault(Address, "%s belongs to %s.", addr, cmp.Or(other.Hostname, macsOf(&other)))
 			}
 		}
 	}
-	if has(own.Addresses, p.RendezvousIP) && !sameFamily {
+	if Holds(own.Addresses, p.RendezvousIP) && !sameFamily {
 		return fault(Address, "the rendezvous host needs a static address like %s, so that the others can find it.", p.RendezvousIP)
 	}
 	return nil

@@ -29,6 +29,14 @@ type Local struct {
 	Edits Edits  `json:"edits,omitempty"`
 }
 
+// Under returns what is left of the console's edits under the service's layers: all of them, or none.
+func (local Local) Under(l Layers) Local {
+	if slices.Contains(l.Overruled, local.Stamp) {
+		return Local{}
+	}
+	return local
+}
+
 // Files returns the plan that the cluster's files last gave.
 func (l Layers) Files(image *plan.Plan) *plan.Plan {
 	if l.Pushed == nil {
@@ -104,6 +112,14 @@ func (e Edits) value(f Field) string {
 	return ""
 }
 
+// StandsFor returns a MAC of the listed host whose place a console's edits give to its machine, or nothing.
+func (e Edits) StandsFor() string {
+	if i := slices.IndexFunc(e, func(c Change) bool { return c.Field == MACs }); i >= 0 {
+		return e[i].Host
+	}
+	return ""
+}
+
 // holding returns the edits that hold over values, filed under key, and the values that they give.
 func (e Edits) holding(key string, under Values) (held Edits, want Values) {
 	want = maps.Clone(under)
@@ -129,7 +145,7 @@ func (e Edits) overHost(p *plan.Plan, h *plan.Host) Edits {
 		return held
 	}
 	edited := s.result()
-	if p.RendezvousIP.IsValid() && has(h.Addresses, p.RendezvousIP) && !has(edited.Addresses, p.RendezvousIP) {
+	if p.RendezvousIP.IsValid() && Holds(h.Addresses, p.RendezvousIP) && !Holds(edited.Addresses, p.RendezvousIP) {
 		moved := prefixes(want[Address])
 		i := slices.IndexFunc(moved, func(a netip.Prefix) bool { return a.Addr().Is4() == p.RendezvousIP.Is4() })
 		if i < 0 {
@@ -141,7 +157,8 @@ func (e Edits) overHost(p *plan.Plan, h *plan.Host) Edits {
 	return append(held, network...)
 }
 
-func has(addresses []netip.Prefix, addr netip.Addr) bool {
+// Holds reports whether addr is one of a host's addresses.
+func Holds(addresses []netip.Prefix, addr netip.Addr) bool {
 	return slices.ContainsFunc(addresses, func(a netip.Prefix) bool { return a.Addr() == addr })
 }
 

@@ -114,7 +114,7 @@ func (s *stack) writeGateways(want Values) error {
 			addr := netip.MustParseAddr(gateway)
 			near := func(a netip.Prefix) bool { return a.Contains(addr) || a.IsSingleIP() && a.Addr().Is4() == addr.Is4() }
 			switch own := addressesOf(f); {
-			case has(own, addr):
+			case Holds(own, addr):
 				return fault(Gateway, "%s is the host's own address.", addr)
 			case !slices.ContainsFunc(own, near) && (!enabled(f, family) || !leased(f, family) && !addr.IsLinkLocalUnicast()):
 				return fault(Gateway, "%s is not in the subnet of the host's address, %s.", addr, want[Address])

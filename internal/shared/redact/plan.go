@@ -26,6 +26,14 @@ var (
 	}
 )
 
+// Of returns every secret that a plan holds.
+func Of(p *plan.Plan) (secrets []plan.Secret) {
+	for _, c := range Credentials(p) {
+		secrets = append(secrets, c.Values...)
+	}
+	return append(secrets, p.Secrets...)
+}
+
 // Credentials lists those that a plan holds.
 func Credentials(p *plan.Plan) (list []Credential) {
 	add := func(name string, values ...plan.Secret) {

@@ -59,10 +59,7 @@ func New(p *plan.Plan, extra ...plan.Secret) *Redactor {
 	if p == nil {
 		p = new(plan.Plan)
 	}
-	for _, c := range Credentials(p) {
-		r.Add(c.Values...)
-	}
-	r.Add(slices.Concat(extra, p.Secrets)...)
+	r.Add(append(Of(p), extra...)...)
 	// A Secret or a file may hold a name that DNS tells everyone.
 	public := []string{p.Cluster.Name, p.Cluster.BaseDomain, p.Cluster.Domain(), "https://api." + p.Cluster.Domain() + ":6443"}
 	for _, h := range p.Hosts {

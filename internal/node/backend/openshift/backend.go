@@ -52,7 +52,7 @@ type reconciler struct {
 // New returns the back end of the rendezvous host. It keeps a small record in stateDir.
 // The first Step starts the engine in the background, for as long as that Step's context lasts.
 func New(p *plan.Plan, stateDir string) backend.Backend {
-	return newReconciler(p, stateDir, liveSystem())
+	return newReplanner(p, stateDir, liveSystem())
 }
 
 func newReconciler(p *plan.Plan, stateDir string, sys *system) *reconciler {
@@ -69,6 +69,7 @@ func newReconciler(p *plan.Plan, stateDir string, sys *system) *reconciler {
 	}
 	b.launcher = &launcher{sys: sys, plan: p, board: b.board, client: b.client, puller: puller{sys, p, b.board}}
 	b.record, b.unreadable = loadRecord(b.recordPath)
+	b.launcher.inUse = b.record.Started || b.record.Attempt.Called
 	return b
 }
 

@@ -51,6 +51,8 @@ func (s *step) lost() {
 		s.end(api.PhaseFailed, "The engine lost its state during the install, and disks may be half written. Install again once it is ready.")
 	case s.record.Attempt.Called:
 		s.end(api.PhaseFailed, "The engine lost its state while it prepared the install. Install again once it is ready.")
+	case s.backend.launcher.replaced.Swap(false):
+		s.event("info", "", "The settings changed, so the cluster is registered with the engine afresh.")
 	case !s.record.Started:
 		s.event("warning", "", "The engine lost its state, so the cluster is registered again and every agent restarts.")
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,13 @@ type launcher struct {
 	puller puller
 	client *client
 
+	// inUse is set if an install had begun before this launcher, whose engine must then be left alone.
+	inUse bool
+
 	running atomic.Bool
+	ended   sync.WaitGroup
+	// replaced is set once an engine with other settings has been stopped.
+	replaced atomic.Bool
 	// bootstrapMAC is set from outside, once the rendezvous host has reported.
 	bootstrapMAC atomic.Pointer[string]
 	// release is set once the payload has been read, and launched once the engine has answered.
@@ -35,10 +42,10 @@ type launcher struct {
 // start runs the launcher in the background until ctx ends, unless it is running.
 func (l *launcher) start(ctx context.Context) {
 	if l.running.CompareAndSwap(false, true) {
-		go func() {
+		l.ended.Go(func() {
 			defer l.running.Store(false)
 			l.run(ctx)
-		}()
+		})
 	}
 }
 
@@ -134,7 +141,11 @@ func (l *launcher) configure(ctx context.Context) bool {
 			return false
 		}
 	}
-	err := l.writeFiles(l.release.Load(), *l.bootstrapMAC.Load())
+	mac := *l.bootstrapMAC.Load()
+	err := l.dropStale(ctx, mac)
+	if err == nil {
+		err = l.writeFiles(l.release.Load(), mac)
+	}
 	if err == nil {
 		err = l.sys.installUnits(ctx, dbUnit, serviceUnit)
 	}

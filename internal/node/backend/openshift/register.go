@@ -194,7 +194,7 @@ func (s *step) ensureInfraEnv(ctx context.Context) error {
 	err = s.client.call(ctx, http.MethodPost, "/infra-envs", body, nil)
 	if refusalOf(err) != nil && body[staticNetworkKey] != nil && staticNetworkRefused.MatchString(err.Error()) {
 		// The refusal quotes the document, which may hold keys, so it is not shown.
-		body[staticNetworkKey] = plainStaticNetwork()
+		body[staticNetworkKey] = []object{staticNetwork(plainHost)}
 		if err = s.client.call(ctx, http.MethodPost, "/infra-envs", body, nil); err == nil {
 			s.event("warning", "", "The engine's nmstate refused a host's networkConfig. The hosts are installed with the network settings that they run now.")
 		}

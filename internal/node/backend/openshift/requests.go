@@ -166,14 +166,17 @@ func infraEnvRequest(p *plan.Plan, pl *payload, clusterID string) object {
 	if addProxy(proxy, p); len(proxy) > 0 {
 		body["proxy"] = proxy
 	}
-	static := slices.DeleteFunc(slices.Clone(p.Hosts), func(h plan.Host) bool { return h.NetworkYAML == "" })
-	if len(static) > 0 {
-		body[staticNetworkKey] = objects(static, staticNetwork)
+	if static := staticNetworks(p); len(static) > 0 {
+		body[staticNetworkKey] = static
 	}
 	return body
 }
 
 const staticNetworkKey = "static_network_config"
+
+func staticNetworks(p *plan.Plan) []object {
+	return objects(slices.DeleteFunc(slices.Clone(p.Hosts), func(h plan.Host) bool { return h.NetworkYAML == "" }), staticNetwork)
+}
 
 func staticNetwork(h plan.Host) object {
 	return object{
@@ -184,13 +187,11 @@ func staticNetwork(h plan.Host) object {
 	}
 }
 
-// plainStaticNetwork stands in for documents that the engine's own nmstate refuses. The engine installs none of them:
-// any entry at all makes it copy each host's live keyfiles to the disk.
-func plainStaticNetwork() []object {
-	return []object{staticNetwork(plan.Host{
-		Interfaces:  []plan.Interface{{Name: "eth0", MAC: "02:00:00:00:00:00"}},
-		NetworkYAML: "interfaces:\n- name: eth0\n  type: ethernet\n  state: up\n  ipv4:\n    enabled: true\n    dhcp: true\n",
-	})}
+// plainHost stands in for documents that the engine's own nmstate refuses, or that are out of date. The engine installs
+// none of them: any entry at all makes it copy each host's live keyfiles to the disk.
+var plainHost = plan.Host{
+	Interfaces:  []plan.Interface{{Name: "eth0", MAC: "02:00:00:00:00:00"}},
+	NetworkYAML: "interfaces:\n- name: eth0\n  type: ethernet\n  state: up\n  ipv4:\n    enabled: true\n    dhcp: true\n",
 }
 
 // fencingRequest returns a host's entry in controlPlane.fencing.credentials. The engine makes that list from the hosts' own.

@@ -20,6 +20,7 @@ import (
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/atomicfile"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/sysconf"
 )
 
 // The units, and the files that they name.
@@ -47,6 +48,7 @@ const (
 // system is the live host: its files, its programs and the pace at which to retry.
 type system struct {
 	root string
+	// exec is nil on a live host until a plan has given it its environment.
 	exec func(ctx context.Context, stdout, stderr io.Writer, argv ...string) error
 	// findRelease asks the registries for the release, and returns its name by digest or else a failed check.
 	findRelease func(context.Context, *plan.Plan) (string, api.Check)
@@ -65,17 +67,31 @@ type pace struct {
 }
 
 func liveSystem() *system {
-	return &system{root: "/", exec: execProgram, findRelease: preflight.FindRelease, port: enginePort, pace: pace{
+	return &system{root: "/", findRelease: preflight.FindRelease, port: enginePort, pace: pace{
 		poll: 2 * time.Second, retry: 10 * time.Second,
 		register: 90 * time.Second, inventory: 5 * time.Minute, silence: 10 * time.Minute,
 	}}
 }
 
-func execProgram(ctx context.Context, stdout, stderr io.Writer, argv ...string) error {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	cmd.WaitDelay = 10 * time.Second
-	return cmd.Run()
+// under returns the system with programs that get p's proxy. This process may have started under another.
+func (s *system) under(p *plan.Plan) *system {
+	if s.exec != nil {
+		return s
+	}
+	live, env := *s, os.Environ()
+	for _, variable := range sysconf.ProxyVariables(p) {
+		env = slices.DeleteFunc(env, func(setting string) bool { return strings.HasPrefix(setting, variable[0]+"=") })
+		if variable[1] != "" {
+			env = append(env, variable[0]+"="+variable[1])
+		}
+	}
+	live.exec = func(ctx context.Context, stdout, stderr io.Writer, argv ...string) error {
+		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+		cmd.Stdout, cmd.Stderr, cmd.Env = stdout, stderr, env
+		cmd.WaitDelay = 10 * time.Second
+		return cmd.Run()
+	}
+	return &live
 }
 
 // run returns a program's output. Its error ends with the program's last words.

@@ -35,7 +35,7 @@ type worker struct {
 
 // NewWorker returns the part of the back end that runs on every host. It keeps one small file in stateDir.
 func NewWorker(p *plan.Plan, stateDir string) backend.Worker {
-	return newWorker(p, stateDir, liveSystem())
+	return newWorker(p, stateDir, liveSystem().under(p))
 }
 
 func newWorker(p *plan.Plan, stateDir string, sys *system) *worker {

@@ -16,7 +16,6 @@ import (
 	"agentgen/data/ui"
 	"agentgen/internal/node/state"
 	"agentgen/internal/shared/api"
-	"agentgen/internal/shared/plan"
 )
 
 // sectionNames are the templates that make up the live page, beside the rows. Each gives an element with that ID.
@@ -24,7 +23,6 @@ var sectionNames = []string{"status", "tally", "cluster", "downloads", "events"}
 
 // Renderer renders one cluster's pages. It is safe for concurrent use.
 type Renderer struct {
-	plan      *plan.Plan
 	templates *template.Template
 
 	mu     sync.Mutex
@@ -34,12 +32,12 @@ type Renderer struct {
 }
 
 // NewRenderer parses the templates.
-func NewRenderer(p *plan.Plan) (*Renderer, error) {
+func NewRenderer() (*Renderer, error) {
 	templates, err := template.New("").Funcs(functions).ParseFS(ui.FS, "templates/*.html")
 	if err != nil {
 		return nil, fmt.Errorf("parsing the page's templates: %w", err)
 	}
-	return &Renderer{plan: p, templates: templates, latest: &Frame{run: rand.Text()}}, nil
+	return &Renderer{templates: templates, latest: &Frame{run: rand.Text()}}, nil
 }
 
 // Frame is the live parts of the page at one moment. All open pages share it, and nothing changes it.
@@ -92,7 +90,7 @@ func (r *Renderer) Frame(view func() *state.View, maxAge time.Duration) (*Frame,
 	}
 	f := &Frame{View: v, run: r.latest.run, serial: r.latest.serial + 1, made: time.Now(), byID: map[string]*Fragment{}}
 	f.sections, f.Rows = make([]Fragment, len(sectionNames)), make([]Fragment, len(v.Details))
-	model := newOverview(r.plan, v)
+	model := newOverview(v.Plan, v)
 	for i, name := range sectionNames {
 		html, err := r.render(name, model)
 		if err != nil {
@@ -103,7 +101,7 @@ func (r *Renderer) Frame(view func() *state.View, maxAge time.Duration) (*Frame,
 	}
 	for i := range v.Details {
 		var err error
-		if f.Rows[i], err = r.renderRow(newRow(r.plan, v, i)); err != nil {
+		if f.Rows[i], err = r.renderRow(newRow(v.Plan, v, i)); err != nil {
 			return nil, err
 		}
 		f.index(&f.Rows[i], r.latest)
