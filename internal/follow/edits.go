@@ -62,6 +62,9 @@ func (e Edits) Apply(ctx context.Context, client *api.Client) (*api.Overview, er
 		if overview, err = client.Overview(ctx); err != nil {
 			return nil, err
 		}
+		if overview.Settings.Latest.State == api.TrialRunning {
+			tries = 0 // A stand-in is taking its network, which has a limit of its own.
+		}
 	}
 	return overview, nil
 }

@@ -89,6 +89,7 @@ func runNetwork(ctx context.Context, p *plan.Plan, m *host.Machine) error {
 }
 
 func runAgent(ctx context.Context, image *plan.Plan, m *host.Machine) error {
+	wire := cabling.New(m, time.Second) // It remembers, since a switch speaks seldom.
 	return keeper.New(image, m).Run(ctx, func(ctx context.Context, term *keeper.Term) error {
 		p := term.Plan
 		ordinary, err := ordinaryClient(p, m)
@@ -99,7 +100,7 @@ func runAgent(ctx context.Context, image *plan.Plan, m *host.Machine) error {
 			Plan: p, Machine: m, Tick: time.Second,
 			Checker: preflight.New(p, m, &preflight.Wire{}, time.Second), Worker: newWorker(p, m),
 		}
-		agent.connect(ordinary, cabling.New(m, time.Second))
+		agent.connect(ordinary, wire)
 		agent.Send = term.Through(agent.Send)
 		agent.Run(ctx)
 		return nil

@@ -20,10 +20,12 @@ import (
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/node/backend/osinstall"
 	"agentgen/internal/node/host"
+	"agentgen/internal/node/keeper"
 	"agentgen/internal/node/preflight"
 	"agentgen/internal/node/server"
 	"agentgen/internal/node/state"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/keyfile"
 	"agentgen/internal/shared/plan"
 	"agentgen/test/fakehost"
 )
@@ -50,6 +52,9 @@ type rig struct {
 	plan  *plan.Plan
 	token plan.Secret
 	hosts []*rigHost
+
+	// uptime is the hosts' clock, which only a test moves.
+	uptime atomic.Int64
 
 	stopService     func()
 	operator, agent atomic.Pointer[api.Client]
@@ -105,13 +110,15 @@ func newRig(t *testing.T, autoInstall bool) *rig {
 }
 
 func (r *rig) addHost(i int) {
-	mac := fmt.Sprintf("52:54:00:00:00:%02x", i)
+	mac, address := fmt.Sprintf("52:54:00:00:00:%02x", i), fmt.Sprintf("192.0.2.%d/24", 10+i)
 	r.plan.Hosts = append(r.plan.Hosts, plan.Host{
 		Hostname: fmt.Sprint("node-", i), Interfaces: []plan.Interface{{Name: "eth0", MAC: mac}},
-		Keyfiles: []plan.Keyfile{{Name: "eth0.nmconnection", Content: "[connection]\ninterface-name=eth0\ntype=ethernet\n"}},
+		Keyfiles: []plan.Keyfile{{Name: "eth0.nmconnection", Content: plan.Secret(
+			"[connection]\ninterface-name=eth0\ntype=ethernet\n[ipv4]\nmethod=manual\naddress0=" + address + "\n")}},
+		Addresses: []netip.Prefix{netip.MustParsePrefix(address)},
 	})
 	h := &rigHost{Host: fakehost.New(r.t)}
-	h.AddRoute(h.AddNIC("ens3", mac, fmt.Sprintf("192.0.2.%d/24", 10+i)), "0.0.0.0/0", "192.0.2.1")
+	h.AddRoute(h.AddNIC("ens3", mac, address), "0.0.0.0/0", "192.0.2.1")
 	h.AddDisk("sda", 200)
 	h.AddDisk("sdb", 200)
 	h.Write("/bin/coreos-installer", installer)
@@ -129,6 +136,9 @@ func (r *rig) addHost(i int) {
 				}
 			})
 		case "systemctl":
+			if !slices.Contains(args, "reboot") {
+				break
+			}
 			h.cut.Store(true)
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -185,12 +195,9 @@ func (r *rig) startAgent(i int) {
 	if err := h.PrepareNetwork(r.t.Context(), r.plan, 0); err != nil {
 		r.t.Fatal(err)
 	}
-	worker := osinstall.NewWorker(r.plan, h.Machine, h.Path(plan.StateDir))
-	worker.Installer, worker.Tick = h.Path("/bin/coreos-installer"), tick
-	agent := &Agent{Plan: r.plan, Machine: h.Machine, Tick: 5 * tick, Worker: worker, Checker: preflight.New(r.plan, h.Machine, quietNetwork{}, 5*tick)}
-	agent.Send = func(ctx context.Context, report api.Report) (api.Orders, error) {
+	send := func(ctx context.Context, report api.Report) (api.Orders, error) {
 		lost := errors.New("connect: no route to host")
-		if h.cut.Load() {
+		if h.cut.Load() || r.apart(h) {
 			return api.Orders{}, lost
 		}
 		orders, err := r.agent.Load().Report(ctx, report)
@@ -202,7 +209,38 @@ func (r *rig) startAgent(i int) {
 		}
 		return orders, err
 	}
-	h.stopAgent = fakehost.Start(r.t, agent.Run)
+	h.stopAgent = fakehost.Start(r.t, func(ctx context.Context) {
+		err := r.keeper(i).Run(ctx, func(ctx context.Context, term *keeper.Term) error {
+			worker := osinstall.NewWorker(term.Plan, h.Machine, h.Path(plan.StateDir))
+			worker.Installer, worker.Tick = h.Path("/bin/coreos-installer"), tick
+			checker := preflight.New(term.Plan, h.Machine, quietNetwork{}, 5*tick)
+			(&Agent{Plan: term.Plan, Machine: h.Machine, Tick: 5 * tick, Worker: worker, Checker: checker, Send: term.Through(send)}).Run(ctx)
+			return nil
+		})
+		if err != nil {
+			r.t.Error(err)
+		}
+	})
+}
+
+func (r *rig) keeper(i int) *keeper.Keeper {
+	k := keeper.New(r.plan, r.hosts[i].Machine)
+	k.Tick, k.Uptime = 5*tick, func() time.Duration { return time.Duration(r.uptime.Load()) }
+	return k
+}
+
+// apart reports whether a host's profiles put it on another VLAN than the rendezvous host's.
+func (r *rig) apart(h *rigHost) bool {
+	return h.setting("vlan", "id") != r.hosts[0].setting("vlan", "id")
+}
+
+// setting returns one from whichever of the host's profiles has it.
+func (h *rigHost) setting(section, key string) (value string) {
+	files, _ := os.ReadDir(h.Path(host.ProfileDir))
+	for _, f := range files {
+		value += keyfile.Parse("", h.Read(host.ProfileDir+"/"+f.Name())).Get(section, key)
+	}
+	return value
 }
 
 func (r *rig) killAgent(i int) {

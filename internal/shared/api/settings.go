@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/netip"
 	"time"
@@ -120,6 +121,9 @@ type SettingsOrder struct {
 // Running returns the settings that the hosts go by.
 func (c *Client) Running(ctx context.Context) (running Running, err error) {
 	err = c.call(ctx, request{method: http.MethodGet, path: PlanPath}, &running)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status == http.StatusNotFound || err == nil && running.Files == nil {
+		err = errors.New("the hosts booted an image of an earlier agentgen, whose settings cannot be changed: make the image again")
+	}
 	return running, err
 }
 
@@ -133,6 +137,14 @@ func (c *Client) Push(ctx context.Context, seen Running, push Push) (trial Trial
 func (c *Client) PatchSettings(ctx context.Context, patch SettingsPatch) (trial Trial, err error) {
 	err = c.call(ctx, request{method: http.MethodPatch, path: SettingsPath, body: patch}, &trial)
 	return trial, err
+}
+
+// Moved returns a client of the service's new address, or nil if it has none or c does not go straight to the old one.
+func (c *Client) Moved(from, to netip.Addr) *Client {
+	if at, err := netip.ParseAddrPort(c.address); err == nil && at.Addr() == from && to != from {
+		return newClient(netip.AddrPortFrom(to, at.Port()).String(), c.token, c.transport.Clone())
+	}
+	return nil
 }
 
 // Machine returns the host's NICs. One counts as addressed only if it has the address itself.

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"maps"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"agentgen/internal/shared/engine"
 	"agentgen/test/enginedouble"
 )
 
@@ -13,17 +14,24 @@ import (
 var accidents = regexp.MustCompile(`\.deprecated|\.(nutanix\w+)?id$|vcenters\.username$`)
 
 func TestFieldsAgreeWithTheEnginesSource(t *testing.T) {
-	paths := slices.Concat(enginedouble.OverridePaths(), slices.Collect(maps.Keys(fields())))
-	for _, r := range []Release{{4, 12}, {4, 13}, {4, 14}, {4, 15}, {4, 16}, {4, 17}, {4, 18}, {4, 19}, {4, 20}, {4, 21}, {4, 22}, {4, 23}, {5, 0}, Newest} {
+	paths := slices.Concat(enginedouble.OverridePaths(), slices.Collect(maps.Keys(engine.Fields())))
+	for _, r := range releases() {
 		for _, path := range paths {
 			ours, otherWay := true, false
-			for p := path; p != ""; p = Parent(p) {
-				ours, otherWay = ours && r.Takes(p), otherWay || rowAt(p).OtherWay
+			for p := path; p != ""; p = engine.Parent(p) {
+				ours, otherWay = ours && r.Takes(p), otherWay || engine.RowAt(p).OtherWay
 			}
-			renamed := r.Has(vCenterUsername) && path == "platform.vsphere.vcenters.user"
+			renamed := r.Has(engine.VCenterUsername) && path == "platform.vsphere.vcenters.user"
 			if theirs := enginedouble.TakesOverride(r.Major, r.Minor, path); ours != theirs && !otherWay && !renamed && !accidents.MatchString(path) {
 				t.Errorf("%s takes %s: %v, and the table says %v", r, path, theirs, ours)
 			}
 		}
 	}
+}
+
+func releases() (all []engine.Release) {
+	for minor := 12; minor <= 23; minor++ {
+		all = append(all, engine.Release{Major: 4, Minor: minor})
+	}
+	return append(all, engine.Release{Major: 5}, engine.Newest)
 }

@@ -51,6 +51,8 @@ type site struct {
 	engine  *engineUnderTest
 	nodes   []*node
 
+	service *replanner
+	// backend is the one that service uses.
 	backend     *reconciler
 	stopBackend context.CancelFunc
 	backendCtx  context.Context
@@ -222,7 +224,8 @@ func (s *site) restartService() {
 	s.backendCtx, s.stopBackend = context.WithCancel(context.Background())
 	// The back end has a copy, so that a test may change its pace between Steps.
 	sys := *s.nodes[0].sys
-	s.backend = newReconciler(s.plan, s.nodes[0].stateDir, &sys)
+	s.service = newReplanner(s.plan, s.nodes[0].stateDir, &sys)
+	s.backend = s.service.current.Load()
 }
 
 func (s *site) step() {
@@ -234,10 +237,10 @@ func (s *site) step() {
 		}
 	}
 	before := s.status.Message
-	if s.status = s.backend.Step(s.backendCtx, s.intent); s.status.Message != before {
+	if s.status = s.service.Step(s.backendCtx, s.intent); s.status.Message != before {
 		s.Logf("%s %s: %s", time.Now().Format(time.TimeOnly), s.status.Phase, s.status.Message)
 	}
-	s.events = append(s.events, s.status.Events...)
+	s.events, s.backend = append(s.events, s.status.Events...), s.service.current.Load()
 	for _, n := range s.nodes {
 		if n.booted {
 			n.worker.Order(s.status.Hosts[n.ID].Task)
