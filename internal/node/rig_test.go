@@ -53,9 +53,6 @@ type rig struct {
 	token plan.Secret
 	hosts []*rigHost
 
-	// uptime is the hosts' clock, which only a test moves.
-	uptime atomic.Int64
-
 	stopService     func()
 	operator, agent atomic.Pointer[api.Client]
 
@@ -69,6 +66,8 @@ type rigHost struct {
 	// cut loses the host's reports, and deaf only the answers.
 	cut, deaf atomic.Bool
 	answered  atomic.Int64
+	// uptime is a clock that only a test moves.
+	uptime atomic.Int64
 	// losesAnswer, if it is set before the agent starts, chooses reports whose answers are lost.
 	losesAnswer func(api.Report) bool
 }
@@ -192,7 +191,7 @@ func (r *rig) killService() {
 
 func (r *rig) startAgent(i int) {
 	h := r.hosts[i]
-	if err := h.PrepareNetwork(r.t.Context(), r.plan, 0); err != nil {
+	if err := h.PrepareNetwork(r.t.Context(), r.keeper(i).Plan(), 0); err != nil {
 		r.t.Fatal(err)
 	}
 	send := func(ctx context.Context, report api.Report) (api.Orders, error) {
@@ -225,7 +224,7 @@ func (r *rig) startAgent(i int) {
 
 func (r *rig) keeper(i int) *keeper.Keeper {
 	k := keeper.New(r.plan, r.hosts[i].Machine)
-	k.Tick, k.Uptime = 5*tick, func() time.Duration { return time.Duration(r.uptime.Load()) }
+	k.Tick, k.Uptime = 5*tick, func() time.Duration { return time.Duration(r.hosts[i].uptime.Load()) }
 	return k
 }
 

@@ -31,6 +31,13 @@ func (r *rig) awaitVerdict(state api.TrialState) *api.Overview {
 	return r.await("a change that is "+string(state), func(o *api.Overview) bool { return o.Settings.Latest.State == state && o.CanInstall })
 }
 
+// outwait moves hosts' clocks past the end of any trial.
+func (r *rig) outwait(hosts ...int) {
+	for _, i := range hosts {
+		r.hosts[i].uptime.Add(int64(keeper.Patience))
+	}
+}
+
 func (r *rig) awaitVLANs(want ...string) {
 	r.t.Helper()
 	fakehost.Eventually(r.t, "the VLANs "+strings.Join(want, ","), func() bool {
@@ -62,7 +69,9 @@ func TestAChangeThatCutsHostsOffIsUndone(t *testing.T) {
 				t.Error("an install can start during the trial")
 			}
 			tc.meanwhile(r)
-			r.uptime.Add(int64(keeper.Patience))
+			if r.outwait(tc.host); tc.host == 0 {
+				r.outwait(1, 2)
+			}
 			r.awaitVLANs("", "", "")
 			if strings.Contains(name, "gone") {
 				r.startService()
@@ -98,7 +107,7 @@ func TestAllHostsMoveAtOnceAndStay(t *testing.T) {
 	r.edit(-1, layers.Values{layers.NTP: "192.0.2.123", layers.DNS: "192.0.2.53"})
 	r.awaitVerdict(api.TrialKept)
 
-	r.uptime.Add(int64(2 * keeper.Patience))
+	r.outwait(0, 1, 2)
 	r.killService()
 	r.killAgent(2)
 	r.settle()
@@ -134,7 +143,7 @@ func TestAConsoleEditIsShownOverruledAndUndone(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.awaitVLANs("", "99", "")
-	r.uptime.Add(int64(keeper.Patience))
+	r.outwait(1)
 	r.await("word of the way back", func(o *api.Overview) bool {
 		return slices.ContainsFunc(o.Events, func(e api.LogEvent) bool { return strings.Contains(e.Message, "went back to its old ones") })
 	})

@@ -121,7 +121,7 @@ func (m *Machine) configure(ctx context.Context, p *plan.Plan, live bool) error 
 		slog.Warn("Leaving out a profile whose NIC another one claims by MAC", "profile", name)
 	}
 	changed := func(k *keyfile.File) bool { return now.Profiles[k.Name] != before.Profiles[k.Name] }
-	if err := m.removeProfiles(ctx, before, now, live); err != nil {
+	if err := m.removeProfiles(ctx, before, now, live && now.Listing != before.Listing); err != nil {
 		return err
 	}
 	err = m.writeProfiles(profiles, changed)
@@ -160,12 +160,12 @@ func (m *Machine) writeProfiles(profiles []*keyfile.File, changed func(*keyfile.
 	return nil
 }
 
-// removeProfiles takes away those that are to go or to change. They are brought down first, and waited for, so that no
-// report can leave by the old network and pass for proof of the new one.
-func (m *Machine) removeProfiles(ctx context.Context, before, now applied, live bool) error {
+// removeProfiles takes away those that are to go or to change. With down set they are brought down first, and waited
+// for, so that no report can leave by the old network and pass for proof of the new one.
+func (m *Machine) removeProfiles(ctx context.Context, before, now applied, down bool) error {
 	// A process that is killed from here on leaves a record that matches no plan, whichever the next one goes by.
 	const unknown = "unknown"
-	midway := applied{Hostname: before.Hostname, Profiles: map[string]string{}}
+	midway := applied{Hostname: before.Hostname, Listing: before.Listing, Profiles: map[string]string{}}
 	var stale []string
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before.Profiles)), slices.Collect(maps.Keys(now.Profiles))) {
 		if midway.Profiles[name] = now.Profiles[name]; now.Profiles[name] != before.Profiles[name] {
@@ -179,12 +179,12 @@ func (m *Machine) removeProfiles(ctx context.Context, before, now applied, live 
 	}
 	err := m.saveJSON(appliedPath, midway)
 	for _, path := range stale {
-		if live {
+		if down {
 			_, _ = m.Run(ctx, "nmcli", "--wait", "5", "connection", "down", "filename", path) // It fails for one that is not up.
 		}
 		err = errors.Join(err, os.RemoveAll(m.Path(path)))
 	}
-	if live && len(stale) > 0 && err == nil {
+	if down && len(stale) > 0 && err == nil {
 		// NetworkManager then forgets that they were brought down by hand, after which it would not connect them unasked.
 		_, err = m.Run(ctx, "nmcli", "connection", "reload")
 	}

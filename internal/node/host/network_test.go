@@ -298,3 +298,32 @@ func TestAwaitAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestANewPlanReplacesProfilesAlsoAfterAKill(t *testing.T) {
+	const mac = "52:54:00:00:00:0a"
+	with := func(name string) *plan.Plan {
+		return &plan.Plan{Hosts: []plan.Host{{
+			Interfaces: []plan.Interface{{Name: "eth0", MAC: mac}},
+			Keyfiles:   []plan.Keyfile{{Name: name, Content: "[connection]\ninterface-name=eth0\ntype=ethernet\n"}},
+		}}}
+	}
+	h := fakehost.New(t)
+	h.AddNIC("ens3", mac)
+	expect := func(err error, want ...string) {
+		t.Helper()
+		got, _ := filepath.Glob(h.Path(host.ProfileDir, "*"))
+		if err != nil || !slices.EqualFunc(got, want, strings.HasSuffix) {
+			t.Fatalf("the profiles are %q, want %q: %v", got, want, err)
+		}
+	}
+	expect(h.PrepareNetwork(t.Context(), with("old"), 0), "old")
+
+	h.Program = func(string, ...string) ([]byte, error) { return nil, errors.New("killed") }
+	if h.UpdateNetwork(t.Context(), with("new")) == nil || len(h.Calls("nmcli --wait 5 connection down")) != 1 {
+		t.Fatalf("the calls are %q", h.Calls(""))
+	}
+	h.Program = nil
+	expect(h.UpdateNetwork(t.Context(), with("old")), "old")
+	expect(h.UpdateNetwork(t.Context(), with("new")), "new")
+	expect(h.UpdateNetwork(t.Context(), &plan.Plan{}))
+}

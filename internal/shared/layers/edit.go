@@ -263,7 +263,8 @@ func (m Machine) match(listed []plan.Interface) []string {
 	for _, fits := range tests {
 		for _, i := range listed {
 			if n := slices.IndexFunc(free, func(nic NIC) bool { return fits(i, nic) }); n >= 0 && chosen[i.MAC] == "" {
-				chosen[i.MAC], free = free[n].MAC, slices.Delete(free, n, n+1)
+				chosen[i.MAC] = free[n].MAC
+				free = slices.Delete(free, n, n+1)
 			}
 		}
 	}

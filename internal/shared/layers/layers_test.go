@@ -217,6 +217,7 @@ func TestAStandInTakesTheNetworkOnTheRightNICs(t *testing.T) {
 
 func TestSettingsForAllHosts(t *testing.T) {
 	base := planOf(t, plain)
+	base.Hosts[0].Addresses = nil
 	all := []Machine{AsListed(base.Hosts[0]), machine}
 	edits, err := Edits{}.SetCluster(base, all, Values{DNS: "192.0.2.53", NTP: "ntp.example.com 192.0.2.3", HTTPSProxy: "http://me:hunter22@proxy.example.com:3128"})
 	if err != nil {

@@ -139,10 +139,9 @@ func (s *stack) write(want Values) error {
 // result returns the host with the profiles as they are now.
 func (s *stack) result() plan.Host {
 	h := s.host
-	h.Keyfiles, h.Addresses = nil, nil
+	h.Keyfiles = nil
 	for _, f := range s.files {
 		h.Keyfiles = append(h.Keyfiles, plan.Keyfile{Name: f.Name, Content: plan.Secret(f.String())})
-		h.Addresses = append(h.Addresses, addressesOf(f)...)
 	}
 	return h
 }

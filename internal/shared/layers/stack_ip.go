@@ -78,7 +78,7 @@ func (s *stack) writeAddresses(want Values) error {
 	if want[Address] == "" {
 		return fault(Address, "the host needs one, such as 192.0.2.10/24, or dhcp.")
 	}
-	f, wanted, wasStatic := s.top, byFamily(want[Address]), len(addressesOf(s.top)) > 0
+	f, wanted, was := s.top, byFamily(want[Address]), addressesOf(s.top)
 	for _, family := range families {
 		old := f.Numbered(family, "address")
 		for _, key := range old[min(len(old), len(wanted[family])):] {
@@ -90,12 +90,15 @@ func (s *stack) writeAddresses(want Values) error {
 		switch {
 		case len(wanted[family]) > 0:
 			f.Set(family, "method", "manual")
-		case want[Address] == DHCP && (len(old) > 0 || !wasStatic && family == "ipv4"):
+		case want[Address] == DHCP && (len(old) > 0 || len(was) == 0 && family == "ipv4"):
 			f.Set(family, "method", "auto")
 		case len(old) > 0:
 			disable(f, family)
 		}
 	}
+	replaced := func(a netip.Prefix) bool { return slices.Contains(was, a) }
+	at := max(0, slices.IndexFunc(s.host.Addresses, replaced))
+	s.host.Addresses = slices.Insert(slices.DeleteFunc(slices.Clone(s.host.Addresses), replaced), at, addressesOf(f)...)
 	return nil
 }
 
