@@ -49,6 +49,7 @@ func rehearseExample(t *testing.T) (*rehearsal, []*fakehost.Host) {
 	t.Helper()
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Root(t), "manifests-examples", "compact"))))
+	retype(t, dir, "agentgen.yaml", "release: 4.21.0\n", "") // The image is made with --release.
 	r := rehearseIn(t, dir, "127.0.0.1:0")
 	hosts := []*fakehost.Host{r.bootKept(t, 0), r.bootKept(t, 1), r.bootKept(t, 2)}
 	eventually(t, dir, []string{"install", "--dry-run", "--address", r.address}, 0)

@@ -166,6 +166,9 @@ func (m *Machine) removeProfiles(ctx context.Context, before, now applied, down 
 	// A process that is killed from here on leaves a record that matches no plan, whichever the next one goes by.
 	const unknown = "unknown"
 	midway := applied{Hostname: before.Hostname, Listing: before.Listing, Profiles: map[string]string{}}
+	if len(before.Profiles) == 0 {
+		midway.Listing = now.Listing
+	}
 	var stale []string
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before.Profiles)), slices.Collect(maps.Keys(now.Profiles))) {
 		if midway.Profiles[name] = now.Profiles[name]; now.Profiles[name] != before.Profiles[name] {

@@ -221,7 +221,7 @@ func tidyNTP(text string) (string, error) {
 func proxyURL(schemes ...string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		if strings.Contains(text, redact.Mark) {
-			return "", errors.New("the password is hidden here, so type it again in the place of " + redact.Mark)
+			return "", errors.New("the login is hidden here, so type it again in the place of " + redact.Mark)
 		}
 		if problem, fix := sysconf.ProxyFault(plan.Secret(text), schemes...); problem != "" {
 			return "", fmt.Errorf("the value %s: %s", problem, fix)

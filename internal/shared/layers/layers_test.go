@@ -224,7 +224,7 @@ func TestSettingsForAllHosts(t *testing.T) {
 		t.Fatal(err)
 	}
 	running, _ := edits.Over(base)
-	want := Values{DNS: "192.0.2.53", NTP: "ntp.example.com, 192.0.2.3", HTTPProxy: "", HTTPSProxy: "http://me:[redacted]@proxy.example.com:3128", NoProxy: "192.0.2.0/24"}
+	want := Values{DNS: "192.0.2.53", NTP: "ntp.example.com, 192.0.2.3", HTTPProxy: "", HTTPSProxy: "http://[redacted]@proxy.example.com:3128", NoProxy: "192.0.2.0/24"}
 	if got := ClusterValues(running, all); !reflect.DeepEqual(got, want) || ClusterValues(base, all)[DNS] != "" {
 		t.Errorf("got %v, want %v", got, want)
 	}
