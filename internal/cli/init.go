@@ -44,6 +44,7 @@ func newInit(a *app) *cobra.Command {
 		Short: "Start a cluster's directory, from flags, questions or a sheet of hosts",
 		Long: `Write a commented install-config.yaml, agent-config.yaml and agentgen.yaml. On a terminal, init asks for what the
 flags leave open. It checks the result first, writes nothing if that has an error, and never replaces a file.
+Later, --update takes a revised sheet into the directory.
 
 With --hosts, the hosts come from a CSV file or a workbook, with headings such as hostname, role, MAC, Mgmt IP, gateway, DNS,
 VLAN, bond mode, disk, Storage IP and iDRAC IP. init prints how it read each column, and --column overrules that.
@@ -68,21 +69,39 @@ With --mirror, oc-mirror's results give the mirrors, the catalogs and the releas
 	}
 	c.mirror.addFlags(flags)
 	format := formatFlag(c.cmd, "text", "json")
+	update := flags.Bool("update", false, "take a revised sheet into the directory: show the changes, ask, and keep all else")
+	yes := flags.Bool("yes", false, "with --update, do not ask")
 	c.cmd.RunE = func(*cobra.Command, []string) error {
-		if only, err := c.readMirror(); err != nil {
-			return err
-		} else if only {
-			return c.addMirror(*format)
+		for _, q := range c.questions {
+			if err := q.Answer(*c.answers[q.Flag]); err != nil {
+				return exit.Usage.Errorf("--%s: %v", q.Flag, err)
+			}
 		}
-		if err := c.gather(); err != nil {
-			return err
+		if *update {
+			return c.update(*format, *yes)
 		}
-		if c.fleet != nil {
-			return c.writeFleet(*format)
+		err := c.create(*format)
+		if err != nil && c.interview != nil && c.interview.Flags() != "" {
+			fmt.Fprintf(c.cmd.ErrOrStderr(), "To keep your answers, add these to the command: %s\n", c.interview.Flags())
 		}
-		return c.write(*format)
+		return err
 	}
 	return c.cmd
+}
+
+func (c *initCommand) create(format string) error {
+	if only, err := c.readMirror(); err != nil {
+		return err
+	} else if only {
+		return c.addMirror(format)
+	}
+	if err := c.gather(); err != nil {
+		return err
+	}
+	if c.fleet != nil {
+		return c.writeFleet(format)
+	}
+	return c.write(format)
 }
 
 // answerFlag collects a flag's values as text.
@@ -102,11 +121,6 @@ func (f answerFlag) Set(value string) error {
 // gather fills in the options from the directory, the flags, the sheet and the terminal.
 func (c *initCommand) gather() error {
 	answered := c.cmd.Flags().Changed
-	for _, q := range c.questions {
-		if err := q.Answer(*c.answers[q.Flag]); err != nil {
-			return exit.Usage.Errorf("--%s: %v", q.Flag, err)
-		}
-	}
 	interactive := term.IsTerminal(int(os.Stdin.Fd()))
 	describesCluster := slices.ContainsFunc([]string{
 		"name", "base-domain", "architecture", "control-planes", "workers", "api-vip", "ingress-vip", "pull-secret", "ssh-key", "mirror",
@@ -136,14 +150,29 @@ func (c *initCommand) gather() error {
 	}
 	c.interview = scaffold.NewInterview(os.Stdin, c.cmd.ErrOrStderr())
 	if c.sheet == "" {
-		if err := c.interview.One(c.cmd.Context(), "a CSV or .xlsx file of hosts; without one, all use DHCP", false, c.readSheet); err != nil {
+		if err := c.interview.AskForSheet(c.cmd.Context(), c.readSheet); err != nil {
 			return err
 		}
 	}
 	if c.fleet != nil {
 		return c.askAboutFleet()
 	}
-	return c.interview.Ask(c.cmd.Context(), c.questions, c.options.Answered)
+	// A mistake that no answer can mend is shown before the questions.
+	if err := c.report(c.options.Settled(c.check())); err != nil {
+		return err
+	}
+	return c.interview.Ask(c.cmd.Context(), c.options.Checked(c.questions, c.check), c.options.Answered)
+}
+
+// check returns what is wrong with the answers so far.
+func (c *initCommand) check() diag.List {
+	draft, findings := scaffold.New(c.options)
+	if findings.HasErrors() {
+		return findings
+	}
+	// If the directory cannot be read, the last step says so.
+	result, _ := c.load(c.cmd, manifest.Flags{Drafts: draft.Files})
+	return draft.Trace(c.dir, result.Findings)
 }
 
 func (c *initCommand) readSheet(path string) error {
@@ -211,7 +240,7 @@ func (c *initCommand) write(format string) error {
 		}
 		return fmt.Errorf("%w, so nothing was written", err)
 	}
-	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, slices.Concat(files, draft.Schemas(c.dir)))
+	paths, err := manifest.WriteNew(c.cmd.Context(), c.dir, slices.Concat(files, draft.Schemas(c.dir), draft.Records(c.dir, c.options, c.reading)))
 	if err != nil {
 		return err
 	}

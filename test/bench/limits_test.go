@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentgen/test/testenv"
+	"agentgen/test/workbooks"
 )
 
 // files are a directory's, by name. Those of sound are there too, and what files has under their names is added to them.
@@ -161,11 +162,15 @@ func (f files) write(b *testing.B) string {
 	return dir
 }
 
-// validate returns the processor time and the peak memory of one run, which must pass or refuse the input.
 func validate(b *testing.B, dir string) (time.Duration, float64) {
+	return cost(b, "validate", "--dir", dir)
+}
+
+// cost returns the processor time and the peak memory of one run, which must pass or refuse the input.
+func cost(b *testing.B, args ...string) (time.Duration, float64) {
 	// A child's peak starts at that of its parent, so GNU time stands between.
 	report := filepath.Join(b.TempDir(), "peak")
-	cmd := exec.Command(testenv.Program(b, "time"), "-qf%M", "-o", report, testenv.Root(b, "bin", "agentgen"), "validate", "--dir", dir)
+	cmd := exec.Command(testenv.Program(b, "time"), append([]string{"-qf%M", "-o", report, testenv.Root(b, "bin", "agentgen")}, args...)...)
 	if err := cmd.Run(); err != nil && cmd.ProcessState.ExitCode() != 3 {
 		b.Fatal(err)
 	}
@@ -203,14 +208,37 @@ func BenchmarkLimits(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			dir := input().write(b)
 			for b.Loop() {
-				took, peak := validate(b, dir)
-				if peak > 512 {
-					b.Errorf("the peak is %.0f MiB", peak)
-				}
-				b.ReportMetric(peak, "peak-MiB")
-				b.ReportMetric(took.Seconds(), "cpu-s")
-				b.ReportMetric(0, "ns/op")
+				limit(b, "validate", "--dir", dir)
 			}
 		})
 	}
+}
+
+// BenchmarkSheetLimits does the same for the sheets that init reads.
+func BenchmarkSheetLimits(b *testing.B) {
+	csv := map[string]func() []byte{
+		"csv-cells": func() []byte { return []byte("name,MAC\n" + strings.Repeat("' a',' a',' a',' a',' a'\n", 290_000)) },
+		"csv-row":   func() []byte { return []byte(strings.Repeat("a,a;a|a\t", 1_190_000)) },
+	}
+	for _, set := range []map[string]func() []byte{workbooks.Hostile, workbooks.Largest, csv} {
+		for name, sheet := range set {
+			b.Run(name, func(b *testing.B) {
+				path := filepath.Join(b.TempDir(), "sheet")
+				check(b, os.WriteFile(path, sheet(), 0o600))
+				for b.Loop() {
+					limit(b, "init", "--dir", b.TempDir(), "--hosts", path)
+				}
+			})
+		}
+	}
+}
+
+func limit(b *testing.B, args ...string) {
+	took, peak := cost(b, args...)
+	if peak > 512 {
+		b.Errorf("the peak is %.0f MiB", peak)
+	}
+	b.ReportMetric(peak, "peak-MiB")
+	b.ReportMetric(took.Seconds(), "cpu-s")
+	b.ReportMetric(0, "ns/op")
 }

@@ -102,7 +102,7 @@ func Load(ctx context.Context, fsys fs.FS, dir string, flags Flags) (*cluster.Cl
 func (l *loader) listTop(drafts []File) {
 	l.top, l.drafts = l.list("."), map[string][]byte{}
 	for _, draft := range drafts {
-		if l.drafts[l.path(draft.Name)] = draft.Content; filepath.Dir(draft.Name) == "." {
+		if l.drafts[l.path(draft.Name)] = draft.Content; filepath.Dir(draft.Name) == "." && !slices.Contains(l.top, draft.Name) {
 			l.top = append(l.top, draft.Name)
 		}
 	}

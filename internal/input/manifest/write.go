@@ -19,7 +19,11 @@ type File struct {
 	Content []byte
 }
 
-// WriteNew writes all of files into dir, or none of them. It never replaces a file: one that is already there must
+// SheetRecord keeps what the last sheet gave, so that an update can tell the sheet's changes from those made by hand.
+// It is no input, and may be replaced.
+const SheetRecord = ".agentgen-sheet.json"
+
+// WriteNew writes all of files into dir, or none of them. It never replaces an input: one that is already there must
 // have the same content.
 func WriteNew(ctx context.Context, dir string, files []File) ([]output.Result, error) {
 	// A new directory is made as part of the set, so that it appears with its files.
@@ -41,6 +45,8 @@ func WriteNew(ctx context.Context, dir string, files []File) ([]output.Result, e
 			changes = append(changes, output.Change{Action: output.Add, Name: filepath.Join(prefix, f.Name), Content: f.Content})
 		} else if err != nil {
 			return nil, err
+		} else if f.Name == SheetRecord {
+			changes = append(changes, output.Change{Action: output.Replace, Name: f.Name, Content: f.Content})
 		} else if old, _ := ReadFile(path); !bytes.Equal(old, f.Content) {
 			return nil, ExistsError(path)
 		}

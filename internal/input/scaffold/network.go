@@ -56,6 +56,13 @@ func stackOf(h sheet.Host) *stack {
 		}
 		s.place(&h.Further[i], base)
 	}
+	unused := func(nic cluster.Interface) bool {
+		return !slices.ContainsFunc(s.links, func(l *link) bool { return l.name == nic.Name })
+	}
+	if i := slices.IndexFunc(h.NICs, unused); i >= 0 && h.Bond.OK() && len(h.Ports) == 1 {
+		s.findings.Warnf(h.NICs[i].MAC.Pos, codes.IgnoredField, "this NIC is left out of the bond, which has only one port").
+			Fix(`if it belongs there, check its link, or give --column "HEADING=MAC"`)
+	}
 	for _, l := range slices.Backward(s.links) {
 		s.raise(l)
 	}

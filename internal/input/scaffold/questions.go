@@ -1,14 +1,10 @@
 package scaffold
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -109,91 +105,6 @@ func Missing(questions []Question, answered func(flag string) bool) []string {
 		}
 	}
 	return flags
-}
-
-// Interview asks questions on a terminal.
-type Interview struct {
-	in  *bufio.Reader
-	out io.Writer
-	// asked holds the questions that Ask has put.
-	asked []Question
-}
-
-// NewInterview reads answers from in and writes questions to out.
-func NewInterview(in io.Reader, out io.Writer) *Interview {
-	return &Interview{in: bufio.NewReader(in), out: out}
-}
-
-// Ask puts each open question, and puts it again until the answer will do.
-func (iv *Interview) Ask(ctx context.Context, questions []Question, answered func(flag string) bool) error {
-	for _, q := range questions {
-		if !answered(q.Flag) && q.wanted() {
-			if err := iv.One(ctx, q.Help, q.required(), q.Set); err != nil {
-				return err
-			}
-			iv.asked = append(iv.asked, q)
-		}
-	}
-	return nil
-}
-
-// Again puts once more each question whose answer has a part in an error, and reports whether any got a new answer.
-func (iv *Interview) Again(ctx context.Context, findings diag.List) (changed bool, err error) {
-	for _, q := range iv.asked {
-		if !slices.ContainsFunc(findings, func(f diag.Diagnostic) bool { return blames(f, flag(q.Flag)) }) {
-			continue
-		}
-		set := func(answer string) error {
-			changed = true
-			return q.Set(answer)
-		}
-		if err := iv.One(ctx, "once more: "+q.Help, false, set); err != nil {
-			return false, err
-		}
-	}
-	return changed, nil
-}
-
-func blames(f diag.Diagnostic, at diag.Pos) bool {
-	return f.Severity == diag.Error && (f.Pos == at || slices.ContainsFunc(f.Related, func(r diag.Related) bool { return r.Pos == at }))
-}
-
-// One puts one question. An optional one may be left empty.
-func (iv *Interview) One(ctx context.Context, help string, required bool, set func(string) error) error {
-	prompt := strings.ToUpper(help[:1]) + help[1:]
-	if !required {
-		prompt += " [Enter skips]"
-	}
-	for {
-		fmt.Fprintf(iv.out, "%s: ", prompt)
-		answer, err := iv.readLine(ctx)
-		if err != nil || answer == "" && !required {
-			return err
-		}
-		if answer == "" {
-			err = errors.New("this one is needed")
-		} else if err = set(answer); err == nil {
-			return nil
-		}
-		fmt.Fprintf(iv.out, "  %v\n", err)
-	}
-}
-
-func (iv *Interview) readLine(ctx context.Context) (string, error) {
-	lines := make(chan string, 1)
-	go func() {
-		line, _ := iv.in.ReadString('\n')
-		lines <- line
-	}()
-	select {
-	case line := <-lines:
-		if line != "" {
-			return strings.TrimSpace(line), nil
-		}
-	case <-ctx.Done():
-	}
-	fmt.Fprintln(iv.out)
-	return "", errors.New("stopped, and nothing was written")
 }
 
 func setText(to *string) func(string) error {

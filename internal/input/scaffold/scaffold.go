@@ -116,12 +116,21 @@ func (d *Draft) Trace(dir string, findings diag.List) diag.List {
 		for i := range f.Related {
 			involved = trace(&f.Related[i].Pos, &f.Related[i].Source) || involved
 		}
+		if hint := sheetHints[f.Code]; hint != "" && f.Source == "" && len(f.Related) == 0 {
+			f.Hint = hint
+		}
 		if involved && f.Pos != toBeFilledIn {
 			traced = append(traced, f)
 		}
 	}
 	traced.Sort()
 	return traced
+}
+
+// sheetHints replace those that speak of YAML, for findings that were traced to a row.
+var sheetHints = map[string]string{
+	codes.DefaultRoute: "fill in a gateway column, or give --gateway",
+	codes.NoNameServer: "fill in a DNS column, or give --dns",
 }
 
 // toBeFilledIn is the origin of a line that the user is told to complete, so that findings about it are not news.

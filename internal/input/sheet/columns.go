@@ -17,6 +17,8 @@ const (
 	booting    = "boot"
 )
 
+const maxNetworks = 32
+
 const fieldNames = "hostname, role, MAC, interface, address, prefix, gateway, DNS, VLAN, bond mode, MTU, disk, NTP, serial number, switch, switch port, BMC address or ignore"
 
 var columnFlag = diag.Pos{File: "--column"}
@@ -62,6 +64,10 @@ func (s *reader) settle(given map[string]heading) {
 	s.adoptLogins()
 	s.preferPlainHeadings()
 	s.splitNetworks()
+	if names := s.networks(); len(names) > maxNetworks {
+		s.findings.Errorf(s.start, codes.InvalidSheet, "the headings name %d networks, and at most %d are read", len(names), maxNetworks).Fix("remove the columns that the install does not need")
+		return
+	}
 	if !s.chooseMain() {
 		return
 	}

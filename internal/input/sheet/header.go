@@ -198,7 +198,7 @@ var fitsVague = map[field]func(string) bool{
 	colRole:    func(text string) bool { return roleOf(text) != "" },
 	colPrefix:  func(text string) bool { return isIP(text) || wholeNumber(strings.TrimPrefix(text, "/")) > 0 },
 	colLink:    func(text string) bool { return linkStates[lettersAndDigits(text)] != "" },
-	colPort:    slashedPort.MatchString,
+	colPort:    func(text string) bool { return slashedPort.MatchString(strings.Trim(strings.Fields(text)[0], ",;")) },
 	colRelease: version.MatchString,
 }
 

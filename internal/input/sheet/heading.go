@@ -64,13 +64,13 @@ var vocabulary = index(map[string]string{
 	"bond": "bond bonding lag team teaming aggregation", "lacp": "lacp", "mode": "mode policy",
 	"nic": "nic interface iface adapter ethernet eth lom card slot member slave", "port": "port", "link": "link carrier", "state": "state status",
 	"switch": "switch sw tor leaf uplink", "disk": "disk drive", "device": "device dev", "root": "root install installation target",
-	"wwn": "wwn", "host": "host", "node": "node server machine system", "name": "name", "fqdn": "fqdn", "hardware": "hardware hw physical",
+	"wwn": "wwn", "host": "host", "node": "node server machine system", "name": "name", "fqdn": "fqdn", "hardware": "hardware hw physical chassis",
 	"role": "role function purpose", "type": "type profile", "serial": "serial sn servicetag", "site": "site store branch",
 	"bmc": "bmc ilo idrac drac ipmi oob oobm xcc imm cimc irmc ilom ibmc redfish", "user": "user username login account",
 	"password": "password pass passwd pw pwd", "insecure": "insecure",
 	"cluster": "cluster", "domain": "domain", "version": "version release", "api": "api", "ingress": "ingress apps wildcard", "vip": "vip virtual",
 	"main": "ocp openshift baremetal os rhcos coreos", "mgmt": "mgmt management mgt mgnt mngt", "boot": "boot pxe",
-	"1": "primary first pri preferred", "2": "secondary second sec alternate alternative", "3": "third tertiary",
+	"1": "primary first pri preferred", "2": "secondary second sec alternate alternative standby redundant", "3": "third tertiary",
 	"": "id no nr num number tag tagged default static fixed new assigned of the for with and or in on to len length size bytes bits hint path " +
 		"base short code list optional required source connected",
 	"note": "note comment remark description rack row ru unit position location room datacenter dc model vendor manufacturer make cpu core " +
@@ -161,6 +161,7 @@ var (
 		"port channel", " portchannel ", "name servers", " dns ", "name server", " dns ", "time server", " ntp ", "time source", " ntp ", "next hop", " gateway ",
 		"bare metal", " baremetal ", "ethernet address", " mac ", "802.1q", " vlan ", "live migration", " migration ", "data center", " dc ")
 	kernelNIC = regexp.MustCompile(`^(?:eth|em|eno|ens|enp|ib)\d+(?:[a-z]{1,2}\d+)*$|^p\d+p\d+$`)
+	speed     = regexp.MustCompile(`^\d+g`)
 	piece     = regexp.MustCompile(`v[46]\b|\d+gb?e?\b|\d+|\pL+`)
 )
 
@@ -187,7 +188,7 @@ func parseHeading(text string) heading {
 		return whole
 	}
 	if outside.field == colNote || whole.has("bmc") || whole.has("switch") || whole.has("old") {
-		return heading{field: colNote}
+		return heading{field: colNote, terms: whole.terms}
 	}
 	if slices.Contains(ofNetwork, outside.field) {
 		outside.network, outside.id = whole.network, whole.id
@@ -206,6 +207,7 @@ func wordsOf(text string) (h heading) {
 		for _, part := range piece.FindAllString(word, -1) {
 			for _, word := range unglue(part) {
 				switch term, known := vocabulary[word]; {
+				case speed.MatchString(word):
 				case len(word) == 1 && word >= "a" && word <= "d":
 					h.id += string(word[0] - 'a' + '1')
 				case isDigits(word), isDigits(term):

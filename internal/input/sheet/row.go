@@ -109,6 +109,10 @@ func (e entry) ips(f field) (ips []cluster.Value[netip.Addr]) {
 		separators += "/"
 	}
 	for _, c := range e.words("", f, separators) {
+		if p, err := netip.ParsePrefix(c.text); err == nil && !isSubnet(c.text) {
+			// A router's address is often written with its network's length.
+			c.text = p.Addr().String()
+		}
 		if ip, ok := e.ip(c); ok && !slices.ContainsFunc(ips, func(known cluster.Value[netip.Addr]) bool { return known.V == ip.V }) {
 			ips = append(ips, ip)
 		}

@@ -19,9 +19,11 @@ import (
 // Options say what a file leaves open.
 type Options struct {
 	// Sheet is the name of a worksheet.
-	Sheet string `json:"sheet,omitempty"`
+	Sheet string
 	// Columns overrule headings. Each is HEADING=FIELD.
-	Columns []string `json:"columns,omitempty"`
+	Columns []string
+	// Earlier are the Columns that an earlier sheet was read with. This one need not have their headings.
+	Earlier []string
 }
 
 // Sheet is a table of hosts that has been read.
@@ -68,7 +70,7 @@ type reader struct {
 // Read never returns a nil sheet. No finding quotes a row, which may hold a password.
 func Read(file string, data []byte, o Options) (*Sheet, diag.List) {
 	s := &reader{start: diag.Pos{File: file, Line: 1, Column: 1}}
-	given := s.overrules(o.Columns)
+	given := s.overrules(slices.Concat(o.Earlier, o.Columns))
 	switch {
 	case s.findings.HasErrors():
 	case len(data) > yamltree.MaxBytes:
@@ -89,7 +91,7 @@ func Read(file string, data []byte, o Options) (*Sheet, diag.List) {
 		}
 		return &Sheet{Name: file}, s.findings
 	}
-	s.settle(given)
+	s.settle(s.overrules(o.Columns))
 	s.checkAbove()
 	read := &Sheet{Name: s.rows[0][0].pos.File}
 	// Under a heading that is in doubt, every cell would be a further message.
