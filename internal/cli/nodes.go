@@ -119,7 +119,7 @@ func (a *app) loadForImage(cmd *cobra.Command, flags manifest.Flags) (input.Site
 	if join.Running, err = reached.Running(cmd.Context(), site.Cluster); err != nil {
 		return site, err
 	}
-	flags.Join, flags.AuthDir = join, site.Settings.AuthDir
+	flags.Join = join
 	if site, err = a.load(cmd, flags); err == nil && len(site.Hosts) > 0 {
 		var names []string
 		for _, h := range site.Hosts {

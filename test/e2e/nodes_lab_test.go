@@ -144,6 +144,16 @@ func (a *adding) otherWays() {
 	a.expect(a.follow("A cluster that agentgen did not install"), 0, `To add: worker-1`, `Wrote more/output/node\.iso`, `192\.168\.40\.32:8080`)
 	a.expect(a.follow("PXE and BMCs"), 0, `boot-artifacts/node\.x86_64-initrd\.img`)
 
+	check(a, os.WriteFile(filepath.Join(a.top, "sites.csv"), []byte("site,hostname,MAC,address,gateway,DNS\n"+
+		"lab3,node1,52:54:00:18:22:11,192.168.40.21/24,192.168.40.1,192.168.40.1\nlab4,other,52:54:00:18:22:41,192.168.41.21/24,192.168.41.1,192.168.41.1\n"), 0o600))
+	check(a, os.WriteFile(filepath.Join(a.top, "pull.json"), []byte(a.facts.PullSecret), 0o600))
+	must(a, a.top, program(a), "init", "--dir=fleet", "--hosts=sites.csv", "--base-domain=home.example.net", "--release=4.20.6", "--pull-secret=pull.json")
+	site := filepath.Join(a.top, "fleet", "sites", "lab3")
+	check(a, os.MkdirAll(site, 0o700))
+	check(a, os.WriteFile(filepath.Join(site, "nodes-config.yaml"), read(a, a.top, "more", "nodes-config.yaml"), 0o600))
+	a.expect(agentgen(a, filepath.Join(a.top, "fleet"), "create", "node-image", "--site=lab3", "--rendezvous-ip=192.168.40.32", "--kubeconfig", a.Kubeconfig), 0, `sites/lab3/output/node\.iso`)
+	a.expect(agentgen(a, filepath.Join(a.top, "fleet"), "open", "--nodes", "--site=lab3"), 0, "192.168.40.32:8080/#token="+strings.TrimSpace(string(read(a, site, "auth", "nodes", "token"))))
+
 	config := filepath.Join(a.dir, "agent-config.yaml")
 	text := strings.ReplaceAll(string(read(a, config)), "    interfaces:\n      - name: e", "    bmc: {address: 'redfish://192.168.40.99/redfish/v1/Systems/1', username: u, password: bmc-password}\n    interfaces:\n      - name: e")
 	check(a, os.WriteFile(config, []byte(text), 0o600))
