@@ -9,9 +9,11 @@ here=$(cd "$(dirname "$0")" && pwd)
 cache=${AGENTGEN_STANDIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/agentgen/standin}
 
 digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-16); }
-rootfs=$cache/rootfs-$(digest rootfs.sh).tar
+arch=amd64
+rootfs=$cache/rootfs-$arch-$(digest rootfs.sh).tar
+base=$cache/base-$arch-$(digest rootfs.sh base.sh)
 extra=${1:+$(realpath "$1")}
-iso=$cache/standin-$(digest . ../miniso ../../test/isotest/miniso.go ${extra:+"$extra"}).iso
+iso=$cache/standin-$arch-$(digest . ../miniso ../../test/isotest/miniso.go ${extra:+"$extra"}).iso
 
 need() {
 	for program; do
@@ -22,7 +24,7 @@ need() {
 }
 
 build() {
-	need go xz zstd cpio depmod mksquashfs xorriso isohybrid mkfs.vfat mcopy
+	need go xz zstd cpio depmod unshare xorriso isohybrid mkfs.vfat mcopy
 	# The lock is held, so whatever lies here was left by a build that was killed.
 	work=$cache/work
 	rm -rf "$work"
@@ -32,14 +34,19 @@ build() {
 		need mmdebstrap
 		echo "Installing Debian into $rootfs (once; a few minutes)"
 		# Through a pipe, because mmdebstrap's user namespace may not be able to enter the cache.
-		"$here/rootfs.sh" - >"$work/rootfs.tar"
+		"$here/rootfs.sh" $arch >"$work/rootfs.tar"
 		mv "$work/rootfs.tar" "$rootfs"
 	fi
+	if [[ ! -e $base ]]; then
+		echo "Making the initramfs and the SELinux policy in $base"
+		"$here/base.sh" "$rootfs" "$work/base"
+		mv "$work/base" "$base"
+	fi
 	echo "Building $iso"
-	"$here/iso.sh" "$rootfs" "$work" "$extra"
+	"$here/iso.sh" "$base" "$work" "$extra"
 	mv "$work/standin.iso" "$iso"
-	touch "$rootfs"
-	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' \) -mtime +7 -delete
+	touch "$rootfs" "$base"
+	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' -o -name 'base-*' \) -mtime +7 -exec rm -rf {} +
 }
 
 if [[ ! -e $iso ]]; then

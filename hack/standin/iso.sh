@@ -1,69 +1,68 @@
 #!/bin/bash
-# iso.sh ROOT_TAR WORK_DIR [EXTRA_TAR] masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
+# iso.sh BASE_DIR WORK_DIR [EXTRA_TAR] masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
 set -euo pipefail
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
 
 here=$(cd "$(dirname "$0")" && pwd)
+base=$1
 work=$2
 root=$work/root
-parts=$work/parts
+parts=$base/parts
 tree=$work/tree
 label=agentgen-standin
 # Most of these only save time under emulation.
-common_kargs='console=tty0 console=ttyS0,115200 quiet nokaslr lsm=capability audit=0 mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check rcupdate.rcu_expedited=1 systemd.show_status=error ignition.platform.id=metal'
-kargs="$common_kargs coreos.liveiso=$label ignition.firstboot"
+common_kargs='console=tty0 console=ttyS0,115200 quiet nokaslr lsm=capability audit=0 mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check rcupdate.rcu_expedited=1 systemd.show_status=error systemd.status_unit_format=name systemd.condition_needs_update=0 systemd.firstboot=off ignition.platform.id=metal ignition.firstboot'
+kargs="$common_kargs coreos.liveiso=$label"
 kargs_size=1139
 
-# shellcheck source=hack/standin/system.sh
-. "$here/system.sh"
+grub=$parts/usr/lib/grub/x86_64-efi-signed/grubx64.efi.signed
 
 archive() { (cd "$1" && find . -mindepth 1 -printf '%P\n' | sort | cpio --quiet -o -H newc -R 0:0); }
-squash() { mksquashfs "$1" "$2" -quiet -no-progress -noappend -all-root -no-xattrs "${@:3}"; }
+# A checkout's modes depend on its owner's umask.
+lay_over() { tar -C "$here/$1" --mode=go-w,a+rX -c . | tar -C "$2" -xp --no-same-owner; }
 
-unpack() {
-	mkdir -p "$root" "$tree"/{images/pxeboot,isolinux,coreos,EFI/{redhat,debian}}
-	tar -xpf "$1" -C "$root" --no-same-owner --exclude='./dev/*'
-	mv "$root/unpacked" "$parts"
-	kernel=$(ls "$parts/usr/lib/modules")
-	depmod --basedir "$parts/usr" "$kernel"
-	grub=$parts/usr/lib/grub/x86_64-efi/monolithic/grubx64.efi
-	cp "$parts/boot/vmlinuz-$kernel" "$tree/images/pxeboot/vmlinuz"
+# The tree is made of hard links into the cache: replace its files, and never write into them.
+make_tree() {
+	mkdir -p "$tree"/{images/pxeboot,isolinux,coreos,EFI/{redhat,debian}}
+	cp "$parts"/boot/vmlinuz-* "$tree/images/pxeboot/vmlinuz"
+	cp -al "$base/root" "$root"
+	lay_over overlay "$root"
+	[[ -z $1 ]] || tar -xpf "$1" -C "$root" --no-same-owner --skip-old-files
 }
 
 make_initramfs() {
-	local dir=$work/initramfs
-	mkdir -p "$dir"/{bin,sbin,etc}
-	cp "$here"/initramfs/* "$dir/"
-	cp "$root/usr/bin/busybox" "$dir/bin/"
-	ln -s ../bin/busybox "$dir/sbin/modprobe"
-	ln -s usr/lib "$dir/lib"
-	# shellcheck disable=SC2086 # one argument per module
-	copy_modules "$dir" $boot_modules
-	archive "$dir" | zstd -q -9 >"$work/initrd.img"
+	local dir=$work/initramfs generator
+	mkdir -p "$dir"/{usr/{bin,lib/ignition},etc/systemd/{system-generators,system/initrd-root-fs.target.requires}}
+	lay_over initramfs "$dir"
+	cp -r "$root/usr/lib/systemd/system.conf.d" "$dir/usr/lib/systemd/"
+	ln -s /usr/lib/systemd/system/{coreos-livepxe-rootfs,standin-{config,network,sysroot}}.service "$dir/etc/systemd/system/initrd-root-fs.target.requires/"
+	ln -s /config.ign "$dir/usr/lib/ignition/user.ign"
+	# An installed root is a read-only image too, which we mount ourselves.
+	ln -s true "$dir/usr/bin/is-live-image"
+	for generator in systemd-{fstab,gpt-auto}-generator dracut-rootfs-generator; do ln -s /dev/null "$dir/etc/systemd/system-generators/$generator"; done
+	cp "$base/dracut.img" "$work/initrd.img"
 	truncate --size=%4 "$work/initrd.img"
+	archive "$dir" >>"$work/initrd.img"
 }
 
 # The root image carries what coreos-installer needs, since a PXE boot has no ISO to copy from.
 make_rootfs() {
 	local payload=$root/usr/lib/standin
-	# shellcheck disable=SC2086 # one argument per module
-	copy_modules "$root" $boot_modules $other_modules
 	mkdir -p "$payload"/esp/EFI/{BOOT,debian} "$work/rootfs"
 	cp "$tree/images/pxeboot/vmlinuz" "$work/initrd.img" "$payload/esp/"
 	cp "$grub" "$payload/esp/EFI/BOOT/BOOTX64.EFI"
 	cp "$parts/syslinux/mbr/gptmbr.bin" "$payload/"
 	echo "$common_kargs" >"$payload/kargs"
 	# LZ4 costs an emulated processor the least.
-	squash "$root" "$work/rootfs/root.squashfs" -comp lz4 -Xhc
+	"$here/inside.sh" "$base/root" "$work" mkfs.erofs --quiet --all-root -zlz4 -C65536 \
+		--file-contexts=/etc/selinux/targeted/contexts/files/file_contexts /sysroot/rootfs/root.erofs /sysroot/root
 	archive "$work/rootfs" >"$tree/images/pxeboot/rootfs.img"
 }
 
-# The live initrd is the installed system's, followed by what fetches and checks rootfs.img.
+# The live initrd is the installed system's, followed by the digest of rootfs.img.
 make_live_initrd() {
 	mkdir "$work/live"
-	network_tools "$work/net"
-	squash "$work/net" "$work/live/net.squashfs" -comp zstd -Xcompression-level 9
 	md5sum <"$tree/images/pxeboot/rootfs.img" >"$work/live/rootfs.md5"
 	{ cat "$work/initrd.img" && archive "$work/live"; } >"$tree/images/pxeboot/initrd.img"
 }
@@ -92,7 +91,7 @@ make_boot_loaders() {
 	cp "$parts"/{ISOLINUX/isolinux.bin,syslinux/modules/bios/ldlinux.c32} "$tree/isolinux/"
 	# Debian's GRUB looks for this file on the ISO when started from a CD, and beside itself otherwise.
 	printf 'search --label %s --set root --no-floppy\nconfigfile /EFI/redhat/grub.cfg\n' $label >"$tree/EFI/debian/grub.cfg"
-	mkfs.vfat -C "$esp" 4096 >/dev/null
+	mkfs.vfat -C "$esp" 8192 >/dev/null
 	mmd -i "$esp" ::EFI ::EFI/BOOT ::EFI/debian
 	mcopy -i "$esp" "$grub" ::EFI/BOOT/BOOTX64.EFI
 	mcopy -i "$esp" "$tree/EFI/debian/grub.cfg" ::EFI/debian/
@@ -105,11 +104,7 @@ master() {
 	isohybrid --uefi "$1"
 }
 
-unpack "$1"
-prune
-shape_like_coreos
-trim_boot
-[[ -z ${3:-} ]] || tar -xpf "$3" -C "$root" --no-same-owner --skip-old-files
+make_tree "${3:-}"
 make_initramfs
 make_rootfs
 make_live_initrd
