@@ -7,7 +7,7 @@ arch=$1
 packages='systemd systemd-sysv udev dbus kmod network-manager openssh-server sudo chrony
 podman crun netavark nftables ca-certificates curl iproute2 iputils-ping procps jq busybox-static
 ignition dracut-core dracut-network cpio zstd erofs-utils policycoreutils selinux-utils
-e2fsprogs xfsprogs dosfstools mtools fdisk efibootmgr lvm2 mdadm multipath-tools open-iscsi'
+e2fsprogs xfsprogs dosfstools mtools fdisk gdisk efibootmgr lvm2 mdadm multipath-tools open-iscsi'
 [ "$arch" != amd64 ] || packages="$packages isolinux syslinux syslinux-common"
 
 # These are only unpacked, into /unpacked: installing them would make an initramfs, install a boot loader and compile

@@ -119,6 +119,7 @@ func TestLabEngineInstallsThreeHosts(t *testing.T) {
 		t.Errorf("the version is %q", o.Version)
 	}
 	s.expect(first, "getent hosts "+releaseSource+" || echo unknown", "unknown")
+	s.checkUnits(first)
 	s.expect(first, "cat /sys/class/net/*/address | grep ^02:", "02:00:00:c1:0e:20")
 	if status := s.ssh(first, "curl -so /dev/null -w '%{http_code}' http://127.0.0.1:8090"+api.V2Path+"/clusters"); status != "401" {
 		t.Errorf("without a token the engine answers %s", status)

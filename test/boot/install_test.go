@@ -204,6 +204,7 @@ func (in *osInstall) checkInstalled() {
 		if want := fmt.Sprintf(`^%s merged \w+ UP %s/24$`, name, g.Address); !regexp.MustCompile(want).MatchString(got) {
 			in.t.Errorf("%s says %q, want %s", g.Name, got, want)
 		}
+		in.checkUnits(g)
 	}
 }
 

@@ -28,7 +28,7 @@ func mixedSite(t *testing.T) *site {
 // unlisted is the name that the lab gives the mixed site's third control plane.
 const unlisted = "host-4"
 
-// TestLabMedia boots one ISO in the four ways, each on a host with another kind of network.
+// TestLabMedia boots one ISO in the four ways, each on a host with another kind of network. The last has Secure Boot.
 func TestLabMedia(t *testing.T) {
 	s := mixedSite(t)
 	s.createImage()
@@ -39,6 +39,7 @@ func TestLabMedia(t *testing.T) {
 		cfg.Machines[i].UEFI, cfg.Machines[i].USB = way.uefi, way.usb
 	}
 	cfg.Machines[1].NICs[0].Late = true
+	cfg.Machines[3].SecureBoot = true
 	l := s.boot(cfg)
 	first, late, bonded := l.Guest("master-0"), l.Guest("master-1"), l.Guest("worker-0")
 
@@ -55,7 +56,9 @@ func TestLabMedia(t *testing.T) {
 	for i, g := range l.Guests {
 		want := map[bool]string{false: "bios", true: "uefi"}[ways[i].uefi] + " " + map[bool]string{false: "sata", true: "usb"}[ways[i].usb]
 		s.expect(g, `test -d /sys/firmware/efi && printf 'uefi ' || printf 'bios '; lsblk -sno TRAN "$(findmnt -no SOURCE /run/media/iso)" | xargs -n1 | tail -n 1`, want)
+		s.checkUnits(g)
 	}
+	s.expect(l.Guests[3], "od -An -tu1 -j4 /sys/firmware/efi/efivars/SecureBoot-*; cat /sys/kernel/security/lockdown", "1\nnone [integrity] confidentiality")
 	s.expect(first, "uname -n; "+addresses, "master-0\n192.168.111.20/24")
 	s.expect(late, "uname -n; "+addresses, "master-1\n192.168.111.21/24")
 	s.expect(l.Guest(unlisted), "ip -4 -o address show scope global | grep -c dynamic", "1")
@@ -79,6 +82,13 @@ func (s *site) expect(g *lab.Guest, script, want string) {
 	if got := s.ssh(g, script); got != want {
 		s.t.Errorf("on %s, %s\ngave %q, want %q", g.Name, script, got, want)
 	}
+}
+
+// checkUnits wants no unit to have failed in this boot, the initramfs included, and no ordering cycle.
+func (s *site) checkUnits(g *lab.Guest) {
+	s.t.Helper()
+	s.expect(g, `systemctl is-system-running --wait; systemctl --failed --plain --no-legend
+journalctl -b -o cat _PID=1 | grep -Ei 'ordering cycle|Failed with result|Dependency failed' || true`, "running")
 }
 
 // checkBond wants both cards, whatever the kernel calls them, under a bond whose VLAN holds the only address.
