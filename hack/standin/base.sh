@@ -15,10 +15,10 @@ inside() { "$(dirname "$0")/inside.sh" "$root" "$root/.." "$@"; }
 # What the initramfs needs to find its root image, and what only the running system needs.
 boot_modules='ahci ata_piix sr_mod sd_mod virtio_blk virtio_scsi nvme xhci_pci ehci_pci usb_storage
 virtio_net e1000 e1000e virtio_rng bonding 8021q bridge loop isofs erofs xfs ext4 crc32c_generic autofs4'
-other_modules='vfat nls_cp437 nls_ascii nls_utf8 efivarfs overlay veth dummy macvlan tun sg configfs fuse
+other_modules='vfat nls_cp437 nls_ascii nls_utf8 efivarfs overlay veth dummy macvlan tun sg
 nf_tables nft_chain_nat nft_ct nft_masq nft_nat nft_fib_inet nft_reject_inet
 dm_mod dm_snapshot dm_multipath dm_service_time dm_round_robin scsi_dh_alua scsi_dh_emc scsi_dh_rdac
-raid0 raid1 raid10 raid456 iscsi_tcp iscsi_target_mod target_core_file target_core_iblock'
+raid0 raid1 raid10 raid456 iscsi_tcp iscsi_ibft'
 
 # An emulated guest compiles the whole policy again to add one module, so it has only these.
 policy_modules='base chronyd clock container getty iptables lvm networkmanager ssh unconfined unprivuser xdg xserver'
@@ -59,10 +59,21 @@ move_trust_store() (
 	ln -s ../../ca-trust/extracted/pem/tls-ca-bundle.pem pki/tls/certs/ca-bundle.crt
 )
 
+# An emulated processor pays for each rule on each device, and for each unit file on a first boot. These are for
+# hardware and services that no guest has.
+trim() (
+	cd "$root/usr/lib"
+	rm -f udev/rules.d/*-{scsi-sg3*,autosuspend,drm,evdev,fido-id,input-id,persistent-{alsa,input,storage-tape,storage-mtd,v4l},sensor,serial}.rules \
+		udev/rules.d/*-{btrfs,camera,joystick,memory,mouse,touchpad,power-switch,uaccess,seat*,probe_mtd,sound-card,dmi-id,infiniband,iocost,vconsole}.rules \
+		tmpfiles.d/{20-*,home,provision,legacy,x11,credstore,journal-nocow,systemd-{network,pstore}}.conf
+	find systemd/system -regextype egrep -regex '.*/(apt-|dpkg-|e2scrub|xfs_scrub|fstrim|netavark-|ssh.socket|ssh@|sshd|ldconfig|dracut-shutdown|dev-hugepages|proc-sys|sys-(fs|kernel)-|systemd-(networkd|pcr|tpm2|sysext|confext|hibernate|bsod|battery|boot|storagetm|pstore|quota|backlight|rfkill|binfmt|firstboot|creds|hwdb|initctl))[^/]*' -prune -exec rm -r {} +
+	ln -s /dev/null systemd/system/modprobe@drm.service
+)
+
 run_dracut() {
-	inside dracut --quiet --no-hostonly --no-hostonly-cmdline --no-early-microcode --nostrip --nohardlink --compress 'zstd -q -6' \
+	inside env DRACUT_NO_MKNOD=1 SYSTEMD_LOG_LEVEL=warning dracut --quiet --no-hostonly --no-hostonly-cmdline --no-early-microcode --nostrip --nohardlink --compress 'zstd -q -6' \
 		--modules 'bash systemd systemd-initrd dracut-systemd base udev-rules kernel-modules network-manager ignition' \
-		--drivers "$(xargs <<<"$boot_modules")" --install 'md5sum losetup truncate cut tail sort stty chown' \
+		--drivers "$(xargs <<<"$boot_modules")" --install 'cat chown cut grep ip losetup ls md5sum stat touch true truncate' \
 		/sysroot/dracut.img "$kernel"
 }
 
@@ -73,7 +84,7 @@ prune() (
 	find usr/lib/*/gconv -name '*.so' ! -name IBM850.so -delete
 	rm -rf usr/libexec/podman/{podman-testing,rootlessport} usr/lib/podman/netavark-dhcp-proxy-client \
 		usr/bin/{ignition-validate,perl*,apt*,dpkg*} usr/lib/{apt,dracut,udev/hwdb.*} usr/share/{ca-certificates,perl*,bash-completion,zsh} \
-		usr/lib/*/{perl-base,libapt*,NetworkManager/*/*} usr/lib/systemd/system/{apt-*,dpkg-*,ssh.socket,ssh@.service,sshd*} \
+		usr/lib/*/{perl-base,libapt*,NetworkManager/*/*} \
 		etc/{apt,dpkg,alternatives/*.gz,cron*,init.d,rc?.d,pam.d/ch*,logcheck,ufw,sv,runit,default/ssh} \
 		etc/ssh/{ssh_host_*,moduli} etc/{hostname,resolv.conf} etc/systemd/system/* etc/containers/registries.conf.d/* \
 		"$parts"/usr/{lib/modules,share/selinux}
@@ -104,6 +115,7 @@ kernel=$(ls "$parts/usr/lib/modules")
 copy_modules
 compile_policy
 move_trust_store
+trim
 run_dracut
 prune
 shape_like_coreos

@@ -9,7 +9,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 cache=${AGENTGEN_STANDIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/agentgen/standin}
 
 digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-16); }
-arch=amd64
+arch=${AGENTGEN_STANDIN_ARCH:-amd64}
 rootfs=$cache/rootfs-$arch-$(digest rootfs.sh).tar
 base=$cache/base-$arch-$(digest rootfs.sh base.sh)
 extra=${1:+$(realpath "$1")}
@@ -34,7 +34,7 @@ build() {
 		need mmdebstrap
 		echo "Installing Debian into $rootfs (once; a few minutes)"
 		# Through a pipe, because mmdebstrap's user namespace may not be able to enter the cache.
-		"$here/rootfs.sh" $arch >"$work/rootfs.tar"
+		"$here/rootfs.sh" "$arch" >"$work/rootfs.tar"
 		mv "$work/rootfs.tar" "$rootfs"
 	fi
 	if [[ ! -e $base ]]; then
@@ -43,7 +43,7 @@ build() {
 		mv "$work/base" "$base"
 	fi
 	echo "Building $iso"
-	"$here/iso.sh" "$base" "$work" "$extra"
+	"$here/iso.sh" "$arch" "$base" "$work" "$extra"
 	mv "$work/standin.iso" "$iso"
 	touch "$rootfs" "$base"
 	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' -o -name 'base-*' \) -mtime +7 -exec rm -rf {} +
