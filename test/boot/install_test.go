@@ -121,20 +121,23 @@ func (in *osInstall) discover() {
 	}
 }
 
+// loggedAt returns the seconds from the kernel's start to the first matching line of a journal.
+func loggedAt(t *testing.T, journal, pattern string) float64 {
+	t.Helper()
+	match := regexp.MustCompile(`\[ *([\d.]+)\] .*` + pattern).FindStringSubmatch(journal)
+	if match == nil {
+		t.Fatalf("the journal has no %q:\n%s", pattern, journal)
+	}
+	seconds, err := strconv.ParseFloat(match[1], 64)
+	must(t, err)
+	return seconds
+}
+
 // checkPageDelay counts from when NetworkManager has put the address on the NIC. An emulated guest's speed varies
 // too much for CI to hold it to a time, so a short run only logs the delay.
 func (in *osInstall) checkPageDelay() {
 	journal := in.ssh(in.first, "journalctl -b -o short-monotonic -u NetworkManager -u agentgen-service")
-	at := func(pattern string) float64 {
-		match := regexp.MustCompile(`\[ *([\d.]+)\] .*` + pattern).FindStringSubmatch(journal)
-		if match == nil {
-			in.t.Fatalf("the journal has no %q:\n%s", pattern, journal)
-		}
-		seconds, err := strconv.ParseFloat(match[1], 64)
-		must(in.t, err)
-		return seconds
-	}
-	delay := at("The page is up") - at(`device \(e\w+\): state change: ip-config -> ip-check`)
+	delay := loggedAt(in.t, journal, "The page is up") - loggedAt(in.t, journal, `device \(e\w+\): state change: ip-config -> ip-check`)
 	in.t.Logf("the page was up %.2f s after the address", delay)
 	if delay > 5 && !testing.Short() {
 		in.t.Errorf("that is more than 5 s:\n%s", journal)

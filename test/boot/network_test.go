@@ -4,8 +4,6 @@ package boot
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"net/netip"
 	"testing"
 
 	"agentgen/internal/boot/lab"
@@ -15,18 +13,15 @@ import (
 // address, a bond with a VLAN, and DHCP for one that is not listed) and one through iPXE.
 func TestLabNetworkBoot(t *testing.T) {
 	long(t)
-	const files = "192.168.111.9:80"
 	s := mixedSite(t)
-	s.edit("agent-config.yaml", "hosts:\n", "bootArtifactsBaseURL: http://"+files+"\nhosts:\n")
+	s.edit("agent-config.yaml", "hosts:\n", "bootArtifactsBaseURL: http://"+fileServer+"\nhosts:\n")
 	s.createImage("--minimal")
 	s.run(s.building("create", "pxe-files")...)
-	server := httptest.NewServer(http.FileServer(http.Dir(s.path("output/boot-artifacts"))))
-	t.Cleanup(server.Close)
 
 	cfg := s.labConfig()
 	must(t, cfg.Keep([]string{"master-0", "master-1", "worker-1", unlisted}))
-	cfg.Services = []lab.Service{{Guest: netip.MustParseAddrPort(files), Host: netip.MustParseAddrPort(server.Listener.Addr().String())}}
-	cfg.Machines[1].Medium, cfg.Machines[1].BootFile = "", "http://"+files+"/agent.x86_64.ipxe"
+	cfg.Services = []lab.Service{serveAt(t, fileServer, http.FileServer(http.Dir(s.path("output/boot-artifacts"))))}
+	cfg.Machines[1].Medium, cfg.Machines[1].BootFile = "", "http://"+fileServer+"/agent.x86_64.ipxe"
 	l := s.boot(cfg)
 	s.awaitConnected(l.Guests[0].Web, l.Guests...)
 
