@@ -16,6 +16,7 @@ import (
 const (
 	memberIgnition = "config.ign"
 	memberNetwork  = "etc/coreos-firstboot-network"
+	memberDropIn   = "etc/systemd/system/coreos-livepxe-rootfs.service.d/agentgen.conf"
 )
 
 // maxArchive limits the unpacked size of an archive that is read back.
@@ -29,6 +30,8 @@ type Payload struct {
 	IgnitionRest [][]byte
 	// Keyfiles replace all network profiles in the initramfs, the default DHCP one included. Every host gets them all.
 	Keyfiles []Keyfile
+	// RootFSDropIn, if set, is a systemd drop-in for the initramfs's unit that fetches the root file system.
+	RootFSDropIn []byte
 	// KernelArgs follow the base's own.
 	KernelArgs []string
 }
@@ -59,11 +62,20 @@ func (p Payload) archive() (*Image, error) {
 		out.addImage(data)
 		out.align(4)
 	}
-	add(memberIgnition, cpio.TypeReg|0o600, append([][]byte{p.Ignition}, p.IgnitionRest...)...)
-	if len(p.Keyfiles) > 0 {
+	dirs := map[string]bool{}
+	addFile := func(name string, parts ...[]byte) {
 		// The kernel drops a member whose directory does not exist.
-		add(path.Dir(memberNetwork), cpio.TypeDir|0o755, nil)
-		add(memberNetwork, cpio.TypeDir|0o755, nil)
+		for i, c := range name {
+			if c == '/' && !dirs[name[:i]] {
+				dirs[name[:i]] = true
+				add(name[:i], cpio.TypeDir|0o755)
+			}
+		}
+		add(name, cpio.TypeReg|0o600, parts...)
+	}
+	addFile(memberIgnition, append([][]byte{p.Ignition}, p.IgnitionRest...)...)
+	if len(p.RootFSDropIn) > 0 {
+		addFile(memberDropIn, p.RootFSDropIn)
 	}
 	keyfiles := slices.SortedFunc(slices.Values(p.Keyfiles), func(a, b Keyfile) int { return strings.Compare(a.Name, b.Name) })
 	for i, k := range keyfiles {
@@ -73,13 +85,13 @@ func (p Payload) archive() (*Image, error) {
 		if i > 0 && keyfiles[i-1].Name == k.Name {
 			return nil, fmt.Errorf("two keyfiles are named %q", k.Name)
 		}
-		add(memberNetwork+"/"+k.Name, cpio.TypeReg|0o600, k.Content)
+		addFile(memberNetwork+"/"+k.Name, k.Content)
 	}
 	add("TRAILER!!!", 0, nil)
 	return out, nil
 }
 
-// readArchive reads the config and keyfiles of an archive, which other tools compress.
+// readArchive reads the payload in an archive, which other tools compress.
 func readArchive(area io.Reader) (Payload, error) {
 	var p Payload
 	plain, err := decompress(bufio.NewReader(area))
@@ -96,16 +108,19 @@ func readArchive(area io.Reader) (Payload, error) {
 			return p, err
 		}
 		name := strings.TrimPrefix(path.Clean(header.Name), "/")
-		if name != memberIgnition && path.Dir(name) != memberNetwork {
+		if name != memberIgnition && name != memberDropIn && path.Dir(name) != memberNetwork {
 			continue
 		}
 		data, err := io.ReadAll(members)
 		if err != nil || int64(len(data)) != header.Size {
 			return p, fmt.Errorf("%q ends early", name)
 		}
-		if name == memberIgnition {
+		switch name {
+		case memberIgnition:
 			p.Ignition = data
-		} else {
+		case memberDropIn:
+			p.RootFSDropIn = data
+		default:
 			p.Keyfiles = append(p.Keyfiles, Keyfile{path.Base(name), data})
 		}
 	}

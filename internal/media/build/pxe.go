@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	neturl "net/url"
 	"slices"
 	"strings"
 
 	"agentgen/internal/input"
 	"agentgen/internal/media/initrdnet"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/sysconf"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
@@ -17,6 +19,7 @@ import (
 // networkPayload is for media whose initramfs fetches the root file system.
 var networkPayload = asset.New("payload with initramfs network", func(n *asset.Needs) asset.Build[image.Payload] {
 	c, o, hosts, plain := asset.Need(n, input.Checked), asset.Need(n, options), asset.Need(n, keyfiles), asset.Need(n, payload)
+	p, at, file := asset.Need(n, clusterPlan), asset.Need(n, artifactURL), asset.Need(n, baseFile)
 	return func(_ context.Context, r *asset.Run) (image.Payload, error) {
 		out := plain(r)
 		var omitted []initrdnet.Omission
@@ -24,6 +27,12 @@ var networkPayload = asset.New("payload with initramfs network", func(n *asset.N
 		for _, left := range omitted {
 			h := &c(r).Hosts[left.Host]
 			o(r).Log.Warnf("%s: %s of %s stays down until the root file system has been fetched: %s", h.Pos, left.Profile, h.Label(), left.Reason)
+		}
+		// A URL that cannot be read is refused where it becomes a kernel argument.
+		if from, err := neturl.Parse(cmp.Or(at(r)(rootFSName), file(r).RootFSURL)); err == nil {
+			if out.RootFSDropIn = sysconf.RootFSProxy(p(r), from); out.RootFSDropIn != nil {
+				o(r).Log.Infof("Hosts reach the root file system on %s through the cluster's proxy. If they should not, add it to proxy.noProxy.", from.Hostname())
+			}
 		}
 		return out, nil
 	}

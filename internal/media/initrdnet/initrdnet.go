@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -17,6 +18,11 @@ import (
 	"agentgen/internal/shared/plan"
 	"agentgen/pkg/image"
 )
+
+// The initramfs fetches nothing while a NIC still waits for an address, so each gets one try of this many seconds.
+// A listed interface has as long as NetworkManager gives one from the kernel's arguments. Any other may be a spare
+// port, and has just long enough for a request to follow the 30 seconds for which a switch may block a new link.
+const listedWait, unlistedWait = 90, 40
 
 // dhcp stands in for the initramfs's own default profile, which any profile of ours removes.
 const dhcp = `[connection]
@@ -58,14 +64,27 @@ func Profiles(hosts []plan.Host) (files []image.Keyfile, omitted []Omission) {
 	for i, h := range hosts {
 		r := newRewriter(i, h)
 		for _, f := range r.rewrite() {
-			files = append(files, image.Keyfile{Name: f.Name, Content: []byte(f.String())})
+			files = append(files, image.Keyfile{Name: f.Name, Content: tryOnce(f, listedWait)})
 		}
 		omitted = append(omitted, r.omitted...)
 	}
 	if len(files) > 0 {
-		files = append(files, image.Keyfile{Name: keyfile.InitrdPrefix + "dhcp.nmconnection", Content: []byte(dhcp)})
+		files = append(files, image.Keyfile{Name: keyfile.InitrdPrefix + "dhcp.nmconnection", Content: tryOnce(keyfile.Parse("", dhcp), unlistedWait)})
 	}
 	return files, omitted
+}
+
+// tryOnce returns a profile that waits no longer than this for DHCP or a router, and is then given up.
+func tryOnce(f *keyfile.File, seconds int) []byte {
+	f.Set("connection", "autoconnect-retries", "1")
+	for family, keys := range map[string][]string{"ipv4": {"dhcp-timeout"}, "ipv6": {"dhcp-timeout", "ra-timeout"}} {
+		if method := f.Get(family, "method"); method == "auto" || method == "dhcp" {
+			for _, key := range keys {
+				f.Set(family, key, strconv.Itoa(seconds))
+			}
+		}
+	}
+	return []byte(f.String())
 }
 
 // rewriter turns one host's profiles into ones that are safe to give to all.

@@ -1,6 +1,7 @@
 package initrdnet
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,5 +81,44 @@ func TestWhatHasNoMACIsLeftOutWithAReason(t *testing.T) {
 func TestPortsIdentifiedByMACNeedNoMap(t *testing.T) {
 	if files, omitted := Profiles([]plan.Host{corpusHost(t, "bond-mac-identified-ports")}); len(files) != 4 || len(omitted) != 0 {
 		t.Errorf("%d files, omitted %v", len(files), omitted)
+	}
+}
+
+// nmstate waits for ever for DHCP and for a router, and NetworkManager tries four times.
+func TestNoProfileHoldsUpTheBoot(t *testing.T) {
+	dynamic := 0
+	cases, _ := filepath.Glob(testenv.Root(t, "testdata", "nmstate-corpus", "*", "expected"))
+	for _, dir := range cases {
+		h := corpusHost(t, filepath.Base(filepath.Dir(dir)))
+		for i, k := range h.Keyfiles {
+			if f := keyfile.Parse(k.Name, string(k.Content)); f.ForNIC() {
+				h.Interfaces = append(h.Interfaces, plan.Interface{Name: f.Device(), MAC: fmt.Sprintf("52:54:00:00:00:%02x", i)})
+			}
+		}
+		files, _ := Profiles([]plan.Host{h})
+		for _, file := range files {
+			f, wait := keyfile.Parse(file.Name, string(file.Content)), "90"
+			if strings.Contains(file.Name, "dhcp") {
+				wait = "40"
+			}
+			want := map[[2]string]string{{"connection", "autoconnect-retries"}: "1"}
+			if f.Get("ipv4", "method") == "auto" {
+				want[[2]string{"ipv4", "dhcp-timeout"}] = wait
+			}
+			if method := f.Get("ipv6", "method"); method == "auto" || method == "dhcp" {
+				want[[2]string{"ipv6", "dhcp-timeout"}], want[[2]string{"ipv6", "ra-timeout"}] = wait, wait
+			}
+			if wait == "90" && len(want) > 1 {
+				dynamic++
+			}
+			for key, value := range want {
+				if got := f.Get(key[0], key[1]); got != value {
+					t.Errorf("%s, %s: %v is %q, want %s", dir, file.Name, key, got, value)
+				}
+			}
+		}
+	}
+	if dynamic == 0 {
+		t.Error("no listed interface uses DHCP")
 	}
 }

@@ -4,10 +4,12 @@ package sysconf
 import (
 	"fmt"
 	"io/fs"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/net/http/httpproxy"
 
 	"agentgen/internal/shared/engine"
 	"agentgen/internal/shared/plan"
@@ -81,14 +83,34 @@ func Proxy(p *plan.Plan) File {
 	if r, known := engine.ParseRelease(p.Release.Version); known && r.Before(engine.Release{Major: 4, Minor: 13}) {
 		percent = "%"
 	}
+	return File{ProxyPath, 0o600, environment("Manager", "DefaultEnvironment", percent, ProxyVariables(p))}
+}
+
+// RootFSProxy is a drop-in for the initramfs's unit that fetches the root file system with curl. It is empty when the
+// way to that URL is direct. That is settled here, because RHEL's curl knows no address ranges in no_proxy.
+func RootFSProxy(p *plan.Plan, from *url.URL) []byte {
+	variables := ProxyVariables(p)
+	config := httpproxy.Config{HTTPProxy: variables[0][1], HTTPSProxy: variables[1][1], NoProxy: variables[2][1]}
+	if via, _ := config.ProxyFunc()(from); via == nil {
+		return nil
+	}
+	// curl ignores HTTP_PROXY in capitals.
+	for i := range variables {
+		variables[i][0] = strings.ToLower(variables[i][0])
+	}
+	return environment("Service", "Environment", "%%", variables)
+}
+
+// environment is a section of a systemd file that sets the variables that have a value.
+func environment(section, key, percent string, variables [][2]string) []byte {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", percent, "\n", `\n`, "\r", `\r`)
-	conf := []byte("[Manager]\n")
-	for _, v := range ProxyVariables(p) {
+	conf := []byte("[" + section + "]\n")
+	for _, v := range variables {
 		if v[1] != "" {
-			conf = fmt.Appendf(conf, "DefaultEnvironment=\"%s=%s\"\n", v[0], escape.Replace(v[1]))
+			conf = fmt.Appendf(conf, "%s=\"%s=%s\"\n", key, v[0], escape.Replace(v[1]))
 		}
 	}
-	return File{ProxyPath, 0o600, conf}
+	return conf
 }
 
 // RegistriesConf returns mirrors in the format of containers-registries.conf.
