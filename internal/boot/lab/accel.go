@@ -35,7 +35,7 @@ func (a Accel) args(cpu string, memoryMiB int) []string {
 	}
 	// QEMU's own translation cache, of 1 GiB, would double the memory that a small guest takes, while a large guest
 	// runs more code than a small cache holds.
-	return []string{"-accel", fmt.Sprint("tcg,tb-size=", min(max(memoryMiB/8, 128), 1024)), "-cpu", cpu}
+	return []string{"-accel", fmt.Sprint("tcg,tb-size=", min(max(memoryMiB/2, 128), 1024)), "-cpu", cpu}
 }
 
 // accelFor settles Auto, the first time that a guest starts with a medium whose kernel can serve as the probe.
