@@ -20,10 +20,18 @@ test:
 
 # One package at a time, so that guests do not starve each other. -short keeps CI under 30 minutes on two cores.
 # The timeout is for each package: all the boot tests take about an hour on a slow machine.
+# BASE_ISO names a CoreOS live ISO on which to run every boot test that applies, and nothing else.
+ifdef BASE_ISO
+test-lab test-lab-all:
+	@test -f "$$BASE_ISO" || { echo "BASE_ISO: there is no file $$BASE_ISO" >&2; exit 1; }
+	AGENTGEN_TEST_BASE_ISO="$$(realpath "$$BASE_ISO")" AGENTGEN_TEST_PATIENCE="$${AGENTGEN_TEST_PATIENCE:-30m}" \
+		$(WITH_TOOLS) go test -tags lab -run '^TestLab' -v -count 1 -timeout 12h ./test/boot
+else
 test-lab: LAB_FLAGS := -short
 test-lab test-lab-all: node_modules
 	go test -race -timeout 30m ./internal/shared/api ./internal/node ./internal/node/state ./internal/node/server ./internal/node/backend/... ./pkg/asset
 	$(WITH_TOOLS) go test $(LAB_FLAGS) -tags lab -run '^TestLab' -p 1 -count 1 -timeout 3h $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+endif
 
 lint: node_modules
 	go mod tidy -diff

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Prints the path of a directory with what the real engine's programs need around them, building it first if the cache
-# does not hold it. service.tar, agent.tar and installer.tar are the base layers of their images, and host.tar is for
-# hack/standin/build.sh. All are cut from Debian's packages, and hold nothing of the engine itself.
+# does not hold it. service.tar, agent.tar and installer.tar are the base layers of their images.
+# All are cut from Debian's packages, and hold nothing of the engine itself.
 set -euo pipefail
 umask 022
 
@@ -78,16 +78,6 @@ installer_layer() {
 	pack installer
 }
 
-host_layer() {
-	programs host usr/bin/chronyc usr/sbin/{chronyd,lvm,mdadm,dmsetup}
-	take host usr/sbin/{vgs,pvs,vgremove,pvremove}
-	cp -r "$here/host/." "$work/host/"
-	ln -s ../proc/self/mounts "$work/host/etc/mtab"
-	# The installer mounts this into a container, which does not run it.
-	touch "$work/host/usr/bin/rpm-ostree"
-	pack host
-}
-
 build() {
 	rm -rf "$work"
 	mkdir -p "$work/layers"
@@ -95,7 +85,6 @@ build() {
 	service_layer
 	agent_layer
 	installer_layer
-	host_layer
 	mv "$work/layers" "$layers"
 	rm -rf "$work"
 }

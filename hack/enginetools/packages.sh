@@ -4,7 +4,7 @@
 set -eu
 
 packages='base-files bash dash coreutils grep tar gzip util-linux systemd postgresql-17
-dmidecode file fio nmap iputils-ping iputils-arping sg3-utils chrony lvm2 mdadm dmsetup'
+dmidecode file fio nmap iputils-ping iputils-arping sg3-utils'
 
 mode=unshare
 [ "$(id -u)" -ne 0 ] || mode=root

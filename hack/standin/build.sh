@@ -1,6 +1,5 @@
 #!/bin/bash
-# build.sh [EXTRA_TAR] prints the path of the stand-in live ISO, building it first if the cache does not hold it.
-# EXTRA_TAR adds files to the root file system, and makes another ISO.
+# build.sh prints the path of the stand-in live ISO, building it first if the cache does not hold it.
 # It needs no root and may run in parallel with itself. See docs/development/stand-in.md.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
@@ -12,8 +11,7 @@ digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -
 arch=${AGENTGEN_STANDIN_ARCH:-amd64}
 rootfs=$cache/rootfs-$arch-$(digest rootfs.sh).tar
 base=$cache/base-$arch-$(digest rootfs.sh base.sh)
-extra=${1:+$(realpath "$1")}
-iso=$cache/standin-$arch-$(digest . ../miniso ../../test/isotest/miniso.go ${extra:+"$extra"}).iso
+iso=$cache/standin-$arch-$(digest . ../miniso ../../test/isotest/miniso.go).iso
 
 need() {
 	for program; do
@@ -43,7 +41,7 @@ build() {
 		mv "$work/base" "$base"
 	fi
 	echo "Building $iso"
-	"$here/iso.sh" "$arch" "$base" "$work" "$extra"
+	"$here/iso.sh" "$arch" "$base" "$work"
 	mv "$work/standin.iso" "$iso"
 	touch "$rootfs" "$base"
 	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' -o -name 'base-*' \) -mtime +7 -exec rm -rf {} +

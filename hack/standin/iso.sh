@@ -1,5 +1,5 @@
 #!/bin/bash
-# iso.sh ARCH BASE_DIR WORK_DIR [EXTRA_TAR] masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
+# iso.sh ARCH BASE_DIR WORK_DIR masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
 set -euo pipefail
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
@@ -40,7 +40,8 @@ make_tree() {
 	cp "$parts"/boot/vmlinuz-* "$tree/images/pxeboot/vmlinuz"
 	cp -al "$base/root" "$root"
 	lay_over overlay "$root"
-	[[ -z $1 ]] || tar -xpf "$1" -C "$root" --no-same-owner --skip-old-files
+	# The engine's installer mounts this into a container, which does not run it.
+	touch "$root/usr/bin/rpm-ostree"
 }
 
 make_initramfs() {
@@ -118,7 +119,7 @@ master() {
 	! has_bios || isohybrid --uefi "$1"
 }
 
-make_tree "${4:-}"
+make_tree
 make_initramfs
 make_rootfs
 make_live_initrd

@@ -98,6 +98,7 @@ func (s *site) awaitPhase(g *lab.Guest, phase api.Phase) *api.Overview {
 const installOrders = "journalctl -u agentgen-engine-agent -o cat | grep 'install order'"
 
 func TestLabEngineInstallsThreeHosts(t *testing.T) {
+	needStandIn(t)
 	s, mirror := siteFromResults(t, "4.20.6")
 	// The engine's agent knows the rendezvous host only by this MAC, and the files only by its permanent one.
 	up := regexp.MustCompile(`( +)state: up\n`).FindStringSubmatch(s.read("agent-config.yaml"))
@@ -192,6 +193,7 @@ func (s *site) expectGatheredLogs(g *lab.Guest) {
 }
 
 func TestLabEngineInstallsUnattended(t *testing.T) {
+	needStandIn(t)
 	long(t)
 	s, mirror := engineSite(t, "4.12.0")
 	s.createImage("--auto-install")

@@ -1,6 +1,6 @@
 //go:build lab
 
-// Package boot boots images made by the real agentgen in the lab, on the stand-in live ISO.
+// Package boot boots images made by the real agentgen in the lab, on the stand-in live ISO or a real one.
 package boot
 
 import (
@@ -13,11 +13,24 @@ import (
 	"testing"
 	"time"
 
+	"agentgen/internal/boot/lab"
 	"agentgen/test/testenv"
 )
 
-// patience is how long any one wait may take. A boot takes a twentieth of it on a quiet machine.
+// patience is how long any one wait may take. A boot of the stand-in takes a tenth of it on a quiet machine.
 const patience = 10 * time.Minute
+
+// realBase, if set, is a CoreOS live ISO to boot in place of the stand-in.
+var realBase = os.Getenv("AGENTGEN_TEST_BASE_ISO")
+
+// guestHardware returns what a guest needs for the base, and how it is run. CoreOS holds more in memory and writes
+// more than the stand-in, and is worth KVM where that works.
+func guestHardware() (lab.Hardware, lab.Accel) {
+	if realBase != "" {
+		return lab.Hardware{CPUs: 2, MemoryMiB: 4096, DiskGB: 20}, lab.Auto
+	}
+	return lab.Hardware{CPUs: 1, MemoryMiB: 1024}, lab.TCG
+}
 
 // scratch holds what all the tests share.
 var scratch string
@@ -33,19 +46,22 @@ func TestMain(m *testing.M) {
 }
 
 // tools are made once, by the first test that needs them.
-type tools struct{ agentgen, node, standin string }
+type tools struct{ agentgen, node, base string }
 
 var makeTools = sync.OnceValues(func() (tools, error) {
-	made := tools{agentgen: filepath.Join(scratch, "agentgen"), node: filepath.Join(scratch, "agentgen-node")}
+	made := tools{agentgen: filepath.Join(scratch, "agentgen"), node: filepath.Join(scratch, "agentgen-node"), base: realBase}
 	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", scratch, "../../cmd/agentgen", "../../cmd/agentgen-node")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return made, fmt.Errorf("go build: %w\n%s", err, out)
 	}
+	if realBase != "" {
+		return made, nil
+	}
 	standin := exec.Command("../../hack/standin/build.sh")
 	standin.Stderr = os.Stderr
 	out, err := standin.Output()
-	made.standin = strings.TrimSpace(string(out))
+	made.base = strings.TrimSpace(string(out))
 	return made, err
 })
 
@@ -62,6 +78,14 @@ func long(t *testing.T) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("make test-lab-all runs this test")
+	}
+}
+
+// needStandIn marks a test that uses more of the stand-in than CoreOS has.
+func needStandIn(t *testing.T) {
+	t.Helper()
+	if realBase != "" {
+		t.Skip("this test needs the stand-in ISO")
 	}
 }
 

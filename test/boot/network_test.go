@@ -28,7 +28,9 @@ func TestLabNetworkBoot(t *testing.T) {
 	for _, g := range l.Guests {
 		s.expect(g, "grep -o coreos.live.rootfs_url /proc/cmdline; findmnt /run/media/iso || true", "coreos.live.rootfs_url")
 		// Every host had every profile in its initramfs, and must have taken no address but its own.
-		s.expect(g, "cat /run/initramfs-addresses", g.Address.String()+"/24")
+		if realBase == "" {
+			s.expect(g, "cat /run/initramfs-addresses", g.Address.String()+"/24")
+		}
 		s.checkUnits(g)
 	}
 	s.expect(l.Guest("master-0"), "uname -n; "+addresses, "master-0\n192.168.111.20/24")

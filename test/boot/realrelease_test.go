@@ -43,11 +43,11 @@ var labSettings = []string{
 func realSite(t *testing.T, kubeconfig []byte) (*site, *registry.Registry, registry.Pushed) {
 	t.Helper()
 	service, agent, installer := realPrograms(t)
+	needStandIn(t)
 	// Each round of the engine takes a minute, and an emulated guest takes minutes to pull its image.
 	t.Setenv("AGENTGEN_TEST_PATIENCE", cmp.Or(os.Getenv("AGENTGEN_TEST_PATIENCE"), "45m"))
 	s := newSite(t, "manifests-examples/demo")
 	layers := runScript(t, "../../hack/enginetools/build.sh")
-	s.standin = runScript(t, "../../hack/standin/build.sh", filepath.Join(layers, "host.tar"))
 	payload := buildStatic(t, "../payload")
 	const deploy = "/assisted-installer-controller/deploy/assisted-installer-controller-"
 	// The engine fails a pull that is slower than 1 kB/s, as that of a nearly empty image is in a busy guest.
@@ -78,9 +78,9 @@ func realSite(t *testing.T, kubeconfig []byte) (*site, *registry.Registry, regis
 }
 
 // runScript returns the line that a script prints.
-func runScript(t *testing.T, path string, args ...string) string {
+func runScript(t *testing.T, path string) string {
 	t.Helper()
-	cmd := exec.Command(path, args...)
+	cmd := exec.Command(path)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	must(t, err)

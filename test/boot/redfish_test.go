@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -80,7 +81,8 @@ func (b *background) interrupt() error {
 // TestLabRedfish types what a user would, who is given only the BMCs of a rack: discover, init, serve, boot and install.
 func TestLabRedfish(t *testing.T) {
 	rack, s := newSite(t, "manifests-examples/demo"), newSite(t)
-	running := rack.background("lab", "--redfish", "--port", "0")
+	hardware, _ := guestHardware()
+	running := rack.background("lab", "--redfish", "--port", "0", "--memory", strconv.Itoa(hardware.MemoryMiB))
 	web := running.await(`open http://(127\.0\.0\.1:\d+)/#token=\S+`)
 	state, err := lab.ReadState(lab.DirOf(rack.dir))
 	must(t, err)

@@ -94,7 +94,8 @@ func (s *site) edit(name, old, replacement string) {
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.agentgen, args...)
 	cmd.Dir = s.dir
-	cmd.Env = append(os.Environ(), "AGENTGEN_CACHE_DIR="+filepath.Join(scratch, "cache"), "AGENTGEN_LAB_ACCEL=tcg")
+	_, accel := guestHardware()
+	cmd.Env = append(os.Environ(), "AGENTGEN_CACHE_DIR="+filepath.Join(scratch, "cache"), "AGENTGEN_LAB_ACCEL="+string(accel))
 	return cmd
 }
 
@@ -111,9 +112,13 @@ func (s *site) run(args ...string) string {
 	return string(out)
 }
 
-// building adds the flags that make a command build on the stand-in.
+// building adds the flags that make a command build on the base ISO.
 func (s *site) building(args ...string) []string {
-	return append(args, "--base-iso", s.standin, "--node-binary", s.node)
+	// CoreOS has no serial console unless it is asked for one.
+	if realBase != "" && !strings.Contains(s.read("agentgen.yaml"), "kernelArguments:") {
+		s.write("agentgen.yaml", s.read("agentgen.yaml")+"kernelArguments: ['console=ttyS0,115200']\n")
+	}
+	return append(args, "--base-iso", s.base, "--node-binary", s.node)
 }
 
 // createImage writes output/agent.iso.
@@ -122,7 +127,7 @@ func (s *site) createImage(flags ...string) {
 	s.run(s.building(append([]string{"create", "image"}, flags...)...)...)
 }
 
-// labConfig is what agentgen lab would run, emulated, with output/agent.iso in each drive. Change it, then boot it.
+// labConfig is what agentgen lab would run, with output/agent.iso in each drive. Change it, then boot it.
 func (s *site) labConfig() lab.Config {
 	s.t.Helper()
 	c, findings := manifest.Load(s.t.Context(), os.DirFS(s.dir), s.dir, manifest.Flags{})
@@ -131,8 +136,10 @@ func (s *site) labConfig() lab.Config {
 	}
 	cfg, err := lab.FromCluster(c)
 	must(s.t, err)
-	cfg.Equip(lab.Hardware{CPUs: 1, MemoryMiB: 1024, Medium: s.path("output/agent.iso")})
-	cfg.Dir, cfg.Accel, cfg.Relay, cfg.Logf = lab.DirOf(s.dir), lab.TCG, []string{s.agentgen, "lab", "relay"}, s.t.Logf
+	hardware, accel := guestHardware()
+	hardware.Medium = s.path("output/agent.iso")
+	cfg.Equip(hardware)
+	cfg.Dir, cfg.Accel, cfg.Relay, cfg.Logf = lab.DirOf(s.dir), accel, []string{s.agentgen, "lab", "relay"}, s.t.Logf
 	return cfg
 }
 
