@@ -7,6 +7,7 @@ import { include } from "./include.js";
 import { follow } from "./live.js";
 import { decide, install, openReview, updateReview } from "./review.js";
 import { download, signOut } from "./session.js";
+import { openSettings } from "./settings.js";
 import { enableFilters, layOut, locate, showAll } from "./table.js";
 import { toast } from "./toast.js";
 
@@ -18,6 +19,7 @@ const actions = {
   detail: (element) => openDetail(hostOf(element)),
   include,
   exclude: (element) => patchHost(element, { included: false }),
+  settings: openSettings,
   review: openReview,
   clear: (element) => decide(element, true),
   keep: (element) => decide(element, false),

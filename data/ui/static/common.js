@@ -17,10 +17,12 @@ export class Refusal extends Error {
   /**
    * @param {string} message
    * @param {number} status
+   * @param {string | null} field the one of a form that is at fault
    */
-  constructor(message, status) {
+  constructor(message, status, field) {
     super(message);
     this.status = status;
+    this.field = field;
   }
 }
 
@@ -52,7 +54,8 @@ export async function send(method, path, { body, headers, timeout = 20_000 } = {
   } catch {
     throw new Error(method === "GET" ? "The rendezvous host does not answer." : "No answer came, so this may or may not have been done.");
   }
-  throw new Refusal(refusal.reason ?? refusal.message ?? `The service answered ${response.status}.`, response.status);
+  const reason = refusal.reason ?? refusal.message ?? `The service answered ${response.status}.`;
+  throw new Refusal(reason, response.status, response.headers.get("Agentgen-Field"));
 }
 
 /**

@@ -33,7 +33,7 @@ func checkConfigServer(ctx context.Context, s *site) []api.Check {
 	defer conn.Close()
 	if roots := x509.NewCertPool(); u.Scheme == "https" && roots.AppendCertsFromPEM([]byte(join.IgnitionCA)) {
 		if err := tls.Client(conn, &tls.Config{RootCAs: roots, ServerName: u.Hostname()}).HandshakeContext(ctx); err != nil {
-			check.Fix = "Check this host's clock, and that the address leads to this cluster. If the cluster has renewed its CA, make the image again."
+			check.Fix = "Check this host's clock, and that the address leads to this cluster. If the cluster has renewed its CA, run agentgen apply --nodes."
 			return []api.Check{verdict(check, []string{fmt.Sprintf("What answers at %s cannot be trusted as the cluster's machine config server: %s.", address, cause(err))})}
 		}
 	}

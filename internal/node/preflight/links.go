@@ -121,7 +121,7 @@ func checkOwnAddresses(ctx context.Context, s *site) []api.Check {
 		}
 	}
 	return s.checkUnused(ctx, "address", addrs, api.Check{
-		ID: "address-unique", Fix: "Turn the other machine off or give it another address, or change this host's and make a new image.",
+		ID: "address-unique", Fix: "Turn the other machine off or give it another address, or edit this host's network.",
 	})
 }
 

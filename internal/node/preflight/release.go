@@ -47,7 +47,7 @@ func findRelease(ctx context.Context, p *plan.Plan, dial dialFunc) (string, api.
 	}
 	if len(tried) == 0 {
 		problems = []string{"The release's registry is blocked, and it has no mirror."}
-		check.Fix = "Give it a mirror and make a new image."
+		check.Fix = "Give it a mirror and run agentgen apply."
 	}
 	return "", verdict(check, problems)
 }
@@ -71,7 +71,7 @@ func explain(err error, c *registryClient) (problem, fix string) {
 			"Check httpsProxy, or add " + registry + " to noProxy."
 	case errors.As(err, &authority):
 		return fmt.Sprintf("The certificate of %s is not trusted: it is signed by an unknown authority (%s).", registry, authority.Cert.Issuer),
-			"Add that authority's certificate to additionalTrustBundle or mirror/ca-bundle.crt, and make a new image."
+			"Add that authority's certificate to additionalTrustBundle or mirror/ca-bundle.crt, and run agentgen apply."
 	case errors.As(err, &hostname):
 		return fmt.Sprintf("The certificate of %s is for another name: %s.", registry, strings.TrimPrefix(hostname.Error(), "x509: ")),
 			"Call the registry by a name in its certificate, or give it a certificate for this name."
@@ -95,16 +95,16 @@ func explainStatus(status *statusError, c *registryClient) (problem, fix string)
 	switch {
 	case status.proxy && status.code == http.StatusProxyAuthRequired:
 		return fmt.Sprintf("The proxy %s wants a user name and password that it accepts (%s).", c.proxyHost(), status),
-			"Put them in httpsProxy, as http://USER:PASSWORD@HOST:PORT, and make a new image."
+			"Put them in httpsProxy, as http://USER:PASSWORD@HOST:PORT, and run agentgen apply."
 	case status.proxy:
 		return fmt.Sprintf("The proxy %s does not connect to %s (%s).", c.proxyHost(), registry, status),
 			"Allow the registry on the proxy, or add it to noProxy."
 	case denied && c.credentials == "":
 		return fmt.Sprintf("%s wants credentials, and the pull secret has none for it (%s).", registry, status),
-			"Add " + registry + " to the pull secret and make a new image."
+			"Add " + registry + " to the pull secret and run agentgen apply."
 	case denied:
 		return fmt.Sprintf("%s refuses the pull secret's credentials for %s (%s).", registry, c.repository, status),
-			"Renew that entry of the pull secret, or let it read the repository, and make a new image."
+			"Renew that entry of the pull secret, or let it read the repository, and run agentgen apply."
 	case status.code == http.StatusNotFound:
 		return fmt.Sprintf("%s does not have %s%s (%s).", registry, c.repository, c.version, status),
 			"Mirror the release there, or correct the release image or the mirror's path."

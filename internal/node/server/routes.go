@@ -34,6 +34,8 @@ func (s *Server) routeTable() []route {
 		{"GET /ui/review", operator, s.review},
 		{"GET /ui/hosts/{host}", operator, s.hostDetail},
 		{"GET /ui/hosts/{host}/include", operator, s.include},
+		{"GET /ui/hosts/{host}/network", operator, s.networkForm},
+		{"GET /ui/settings", operator, s.settingsForm},
 		{"POST " + sessionPath, anyone, s.signIn},
 		{"DELETE " + sessionPath, operator, s.signOut},
 

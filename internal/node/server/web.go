@@ -70,6 +70,17 @@ func (s *Server) include(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (s *Server) networkForm(w http.ResponseWriter, r *http.Request) {
+	v := s.view()
+	if h := findHost(w, r, v, r.PathValue("host")); h != nil {
+		s.writeHTML(w, func(w io.Writer) error { return s.pages.Network(w, v, h) })
+	}
+}
+
+func (s *Server) settingsForm(w http.ResponseWriter, _ *http.Request) {
+	s.writeHTML(w, func(w io.Writer) error { return s.pages.Settings(w, s.view()) })
+}
+
 func (s *Server) hostDetail(w http.ResponseWriter, r *http.Request) {
 	if h := findHost(w, r, s.view(), r.PathValue("host")); h != nil {
 		s.writeHTML(w, func(w io.Writer) error { return s.pages.Detail(w, h) })

@@ -84,7 +84,7 @@ func partitionCheck(d api.Disk, rootGB int) api.Check {
 	c := passed("container-partition", categoryHardware, fmt.Sprintf("After %d GB for the system, %s leaves %d GB for /var/lib/containers.", rootGB, d.Path, left))
 	if left < leastContainersGB {
 		return fail(c, fmt.Sprintf("%s That is less than %d GB.", c.Message, leastContainersGB), "Read the size of the installation disk.",
-			"Choose a larger disk, or lower containerStorage.rootGB and make the image again.")
+			"Choose a larger disk, or lower containerStorage.rootGB and run agentgen apply.")
 	}
 	return c
 }
@@ -151,13 +151,13 @@ func storageCheck(p *place, wipes []plan.Wipe) api.Check {
 				seen = append(seen, strings.TrimSpace(other.String()+" "+other.ByPath))
 			}
 			return fail(c, needs+", and the host has no such disk.", tried,
-				"Attach it, or correct agentgen.yaml and make the image again. Beside the installation disk there is: "+cmp.Or(prose.Some(seen), "none")+".")
+				"Attach it, or correct agentgen.yaml and run agentgen apply. Beside the installation disk there is: "+cmp.Or(prose.Some(seen), "none")+".")
 		case d.SameDevice(*p.disk):
 			return fail(c, needs+", which is the installation disk.", tried, "Choose another installation disk.")
 		case !d.Eligibility.Eligible:
-			return fail(c, needs+", which cannot be used. "+strings.Join(d.Eligibility.Reasons, " "), tried, "Name another disk in agentgen.yaml, and make the image again.")
+			return fail(c, needs+", which cannot be used. "+strings.Join(d.Eligibility.Reasons, " "), tried, "Name another disk in agentgen.yaml, and run agentgen apply.")
 		case wipe.ByOperator && slices.ContainsFunc(api.DisksWith(api.Wiped, p.effects), d.SameDevice):
-			return fail(c, needs+", which is wiped for another use at the first boot.", tried, "Give each use a disk of its own, and make the image again.")
+			return fail(c, needs+", which is wiped for another use at the first boot.", tried, "Give each use a disk of its own, and run agentgen apply.")
 		case wipe.ByOperator && !slices.ContainsFunc(empty, d.SameDevice):
 			return fail(c, needs+" to be empty, and it has a partition table or a file system.", tried, "If nothing on it is needed, run on the host: wipefs --all "+wipe.Device)
 		}

@@ -41,7 +41,7 @@ func deadEndCheck() api.Check {
 func (s *State) wayOut(l *layout) api.Check {
 	c := deadEndCheck()
 	if edited := s.edited(l); len(edited) > 0 {
-		c.Fix += fmt.Sprintf(" That loses the edits to %s: note them, or put them in the cluster's files and make a new image.", some(edited, 6))
+		c.Fix += fmt.Sprintf(" That loses the edits to %s: put them in the cluster's files first (agentgen status --format patch), and make a new image.", some(edited, 6))
 	}
 	return c
 }

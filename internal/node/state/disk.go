@@ -66,7 +66,7 @@ func (s *State) automaticDisk(h *host, role plan.Role) (*api.Disk, api.Check) {
 			ID: hintCheckID, Category: categoryHardware, Status: api.Failure,
 			Message: fmt.Sprintf("No usable disk matches the root device hints (%s). %s", hints.Terms(), s.disksSeen(h, role)),
 			Tried:   "Compared every hint with each of the host's disks.",
-			Fix:     "Choose a disk for this host, or correct rootDeviceHints and make the image again.",
+			Fix:     "Choose a disk for this host, or correct rootDeviceHints and run agentgen apply.",
 		}
 	case slices.ContainsFunc(disks, func(d api.Disk) bool { return s.diskFault(h, d, role) == "" }):
 		return nil, diskFailure("No disk is taken by default. "+s.disksSeen(h, role), "Mend that, or choose one of them yourself.")

@@ -15,7 +15,7 @@ func (s *State) newcomerCheck(p *place) api.Check {
 	c, join := passed("not-a-node", categoryCluster, "The host is none of the cluster's nodes."), &s.plan.Join
 	if node := join.Find(func(n plan.Node) bool { return slices.Contains(p.Inventory.MACs(), n.MAC) }); node != nil {
 		return fail(c, fmt.Sprintf("The host is the cluster's node %s.", node.Name), tried,
-			"Leave it out and boot it from its disk. To install it afresh, delete its Node and make the image again.")
+			"Leave it out and boot it from its disk. To install it afresh, delete its Node and run agentgen apply --nodes.")
 	}
 	for _, addr := range p.addresses {
 		if node := join.At(addr); node != nil {

@@ -21,8 +21,6 @@ type View struct {
 	// Plan is what the hosts run, with what was typed on their consoles. Machines are the cluster's hosts, for layers.ClusterValues.
 	Plan     *plan.Plan
 	Machines []layers.Machine
-	// CanChangeSettings is set while an edit or a push would be tried.
-	CanChangeSettings bool
 	// Details has an entry for each of Overview.Hosts.
 	Details   []HostDetail
 	AllEvents []api.LogEvent

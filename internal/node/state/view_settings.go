@@ -53,7 +53,7 @@ func (s *State) settingsRevision() string {
 
 func (s *State) viewSettings(v *View, l *layout) {
 	all, files := s.onSite(), s.Layers.Files(s.image)
-	v.Plan, v.Machines, v.CanChangeSettings = all.plan, s.machines(), s.refuseNewSettings() == nil
+	v.Plan, v.Machines = all.plan, s.machines()
 	v.Settings = api.Settings{Revision: s.settingsRevision(), PushedAt: s.PushedAt, Latest: s.Latest}
 	add := func(d api.Difference) {
 		if d.From != d.To {

@@ -28,6 +28,17 @@ func AsListed(h plan.Host) (m Machine) {
 	return m
 }
 
+// String lists the NICs, and says which have no link.
+func (m Machine) String() string {
+	var names []string
+	for _, nic := range m {
+		if names = append(names, nic.Name); !nic.Carrier {
+			names[len(names)-1] += " (no link)"
+		}
+	}
+	return join(names)
+}
+
 func (m Machine) macs() (macs []string) {
 	for _, nic := range m {
 		macs = append(macs, nic.MAC)
@@ -170,11 +181,7 @@ func (m Machine) resolve(names, known []string) (ports []string, _ error) {
 		if i >= 0 {
 			name = m[i].MAC
 		} else if !slices.Contains(known, name) {
-			var all []string
-			for _, nic := range m {
-				all = append(all, nic.Name)
-			}
-			return nil, fault(Ports, "the host has no NIC %.40q. It has %s.", name, join(all))
+			return nil, fault(Ports, "the host has no NIC %.40q. It has %s.", name, m)
 		}
 		ports = append(ports, name)
 	}

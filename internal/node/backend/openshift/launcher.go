@@ -81,7 +81,7 @@ func (l *launcher) readRelease(ctx context.Context) bool {
 	pl, err := readPayload(ctx, l.sys, l.plan)
 	if err != nil {
 		l.board.set(failed(checkRelease, fmt.Sprintf("Cannot read %s as an OpenShift release: %v.", image, err),
-			"Check that this is a release image, and build the ISO again with the right one."))
+			"Name a release image, and run agentgen apply."))
 		return false
 	}
 	l.release.Store(pl)
@@ -99,7 +99,7 @@ func (l *launcher) accept(pl *payload) bool {
 	}
 	if missing := pl.missingImages(); usable && len(missing) > 0 {
 		l.board.set(failed(checkRelease, fmt.Sprintf("OpenShift %s lacks the engine's images %s.", pl.version, strings.Join(missing, ", ")),
-			"Name them under engine.images in agentgen.yaml and build the image again."))
+			"Name them under engine.images in agentgen.yaml and run agentgen apply."))
 		return false
 	}
 	l.board.set(passed(checkRelease, fmt.Sprintf("The release is OpenShift %s.", pl.version)))

@@ -31,7 +31,7 @@ type puller struct {
 // during the next try, until layers arrive.
 func (p *puller) pull(ctx context.Context, id, what, image string) bool {
 	if !imagePattern.MatchString(image) {
-		p.board.set(failed(id, fmt.Sprintf("The name of %s, %q, is not a pull spec.", what, image), "Correct it and build the image again."))
+		p.board.set(failed(id, fmt.Sprintf("The name of %s, %q, is not a pull spec.", what, image), "Correct it and run agentgen apply."))
 		return false
 	}
 	if _, err := p.sys.run(ctx, "podman", "image", "exists", image); err == nil {
@@ -103,9 +103,9 @@ var pullAdvice = []struct {
 }{
 	{regexp.MustCompile(`no space left`), "The live system keeps images in memory: give this host more."},
 	{regexp.MustCompile(`certificate has expired or is not yet valid`), "Set this host's clock, or renew the registry's certificate."},
-	{regexp.MustCompile(`x509:`), "Put the registry's CA certificate in additionalTrustBundle, check that the certificate names the registry, and build the image again."},
+	{regexp.MustCompile(`x509:`), "Put the registry's CA certificate in additionalTrustBundle, check that the certificate names the registry, and run agentgen apply."},
 	{regexp.MustCompile(`(?i)proxyconnect|proxy authentication`), "Check the proxy's address and password, or add the registry to noProxy."},
-	{regexp.MustCompile(`(?i)unauthorized|authentication required|invalid username/password|denied`), "The registry refused the pull secret. Put working credentials for it in pullSecret and build the image again."},
+	{regexp.MustCompile(`(?i)unauthorized|authentication required|invalid username/password|denied`), "The registry refused the pull secret. Put working credentials for it in pullSecret and run agentgen apply."},
 	{regexp.MustCompile(`(?i)manifest unknown|name unknown|not found`), "The registry does not have this image: mirror the whole release to it, or correct the release's name."},
 	{regexp.MustCompile(`connection (refused|reset)|EOF|no route to host|Service Unavailable|Bad Gateway`), "Start the registry, or open the way to it. The pull goes on by itself."},
 	{regexp.MustCompile(`no such host|lookup `), "Make the registry's name resolve through this host's DNS servers. The pull goes on by itself."},
@@ -113,7 +113,7 @@ var pullAdvice = []struct {
 
 func (p *puller) advice(image, cause string) string {
 	if registry.NeedsDigest(p.plan.Cluster.Mirrors, image) {
-		return "Mirrors serve digests only, and this image is named by a tag. Name it by its digest under engine.images in agentgen.yaml, and build the image again."
+		return "Mirrors serve digests only, and this image is named by a tag. Name it by its digest under engine.images in agentgen.yaml, and run agentgen apply."
 	}
 	if m := mirrorsAnswer.FindStringSubmatch(cause); m != nil {
 		cause = m[1]

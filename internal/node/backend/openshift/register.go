@@ -49,7 +49,7 @@ func (s *step) register(ctx context.Context) bool {
 		key := fmt.Sprint(part.what, s.in.APIVIPs, s.in.IngressVIPs)
 		if err := s.try(key, func() error { return part.ensure(ctx) }); err != nil {
 			s.add(failed(checkRegistered, fmt.Sprintf("The engine did not accept %s: %v.", part.what, err),
-				"If this is about a setting, correct it and build the image again. It is sent again meanwhile."))
+				"If this is about a setting, correct it and run agentgen apply. It is sent again meanwhile."))
 			return false
 		}
 	}

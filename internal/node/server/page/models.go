@@ -13,6 +13,7 @@ import (
 // overview is what the sections are rendered from. It takes from the plan only what may be shown.
 type overview struct {
 	*state.View
+	Trial                               *trial
 	Steps                               []step
 	Members, Missing, LeftOut, Failures int
 	Topology, ClusterPath               string
@@ -23,7 +24,7 @@ type overview struct {
 
 func newOverview(p *plan.Plan, v *state.View) overview {
 	o := overview{
-		View: v, Steps: installSteps(v), Topology: topology(&p.Cluster), ClusterPath: api.ClusterPath(v.ClusterID),
+		View: v, Trial: newTrial(v), Steps: installSteps(v), Topology: topology(&p.Cluster), ClusterPath: api.ClusterPath(v.ClusterID),
 		RendezvousIP: p.RendezvousIP, MachineNetworks: p.Cluster.MachineNetworks, HasKubeconfig: p.Auth.Kubeconfig != "",
 	}
 	for _, h := range v.Hosts {

@@ -19,7 +19,7 @@ import (
 )
 
 // sectionNames are the templates that make up the live page, beside the rows. Each gives an element with that ID.
-var sectionNames = []string{"status", "tally", "cluster", "downloads", "events"}
+var sectionNames = []string{"status", "tally", "cluster", "settings", "downloads", "events"}
 
 // Renderer renders one cluster's pages. It is safe for concurrent use.
 type Renderer struct {
