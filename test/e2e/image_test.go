@@ -63,6 +63,9 @@ func TestEveryGoodCaseBuilds(t *testing.T) {
 			if p.Cluster.FIPS != slices.Contains(contents.Payload.KernelArgs, "fips=1") {
 				t.Errorf("FIPS is %v with the arguments %v", p.Cluster.FIPS, contents.Payload.KernelArgs)
 			}
+			if size := len(files[plan.NodeBinary]); size == 0 || size >= 16<<20 {
+				t.Errorf("the node has %d bytes, and must stay under 16 MiB", size)
+			}
 			for _, name := range []string{"token", "kubeadmin-password"} {
 				if bytes.Contains(files[plan.Path], bytes.TrimSpace(read(t, dir, "auth", name))) {
 					t.Errorf("the image holds auth/%s", name)

@@ -29,5 +29,5 @@ func (s *State) routeChecks(p *place) []api.Check {
 	}
 	return []api.Check{fail(api.Check{ID: "rendezvous-reachable", Category: categoryNetwork, Advisory: !p.included},
 		fmt.Sprintf("The host cannot reach %s, and reports only by IPv6 link-local (%s).", s.plan.RendezvousIP, p.linkLocal),
-		"Tried the rendezvous address, and then each NIC, untagged and on the plan's VLANs.", fix)}
+		"Called the rendezvous address, and then link-local on each NIC, untagged and on the files' VLANs.", fix)}
 }

@@ -123,6 +123,11 @@ func (s *State) judgeHost(l *layout, p *place, who subject, judged *verdict) (ow
 		}
 		return slices.Concat(asAdvisory(p.checks), p.Work.Checks), p.Backend.Checks
 	case !p.included:
+		for _, c := range p.checks {
+			if c.ID == api.CablingCheck && !p.silent && len(l.missing) > 0 { // It may say which missing host this is.
+				judged.advise(fromHost, asAdvisory([]api.Check{c}), who)
+			}
+		}
 		return slices.Concat(judged.require(fromService, s.requirements(l, p), who), p.checks), nil
 	case p.silent:
 		// Its other results are stale, and would only hide this one.

@@ -37,7 +37,7 @@ func (w Wire) String() string {
 		parts[0] += " (" + w.PortDescription + ")"
 	}
 	if w.NativeVLAN != 0 {
-		parts = append(parts, fmt.Sprint("untagged VLAN ", w.NativeVLAN))
+		parts = append(parts, fmt.Sprint("native VLAN ", w.NativeVLAN))
 	}
 	if len(w.VLANs) > 0 {
 		parts = append(parts, "carries VLAN "+prose.Some(w.VLANs))

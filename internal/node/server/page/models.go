@@ -20,6 +20,8 @@ type overview struct {
 	RendezvousIP                        netip.Addr
 	MachineNetworks                     []netip.Prefix
 	HasKubeconfig                       bool
+	// Shown and Folded are the warnings that are seen at once, and the rest.
+	Shown, Folded []api.Blocker
 }
 
 func newOverview(p *plan.Plan, v *state.View) overview {
@@ -40,6 +42,14 @@ func newOverview(p *plan.Plan, v *state.View) overview {
 	for _, b := range v.Blockers {
 		if b.Status == api.Failure {
 			o.Failures++
+		}
+	}
+	for _, w := range v.Warnings {
+		// Beside blockers, only what the switches say is shown, since it may be their cause.
+		if len(o.Shown) < 2 && (len(v.Blockers) == 0 || w.ID == api.CablingCheck) {
+			o.Shown = append(o.Shown, w)
+		} else {
+			o.Folded = append(o.Folded, w)
 		}
 	}
 	return o
