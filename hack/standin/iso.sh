@@ -31,7 +31,7 @@ lay_over() { tar -C "$here/$1" --mode=go-w,a+rX -c . | tar -C "$2" -xp --no-same
 efi_loaders() {
 	mkdir -p "$1"/EFI/{BOOT,debian}
 	cp "$parts/usr/lib/shim/shim$efi.efi.signed" "$1/EFI/BOOT/BOOT${efi^^}.EFI"
-	cp "$parts"/usr/lib/grub/*-efi-signed/grub$efi.efi.signed "$1/EFI/BOOT/grub$efi.efi"
+	cp "$parts"/usr/lib/grub/*-efi-signed/"grub$efi.efi.signed" "$1/EFI/BOOT/grub$efi.efi"
 }
 
 # The tree is made of hard links into the cache: replace its files, and never write into them.
