@@ -25,6 +25,7 @@ import (
 // TestLabAddsTwoNodes makes workers of the demo's last two hosts, for a cluster of which there is only the API server.
 func TestLabAddsTwoNodes(t *testing.T) {
 	long(t)
+	needStandIn(t)
 	s, mirror := engineSite(t, "4.20.6")
 	cfg := s.labConfig()
 	cfg.Machines = cfg.Machines[1:]
