@@ -17,7 +17,7 @@ func TestLinkLocalBlocksWhateverTheEngineSays(t *testing.T) {
 	w := newWorld(t, fleet.Plan(3, 0), 0, 1, 2)
 	w.answer(authoritative)
 	w.report(1, byLinkLocal)
-	w.wantBlocker("master-1", "only by IPv6 link-local (eno1, ")
+	w.wantBlocker("master-1", "only by IPv6 link-local (eno1)")
 	w.restart()
 	w.report(0)
 	w.report(2)
