@@ -57,6 +57,10 @@ func installedCluster(t *testing.T) *adding {
 	a := &adding{T: t, top: t.TempDir()}
 	a.dir = filepath.Join(a.top, "rack7")
 	check(t, os.Rename(copyCase(t, "ok-compact"), a.dir))
+	// The cluster is in FIPS mode, which refuses the case's own key.
+	config, _, _ := strings.Cut(string(read(t, a.dir, "install-config.yaml")), "sshKey:")
+	config += "sshKey: ecdsa-sha2-nistp256 AAAAE2VjZHNhLXNoYTItbmlzdHAyNTYAAAAIbmlzdHAyNTYAAABBBMwpQpkfTIvUusrT2Ak3jkywV9tXXkFFdNev5xTzkrHJpgIxoa3HPBcAra2Mxloh9uxN0ShNcAe8Gz6t6OLlouw=\n"
+	check(t, os.WriteFile(filepath.Join(a.dir, "install-config.yaml"), []byte(config), 0o600))
 	base := isotest.File(t, isotest.Options{})
 	t.Setenv("OPENSHIFT_INSTALL_OS_IMAGE_OVERRIDE", base)
 	t.Setenv("KUBECONFIG", filepath.Join(a.top, "none"))
