@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed *.service
 var FS embed.FS
+
+// Getty is a drop-in that puts the node's console in front of a login prompt.
+//
+//go:embed getty.conf
+var Getty string

@@ -59,7 +59,7 @@ func (c *Cluster) PlanWith(hosts []plan.Host, manifests []Manifest) *plan.Plan {
 		Secrets:      c.imageSecrets(),
 		Engine:       c.Settings.Engine,
 	}
-	p.BootArguments = c.Settings.KernelArguments
+	p.BootArguments, p.NoConsoleForm = c.Settings.KernelArguments, c.Settings.NoConsoleForm
 	p.CompleteNoProxy()
 	for _, m := range manifests {
 		p.Manifests = append(p.Manifests, plan.Manifest{Name: m.Name, Content: m.Content})

@@ -25,6 +25,8 @@ type Settings struct {
 	// Mode is never empty.
 	Mode       plan.Mode
 	NodeBinary string
+	// NoConsoleForm is "consoleForm: false".
+	NoConsoleForm bool
 	// KernelArguments are agentgen.yaml's and the InfraEnv's. They do not include fips=1.
 	KernelArguments []plan.Secret
 	Minimums        map[string]plan.Minimum

@@ -10,15 +10,10 @@ import (
 	"time"
 	"unicode"
 
+	"agentgen/internal/node/console"
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/atomicfile"
-)
-
-// agetty prints these files, in this order, above the login prompt of every console.
-const (
-	statusIssue  = "/etc/issue.d/90-agentgen.issue"
-	pairingIssue = "/etc/issue.d/91-agentgen-pairing.issue"
 )
 
 const (
@@ -37,18 +32,21 @@ type screen struct {
 	contact                contact
 	checks                 []api.Check
 	work                   api.Work
+	// form is set when a key opens one.
+	form bool
 }
 
 func (a *Agent) updateConsole(ctx context.Context) (time.Duration, error) {
 	s := screen{cluster: a.Plan.Cluster.Domain(), url: "http://" + a.Plan.ServiceAddress() + "/", contact: a.lastContact(), work: a.Worker.Work()}
 	s.checks = slices.Concat(a.Checker.Checks(), s.work.Checks, s.contact.orders.Failing)
+	s.form = !a.Plan.NoConsoleForm
 	// The console shows what can be had. The reporting loop meets the same errors, and logs them.
 	s.hostname, _ = a.Machine.Kernel.Hostname()
 	s.links, _ = a.Machine.Links()
 	if listener, ok := a.Checker.(interface{ Cables() []api.Cable }); ok {
 		s.cables = listener.Cables()
 	}
-	return 0, showIssue(ctx, a.Machine, statusIssue, s.lines())
+	return 0, showIssue(ctx, a.Machine, console.StatusIssue, s.lines())
 }
 
 func (s screen) lines() []string {
@@ -126,7 +124,11 @@ func (s screen) status() string {
 func (s screen) problems(room int) []string {
 	var blocking, advisory [][]string
 	for _, check := range s.checks {
-		switch text := strings.TrimSpace(check.Message + " " + check.Fix); {
+		text := strings.TrimSpace(check.Message + " " + check.Fix)
+		if s.form {
+			text = strings.ReplaceAll(text, api.EditNetwork, console.EditKey)
+		}
+		switch {
 		case check.Status != api.Failure:
 		case check.ID == api.CablingCheck: // It only warns, but explains the failures that would crowd it out.
 			blocking = append(blocking, wrap("Warning: ", text))
@@ -172,7 +174,7 @@ func showPairingCode(ctx context.Context, m *host.Machine, code string) error {
 	if code == "" {
 		text = "none for a while, after too many wrong tries"
 	}
-	return showIssue(ctx, m, pairingIssue, wrap("Code:    ", text))
+	return showIssue(ctx, m, console.PairingIssue, wrap("Code:    ", text))
 }
 
 // showIssue replaces an issue file and has the consoles redrawn, unless it says the same already.

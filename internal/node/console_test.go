@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"agentgen/internal/node/console"
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
 	"agentgen/test/fakehost"
@@ -25,7 +26,7 @@ func TestConsole(t *testing.T) {
 		},
 	}
 	for range 2 {
-		if err := showIssue(t.Context(), h.Machine, statusIssue, s.lines()); err != nil {
+		if err := showIssue(t.Context(), h.Machine, console.StatusIssue, s.lines()); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -38,7 +39,7 @@ FAILED:  The gateway 192.0.2.1 does not answer on ens3. Check next-hop-address
 Warning: The disk [2J\\e{red} is odd.
 Open:    http://192.0.2.10:8080/
 `
-	if diff := cmp.Diff(want, h.Read(statusIssue)); diff != "" {
+	if diff := cmp.Diff(want, h.Read(console.StatusIssue)); diff != "" {
 		t.Error(diff)
 	}
 	if calls := h.Calls(""); !slices.Equal(calls, []string{"agetty --reload"}) {

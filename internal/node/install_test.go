@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentgen/internal/node/console"
 	"agentgen/internal/node/host"
 	"agentgen/internal/shared/api"
 	"agentgen/test/fakehost"
@@ -29,7 +30,7 @@ func TestKillsAndCutLinksLoseNothing(t *testing.T) {
 	r.hosts[2].cut.Store(true)
 	r.await("the cut to block the install", func(o *api.Overview) bool { return !row(o, 2).Connected && !o.CanInstall })
 	fakehost.Eventually(t, "the console to tell of the cut", func() bool {
-		return strings.Contains(r.hosts[2].Read(statusIssue), "Cannot report to the rendezvous host: no route to host.")
+		return strings.Contains(r.hosts[2].Read(console.StatusIssue), "Cannot report to the rendezvous host: no route to host.")
 	})
 	r.hosts[2].cut.Store(false)
 	r.expectWrites("", "", "")
@@ -84,7 +85,7 @@ func TestFailedWriteIsRetriedAlone(t *testing.T) {
 	if !strings.Contains(o.Message, words) || row(o, 1).Status != "error" {
 		t.Errorf("the failure is told as %q, with %+v", o.Message, row(o, 1))
 	}
-	fakehost.Eventually(t, "the console to tell of the failure", func() bool { return strings.Contains(r.hosts[1].Read(statusIssue), "The install failed") })
+	fakehost.Eventually(t, "the console to tell of the failure", func() bool { return strings.Contains(r.hosts[1].Read(console.StatusIssue), "The install failed") })
 	r.killAgent(1)
 	r.killService()
 	r.settle()
@@ -226,5 +227,5 @@ func TestJournalsAndPairingCode(t *testing.T) {
 		t.Errorf("one request ran %q", r.hosts[2].Calls("journalctl"))
 	}
 	code := regexp.MustCompile(`^Code: +\w{4}-\w{4} `)
-	fakehost.Eventually(t, "the pairing code", func() bool { return code.MatchString(r.hosts[0].Read(pairingIssue)) })
+	fakehost.Eventually(t, "the pairing code", func() bool { return code.MatchString(r.hosts[0].Read(console.PairingIssue)) })
 }

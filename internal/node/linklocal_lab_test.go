@@ -24,6 +24,7 @@ import (
 	"agentgen/internal/boot/lab/fabric"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/node/cabling"
+	"agentgen/internal/node/console"
 	"agentgen/internal/node/host"
 	"agentgen/internal/node/linklocal"
 	"agentgen/internal/node/server"
@@ -224,10 +225,10 @@ func TestLabHostWithAWrongNetworkIsSeen(t *testing.T) {
 	})
 
 	await("its console", func() bool {
-		return strings.Contains(h.Read(statusIssue), "Cables:  eno1 on leaf-1.example.com Eth1/5, eno2 on leaf-2 Eth1/7\n"+
+		return strings.Contains(h.Read(console.StatusIssue), "Cables:  eno1 on leaf-1.example.com Eth1/5, eno2 on leaf-2 Eth1/7\n"+
 			"Status:  Reporting to the rendezvous host, by IPv6 link-local only.\n")
 	})
-	t.Log("\n" + h.Read(statusIssue))
+	t.Log("\n" + h.Read(console.StatusIssue))
 
 	// Both ends are made of the same parts, so one of them shows what a kill leaves.
 	check(t, rendezvous.do(func() error {

@@ -22,9 +22,10 @@ import (
 
 const usage = `agentgen-node runs on a host that has booted an agentgen image. systemd starts it.
 
-  agentgen-node network   write this host's network profiles, hostname and settings
-  agentgen-node agent     report to the rendezvous host and carry out its orders
-  agentgen-node serve     serve the page and the API, once this host has the rendezvous address
+  agentgen-node network       write this host's network profiles, hostname and settings
+  agentgen-node agent         report to the rendezvous host and carry out its orders
+  agentgen-node serve         serve the page and the API, once this host has the rendezvous address
+  agentgen-node console TTY   show the status and the form on this terminal, and then a login prompt
   agentgen-node version
 `
 
@@ -59,6 +60,9 @@ func run(ctx context.Context, args []string) error {
 	if len(args) == 2 && args[0] == osinstall.JobCommand {
 		return osinstall.RunJob(host.Local(), args[1], os.Stderr)
 	}
+	if len(args) == 2 && args[0] == "console" {
+		return runConsole(ctx, host.Local(), args[1])
+	}
 	if len(args) != 1 {
 		return errUsage
 	}
@@ -72,11 +76,7 @@ func run(ctx context.Context, args []string) error {
 	if !known {
 		return errUsage
 	}
-	data, err := os.ReadFile(plan.Path)
-	if err != nil {
-		return fmt.Errorf("this is not a host booted from an agentgen image: %w", err)
-	}
-	p, err := plan.Decode(data)
+	p, err := host.Local().ImagePlan()
 	if err != nil {
 		return err
 	}
@@ -108,5 +108,5 @@ func runAgent(ctx context.Context, image *plan.Plan, m *host.Machine) error {
 }
 
 func runService(ctx context.Context, p *plan.Plan, m *host.Machine) error {
-	return serveOnPort(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), Base: m.LiveLabel(), StateDir: plan.StateDir}, redirectRenewal)
+	return serveOnPort(ctx, m, server.Config{Plan: p, Backend: newBackend(p, m), Base: m.LiveLabel(), Console: true, StateDir: plan.StateDir}, redirectRenewal)
 }

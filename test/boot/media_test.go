@@ -44,7 +44,7 @@ func TestLabMedia(t *testing.T) {
 	first, late, bonded := l.Guest("master-0"), l.Guest("master-1"), l.Guest("worker-0")
 
 	eventually(t, "master-1 has booted with no NIC", func() error {
-		if console, _ := os.ReadFile(late.SerialLog); !strings.Contains(string(console), "login:") {
+		if console, _ := os.ReadFile(late.SerialLog); !strings.Contains(string(console), "L to log in") {
 			return fmt.Errorf("no prompt in %q", console)
 		}
 		return nil

@@ -166,6 +166,9 @@ func (g *Guest) Screenshot(path string) error {
 	return g.call("screendump", arguments{"filename": path, "format": "png"})
 }
 
+// DialConsole connects to the serial console. The guest stalls if the caller does not read from it.
+func (g *Guest) DialConsole() (net.Conn, error) { return net.Dial("unix", g.scratchFile("serial")) }
+
 func (g *Guest) call(command string, args arguments) error {
 	if g.running == nil {
 		return fmt.Errorf("%s is powered off", g.Name)

@@ -53,7 +53,8 @@ func (g *Guest) args(accel Accel) []string {
 	args := []string{
 		"-name", escape(g.Name), "-uuid", g.UUID(), "-machine", p.machine, "-S", "-no-reboot",
 		"-smp", strconv.Itoa(g.CPUs), "-m", strconv.Itoa(g.MemoryMiB), "-device", p.display, "-device", "virtio-rng-pci",
-		"-chardev", "file,id=serial,append=on,path=" + escape(g.SerialLog), "-serial", "chardev:serial", "-smbios", "type=1,serial=" + escape(g.serial()),
+		"-chardev", "socket,id=serial,server=on,wait=off,path=" + escape(g.scratchFile("serial")) + ",logappend=on,logfile=" + escape(g.SerialLog),
+		"-serial", "chardev:serial", "-smbios", "type=1,serial=" + escape(g.serial()),
 	}
 	return slices.Concat(accel.args(g.cpu, g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
 }

@@ -90,6 +90,7 @@ func (l *loader) readSettings(o field) {
 	l.cabling = readCabling(o.Get("hosts"))
 	l.minimal = o.Get("minimal").Bool()
 	s.AutoInstall = o.Get("autoInstall").Bool().Or(s.AutoInstall).V
+	s.NoConsoleForm = !o.Get("consoleForm").Bool().Or(true).V
 	s.Mode = plan.Mode(o.Get("installMode").OneOf(plan.Modes...).V)
 	s.KernelArguments = located.ListOf(o.Get("kernelArguments"), readKernelArgument).Values()
 	s.Minimums = readEach(o.Get("minimums"), []string{"master", "worker", "arbiter", "sno"}, readMinimum)

@@ -82,6 +82,9 @@ func nodeUnits() ([]types.Unit, error) {
 		}
 		all = append(all, types.Unit{Name: entry.Name(), Enabled: new(true), Contents: new(string(content))})
 	}
+	for _, name := range []string{"getty@tty1.service", "serial-getty@.service"} {
+		all = append(all, types.Unit{Name: name, Dropins: []types.Dropin{{Name: "agentgen.conf", Contents: &units.Getty}}})
+	}
 	return all, nil
 }
 

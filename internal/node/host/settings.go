@@ -30,6 +30,15 @@ var takeUp = map[string][]string{
 	sysconf.SSHKeysPath:     {"chown", "-R", "core:", path.Dir(sysconf.SSHKeysPath)},
 }
 
+// ImagePlan reads the plan that the machine's image brought.
+func (m *Machine) ImagePlan() (*plan.Plan, error) {
+	data, err := os.ReadFile(m.Path(plan.Path))
+	if err != nil {
+		return nil, fmt.Errorf("this is not a host booted from an agentgen image: %w", err)
+	}
+	return plan.Decode(data)
+}
+
 // WriteSettings gives the system the plan's pull secret, CA, mirrors, proxy, time sources and SSH keys. It touches only
 // what differs from the last call, since bootstrap replaces some of these files. After an error the next call tries again.
 func (m *Machine) WriteSettings(ctx context.Context, p *plan.Plan) error {

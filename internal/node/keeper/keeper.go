@@ -113,7 +113,7 @@ func (t *Term) Through(send Send) Send {
 			if r.Running.id() != t.settings.id() {
 				return nil // The term is over, and what worked in it says nothing of the next.
 			}
-			if r.InTouch = err == nil && !orders.LinkLocal; err == nil {
+			if r.Answered, r.InTouch = err == nil, err == nil && !orders.LinkLocal; err == nil {
 				r.Installing = orders.Installing
 				k.obey(r, orders)
 			}

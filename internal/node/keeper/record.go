@@ -61,7 +61,9 @@ type record struct {
 	// Undos and Refused are as in api.HostSettings.
 	Undos   int     `json:"undos,omitempty"`
 	Refused *string `json:"refused,omitempty"`
-	// InTouch is set while the rendezvous address answers, and Installing as the last answer said.
+	// Answered is set while the service answers, InTouch while it does so at the rendezvous address, and Installing as
+	// its last answer said.
+	Answered   bool `json:"answered,omitempty"`
 	InTouch    bool `json:"in_touch,omitempty"`
 	Installing bool `json:"installing,omitempty"`
 	// Led is set for good once a service has changed the settings.
@@ -154,6 +156,9 @@ func (k *Keeper) expire(r *record) error {
 // Plan returns the plan that the host runs.
 func (k *Keeper) Plan() *plan.Plan { return k.read().Running.plan(k.Image) }
 
+// Shared returns it without the console's edits.
+func (k *Keeper) Shared() *plan.Plan { return k.read().Running.Layers.Over(k.Image) }
+
 // Led reports whether a service has ever changed the host's settings.
 func (k *Keeper) Led() bool { return k.read().Led }
 
@@ -171,7 +176,12 @@ func (k *Keeper) Edit(edit func(e layers.Edits, base *plan.Plan) (layers.Edits, 
 		if err != nil {
 			return err
 		}
-		if p, _ := edits.Over(base); p.RendezvousIP != base.RendezvousIP {
+		p, _ := edits.Over(base)
+		links, _ := k.Machine.Kernel.Links() // Without them the check below passes, and the host's own finds the clash.
+		if own := host.Listed(p, links); own != nil && r.Answered && layers.Holds(own.Addresses, p.RendezvousIP) {
+			return errors.New("that would give this host the address of the rendezvous host, which is up")
+		}
+		if p.RendezvousIP != base.RendezvousIP {
 			return &layers.Fault{Field: layers.Address, Reason: "only the service can tell the other hosts of a new rendezvous address. Mend the rest first, so that it starts."}
 		}
 		k.try(r, settings{r.Running.Layers, layers.Local{Stamp: rand.Text(), Edits: edits}}, false)

@@ -19,7 +19,7 @@ func checkDNSServers(ctx context.Context, s *site) []api.Check {
 	if len(servers) == 0 {
 		return []api.Check{verdict(api.Check{
 			ID: "dns-servers", Tried: "Read the resolver's configuration.",
-			Fix: "Add dns-resolver.config.server to this host's network configuration, or have DHCP give a server.",
+			Fix: "Have DHCP give a name server, or " + api.EditNetwork + " and give one.",
 		}, []string{"This host has no DNS server."})}
 	}
 	name := "api." + s.plan.Cluster.Domain()
@@ -32,7 +32,7 @@ func checkDNSServers(ctx context.Context, s *site) []api.Check {
 	return []api.Check{verdict(api.Check{
 		ID: "dns-servers", Advisory: slices.Contains(problems, ""), Message: "Every DNS server answers: " + prose.Some(servers) + ".",
 		Tried: fmt.Sprintf("Asked %s for %s on port 53.", prose.Some(servers), name),
-		Fix:   "Start the server or open port 53 to it, or correct dns-resolver.config.server for this host.",
+		Fix:   "Start the server or open port 53 to it, or " + api.EditNetwork + " and name another.",
 	}, problems)}
 }
 

@@ -44,7 +44,7 @@ func checkISCSI(ctx context.Context, s *site) []api.Check {
 	return []api.Check{verdict(api.Check{
 		ID: "iscsi", Category: "hardware", Advisory: true, Message: "The host is logged in to each iSCSI target that its firmware names.",
 		Tried: "Logged in with the firmware's settings (iBFT).",
-		Fix: "Give the storage NIC an address, by DHCP or in this host's networkConfig. " +
+		Fix: "Give the storage NIC an address, by DHCP or in the cluster's files. " +
 			"Check that the target admits the initiator name and password that are set in the firmware.",
 	}, problems)}
 }

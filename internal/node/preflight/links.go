@@ -39,7 +39,7 @@ func checkCarrier(s *site) api.Check {
 	return verdict(api.Check{
 		ID: "link", Advisory: len(up) > 0, Message: "There is a link on " + prose.Some(up) + ".",
 		Tried: "Read the MAC and the carrier of each NIC.",
-		Fix:   "Check the cable and the switch port, and the MACs listed for this host.",
+		Fix:   "Check the cable and the switch port. To use another NIC, " + api.EditNetwork + ".",
 	}, problems)
 }
 
@@ -49,7 +49,7 @@ func checkAddresses(s *site) api.Check {
 		held = append(held, link.Addresses...)
 	}
 	var problems []string
-	fix := "Check that DHCP serves this network. If the host should have a static address, check the MACs listed for it."
+	fix := "Check that DHCP serves this network. If it should have a static address, its MAC may be mistyped: " + api.EditNetwork + "."
 	if s.listed != nil {
 		for _, want := range s.listed.Addresses {
 			if !host.Holds(s.links, want.Addr()) && want.Addr().IsGlobalUnicast() {
@@ -73,7 +73,7 @@ func checkGateways(ctx context.Context, s *site) []api.Check {
 	if len(routes) == 0 {
 		return []api.Check{verdict(api.Check{
 			ID: "gateway", Tried: "Read the routing table.",
-			Fix: "Add a route to 0.0.0.0/0 or ::/0 whose next hop is in the host's own subnet, or have DHCP give one.",
+			Fix: "Have DHCP give a gateway, or " + api.EditNetwork + " and give one.",
 		}, []string{"There is no default route."})}
 	}
 	var gateways []string
@@ -101,7 +101,7 @@ func checkGateways(ctx context.Context, s *site) []api.Check {
 	return []api.Check{verdict(api.Check{
 		ID: "gateway", Advisory: slices.Contains(problems, ""), Message: "The gateway answers: " + prose.Some(gateways) + ".",
 		Tried: "Asked by ARP or neighbour discovery for " + prose.Some(gateways) + ".",
-		Fix:   "Check next-hop-address in this host's routes, and the VLAN of its switch port.",
+		Fix:   "Check the VLAN of its switch port. If the gateway or the VLAN is wrong, " + api.EditNetwork + ".",
 	}, problems)}
 }
 
@@ -121,7 +121,7 @@ func checkOwnAddresses(ctx context.Context, s *site) []api.Check {
 		}
 	}
 	return s.checkUnused(ctx, "address", addrs, api.Check{
-		ID: "address-unique", Fix: "Turn the other machine off or give it another address, or edit this host's network.",
+		ID: "address-unique", Fix: "Turn the other machine off or give it another address, or " + api.EditNetwork + ".",
 	})
 }
 

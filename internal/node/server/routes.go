@@ -75,7 +75,13 @@ func (s *Server) routes() http.Handler {
 		writeError(w, r, http.StatusForbidden, "A page of another site may not change anything here.")
 	}))
 	guarded := crossSite.Handler(mux)
+	console := http.NewServeMux()
+	console.HandleFunc("PATCH "+api.SettingsPath, s.patchSettings)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if fromConsole(r) {
+			console.ServeHTTP(w, r)
+			return
+		}
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")

@@ -40,6 +40,8 @@ type Config struct {
 	Backend backend.Backend
 	// Base is the volume label of the ISO that the host booted.
 	Base string
+	// Console has the service take edits at its ConsoleSocket.
+	Console bool
 	// StateDir keeps what must survive a restart. The server uses only its subdirectory "service".
 	StateDir string
 	// Log defaults to slog.Default.
@@ -57,6 +59,7 @@ type Server struct {
 	plan     *plan.Plan
 	base     string
 	backend  backend.Backend
+	console  bool
 	log      *slog.Logger
 	timing   state.Timing
 	tls      *tls.Config
@@ -95,7 +98,7 @@ func New(cfg Config) (*Server, error) {
 	s := &Server{
 		plan: cfg.Plan, backend: cfg.Backend, log: cmp.Or(cfg.Log, slog.Default()), timing: cfg.Timing.OrDefault(),
 		tls:  &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12},
-		base: cfg.Base, pairing: &pairing{show: cfg.OnPairingCode}, wake: make(chan struct{}, 1),
+		base: cfg.Base, console: cfg.Console, pairing: &pairing{show: cfg.OnPairingCode}, wake: make(chan struct{}, 1),
 	}
 	if s.store, err = openStore(cfg.StateDir, auth); err != nil {
 		return nil, err
@@ -118,6 +121,14 @@ func (s *Server) Serve(ctx context.Context, listeners ...net.Listener) error {
 		Handler: s.routes(), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+	}
+	if s.console {
+		socket, err := s.listenToConsole()
+		if err != nil {
+			s.log.Error("this host's console cannot change any settings", "error", err)
+		} else {
+			listeners = append(listeners, socket)
+		}
 	}
 	s.pairing.tick(time.Now())
 	for _, listener := range listeners {

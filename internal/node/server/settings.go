@@ -2,7 +2,10 @@ package server
 
 import (
 	"encoding/json"
+	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -48,8 +51,24 @@ func (s *Server) putPlan(w http.ResponseWriter, r *http.Request) {
 func (s *Server) patchSettings(w http.ResponseWriter, r *http.Request) {
 	var patch api.SettingsPatch
 	if readJSON(w, r, &patch) {
-		s.propose(w, r, func(next *state.State, now time.Time) error { return next.EditSettings(patch, true, now) })
+		s.propose(w, r, func(next *state.State, now time.Time) error { return next.EditSettings(patch, !fromConsole(r), now) })
 	}
+}
+
+const consoleSocket = "console.sock"
+
+// ConsoleSocket is where the service takes a SettingsPatch, and nothing else, from its own host's console. Only root can open it.
+func ConsoleSocket(stateDir string) string { return filepath.Join(stateDir, serviceDir, consoleSocket) }
+
+func (s *Server) listenToConsole() (net.Listener, error) {
+	path := s.store.path(consoleSocket)
+	_ = os.Remove(path) // A killed process leaves it, and Listen reports any other trouble.
+	return net.Listen("unix", path)
+}
+
+func fromConsole(r *http.Request) bool {
+	_, unix := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr)
+	return unix
 }
 
 // propose starts a trial, and answers with it or with the refusal.

@@ -213,7 +213,7 @@ func (s *State) addressCheck(l *layout, p *place) api.Check {
 		for _, other := range l.holders[addr] {
 			if other != p && !other.silent && s.onMachineNetwork(addr) {
 				return fail(c, fmt.Sprintf("%s has the address %s too.", other.name, addr), "Compared the addresses that all hosts report.",
-					"Give each host its own address: edit its network, or mend the DHCP server.")
+					"Give each host its own address: "+api.EditNetwork+", or mend the DHCP server.")
 			}
 		}
 	}

@@ -23,9 +23,9 @@ func (s *State) routeChecks(p *place) []api.Check {
 	if p.linkLocal == "" || p.silent {
 		return nil
 	}
-	fix := "Correct its address, prefix length, gateway, VLAN or MTU, or else its switch port."
+	fix := "Check its switch port. If its address, gateway, VLAN or MTU is wrong, " + api.EditNetwork + "."
 	if p.Listed == 0 && len(s.plan.Hosts) > 0 {
-		fix = "If it is a listed host whose MAC is mistyped, let it stand in for that host. Otherwise give it an address."
+		fix = "If it is a listed host whose MAC is mistyped, include it on the page, or " + api.EditNetwork + "."
 	}
 	return []api.Check{fail(api.Check{ID: "rendezvous-reachable", Category: categoryNetwork, Advisory: !p.included},
 		fmt.Sprintf("The host cannot reach %s, and reports only by IPv6 link-local (%s).", s.plan.RendezvousIP, p.linkLocal),

@@ -192,7 +192,7 @@ func (s *State) settingsChecks(p *place) []api.Check {
 	case s.trial != nil || p.silent || p.installed():
 		return nil
 	case runs.Revision != s.Layers.Revision && refuses(p.host, s.Layers.Revision):
-		c = fail(c, "The latest settings cut the host off, so it went back to its old ones.", "", "Edit its network, or correct the cluster's files and run agentgen apply.")
+		c = fail(c, "The latest settings cut the host off, so it went back to its old ones.", "", "Correct the cluster's files and run agentgen apply, or "+api.EditNetwork+".")
 	case runs.Trouble != "":
 		c = fail(c, fmt.Sprintf("The host cannot take its settings: %s.", runs.Trouble), "", "It tries again. See its journal.")
 	case runs.Revision != s.Layers.Revision || runs.Trying:

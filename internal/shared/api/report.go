@@ -54,6 +54,9 @@ type Check struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
+// EditNetwork is how a Fix speaks of the form for a host's network, so that a console can name its key instead.
+const EditNetwork = "edit this host's network"
+
 // Work is what the back end is doing on a host.
 type Work struct {
 	// Attempt is the InstallOrder that Stage is about. It is empty before one arrives.

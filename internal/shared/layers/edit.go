@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"agentgen/internal/shared/plan"
@@ -280,6 +281,17 @@ func (m Machine) match(listed []plan.Interface) []string {
 		macs = append(macs, cmp.Or(chosen[i.MAC], i.MAC))
 	}
 	return macs
+}
+
+// Distance is the least number of digits in which a MAC of the machine differs from one of a listed host.
+func (m Machine) Distance(h plan.Host) int {
+	least := math.MaxInt32
+	for _, i := range h.Interfaces {
+		for _, nic := range m {
+			least = min(least, differences(i.MAC, nic.MAC))
+		}
+	}
+	return least
 }
 
 func differences(a, b string) (n int) {

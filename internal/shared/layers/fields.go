@@ -87,9 +87,12 @@ func (f Field) Label() string {
 	return "MACs"
 }
 
+// Secret reports whether the field may hold a password.
+func (f Field) Secret() bool { return f == HTTPProxy || f == HTTPSProxy }
+
 // Shown returns as much of a value as anyone may see.
 func (f Field) Shown(value plan.Secret) string {
-	if f == HTTPProxy || f == HTTPSProxy {
+	if f.Secret() {
 		return redact.MaskURL(value)
 	}
 	return string(value)

@@ -70,6 +70,8 @@ type Plan struct {
 	// Hosts are the listed hosts. There may be fewer than the cluster's replicas.
 	Hosts     []Host     `json:"hosts,omitempty"`
 	Manifests []Manifest `json:"manifests,omitempty"`
+	// NoConsoleForm keeps people at a console from changing anything without a login.
+	NoConsoleForm bool `json:"noConsoleForm,omitempty"`
 	// BootArguments are the user's kernel arguments for the live system. The image's boot loader passes them.
 	BootArguments []Secret `json:"bootArguments,omitempty"`
 	// Minimums replaces the hardware minimums of a role, or of "sno".

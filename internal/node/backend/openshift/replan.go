@@ -75,7 +75,7 @@ func (p planned) forEngine() *plan.Plan {
 func fingerprint(p *plan.Plan, bootstrapMAC string) string {
 	told := *p
 	told.Hosts, told.AutoInstall, told.Wipes, told.Secrets = nil, false, nil, nil
-	told.Cluster.APIVIPs, told.Cluster.IngressVIPs = nil, nil
+	told.Cluster.APIVIPs, told.Cluster.IngressVIPs, told.NoConsoleForm = nil, nil, false
 	data, _ := json.Marshal([]any{told, staticNetworks(p), bootstrapMAC}) // A plan holds only what JSON can.
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
