@@ -112,7 +112,6 @@ func TestEditingByKeys(t *testing.T) {
 	if term.press("l"); <-term.ended != nil || len(term.Calls("")) > 0 {
 		t.Errorf("the console ran %q", term.Calls(""))
 	}
-	t.Log(term.past.String())
 }
 
 func TestAHostWhoseMACWasMistyped(t *testing.T) {
@@ -123,7 +122,6 @@ func TestAHostWhoseMACWasMistyped(t *testing.T) {
 	if v := term.values(); v[layers.Address] != "192.0.2.32/24" || v[layers.Ports] != "ens3" {
 		t.Errorf("the host runs %v", v)
 	}
-	t.Log(term.past.String())
 	term.press("eh-\r", "Saved.")
 	if v := term.values(); v[layers.Address] != layers.DHCP {
 		t.Errorf("the host still runs %v", v)
