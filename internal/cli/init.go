@@ -137,7 +137,7 @@ func (c *initCommand) gather() error {
 	if c.fleet != nil {
 		return c.askAboutFleet()
 	}
-	onlyHosts := c.sheet != "" && !describesCluster && (existing.Form != "" || c.options.Name == "")
+	onlyHosts := c.sheet != "" && !describesCluster && (existing.Form != "" || c.options.Name == "" || c.options.BaseDomain == "")
 	if err := c.options.ChooseFiles(existing.Cluster, onlyHosts, interactive); err != nil {
 		return err
 	}

@@ -54,6 +54,11 @@ func rows(content string) string { return "<sheetData>" + content + "</sheetData
 
 const sharing = `<c t="s"><v>0</v></c>`
 
+// wordy has hosts whose name servers are a thousand mistakes each.
+func wordy(hosts int) []byte {
+	return Of(rows("<row>"+Cells("MAC", "DNS")+"</row>"+strings.Repeat("<row>"+Cells("525400000001")+sharing+"</row>", hosts)), "<si><t>"+strings.Repeat("a ", 999)+"</t></si>")
+}
+
 // Hostile are small files that would take gigabytes or hours to read.
 var Hostile = map[string]func() []byte{
 	"zip-bomb":   func() []byte { return Of(strings.Repeat(" ", 33<<20), "") },
@@ -68,6 +73,7 @@ var Hostile = map[string]func() []byte{
 	"wide-text": func() []byte {
 		return Of(rows("<row>"+strings.Repeat(sharing, 16_000)+"</row>"), "<si><t>"+strings.Repeat("a", 1<<20)+"</t></si>")
 	},
+	"many-values": func() []byte { return wordy(5000) },
 	"long-text": func() []byte {
 		return Of(rows(numbered(9000, `<row r="$N">`+sharing+"</row>")), "<si><t>"+strings.Repeat("a", 1<<20)+"</t></si>")
 	},
@@ -80,8 +86,9 @@ var Largest = map[string]func() []byte{
 	"empty-cells": func() []byte {
 		return Of(rows(numbered(1150, `<row r="$N">`+strings.Repeat("<c/>", 512)+"</row>")), "")
 	},
-	"nested":     func() []byte { return Of(strings.Repeat("<a>", 590_000), "") },
-	"most-texts": func() []byte { return Of(rows(`<row r="1">`+sharing+"</row>"), strings.Repeat("<si/>", 590_000)) },
+	"most-values": func() []byte { return wordy(190) },
+	"nested":      func() []byte { return Of(strings.Repeat("<a>", 590_000), "") },
+	"most-texts":  func() []byte { return Of(rows(`<row r="1">`+sharing+"</row>"), strings.Repeat("<si/>", 590_000)) },
 	"whole-merge": func() []byte {
 		return Of(rows(numbered(100_000, `<row r="$N"><c><v>1</v></c></row>`))+`<mergeCells><mergeCell ref="A1:XFD1048576"/></mergeCells>`, "")
 	},

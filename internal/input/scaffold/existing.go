@@ -24,7 +24,7 @@ func (o *Options) ChooseFiles(existing *cluster.Cluster, onlyHosts, canAsk bool)
 	}
 	o.HostsOnly = onlyHosts && (existing.Form != "" || !canAsk)
 	settings := manifest.Existing(existing.Dir, "agentgen")
-	if settings != "" && o.Release != "" {
+	if settings != "" && o.Release != "" && o.cells[flag("release")].Line == 0 {
 		return manifest.ExistsError(settings)
 	}
 	o.NoSettings = settings != "" || o.HostsOnly && o.Release == "" && !slices.ContainsFunc(o.Hosts, isCabled) && !slices.ContainsFunc(o.Hosts, lacksPassword)

@@ -25,6 +25,13 @@ func (e entry) addresses(network string) []Address {
 	}
 	e.takePrefixes(addresses, prefixes, false)
 	e.takePrefixes(addresses, prefixes, true)
+	// The first family becomes the cluster's primary one, which the order of two columns must not decide.
+	slices.SortStableFunc(addresses, func(a, b Address) int {
+		if a.Pos == b.Pos {
+			return 0
+		}
+		return a.V.BitLen() - b.V.BitLen()
+	})
 	return addresses
 }
 

@@ -203,8 +203,10 @@ func (s *reader) joinMain() {
 	for _, network := range joining {
 		s.rename(network, "")
 	}
-	if len(s.in("", colMAC)) == 0 && len(s.in(booting, colAddress, colVLAN)) == 0 {
-		s.rename(booting, "")
+	for _, network := range []string{booting, "provisioning"} {
+		if len(s.in("", colMAC)) == 0 && len(s.in(network, colAddress, colVLAN)) == 0 {
+			s.rename(network, "")
+		}
 	}
 }
 

@@ -15,11 +15,14 @@ const longestCell = 2000
 
 // swallows reports a cell whose quotation mark takes in what looks like further rows.
 func (s *reader) swallows(cells []cell) bool {
+	if s.separator == 0 {
+		return false
+	}
 	for i, c := range cells {
 		_, rest, _ := strings.Cut(c.text, "\n")
 		for line := range strings.Lines(rest) {
 			separators, inMACs := strings.Count(line, string(s.separator)), i < len(s.columns) && s.columns[i].field == colMAC
-			if s.separator != 0 && !inMACs && (anyMAC.MatchString(line) || separators >= max(2, len(s.columns)-1)) {
+			if !inMACs && (anyMAC.MatchString(line) || separators >= max(2, len(s.columns)-1)) {
 				s.findings.Errorf(c.pos, codes.InvalidSheet, "a quotation mark opened here takes in the rows below").Fix("close it, or remove it")
 				return true
 			}
@@ -41,12 +44,16 @@ func (s *reader) checkAbove() {
 }
 
 func hasMAC(row []cell) bool {
-	return slices.ContainsFunc(row, func(c cell) bool { return anyMAC.MatchString(c.text) })
+	return slices.ContainsFunc(row, func(c cell) bool { return anyMAC.MatchString(c.text[:min(len(c.text), longestCell)]) })
 }
 
 // checkUnplaced stops at a column that was not placed, and seems to hold an address that a host lacks.
 func (s *reader) checkUnplaced(entries []entry, hosts []Host) {
-	for _, c := range s.of("") {
+	for _, c := range s.columns {
+		// One word makes a note of "Access IP", which is too little to leave the hosts without addresses.
+		if c.isRead() || c.forced || c.why != "" || c.has("bmc") || c.has("switch") {
+			continue
+		}
 		for i, h := range hosts {
 			ip, err := netip.ParseAddr(firstItem(at(entries[i].rows[0], c.Number-1).text))
 			lacking := colAddress
@@ -54,7 +61,7 @@ func (s *reader) checkUnplaced(entries []entry, hosts []Host) {
 			case err != nil || h.DHCP || isNetmask(ip.String()):
 				continue
 			case len(h.Addresses) == 0 && len(entries[i].all("", colAddress)) == 0:
-			case len(h.Gateways) == 0 && slices.ContainsFunc(h.Addresses, func(a Address) bool { return a.V != ip && a.Subnet().Contains(ip) }):
+			case c.field == "" && len(h.Gateways) == 0 && slices.ContainsFunc(h.Addresses, func(a Address) bool { return a.V != ip && a.Subnet().Contains(ip) }):
 				lacking = colGateway
 			default:
 				continue
@@ -138,10 +145,10 @@ func (e entry) trusted() bool {
 
 // isNote reports whether the row is a remark or a total.
 func (e entry) isNote() bool {
-	return !hasMAC(e.rows[0]) && !slices.ContainsFunc(e.in("", colMAC, colAddress, colRole), func(column *Column) bool {
+	return !slices.ContainsFunc(e.in("", colMAC, colAddress, colRole), func(column *Column) bool {
 		c := at(e.rows[0], column.Number-1)
 		return (!isBlank(c.text) || c.flaw != "") && !c.fromAbove && c.width < 3
-	})
+	}) && !hasMAC(e.rows[0])
 }
 
 // continues reports whether the row only adds a NIC to the host above: under its merged hostname, or to its bond.

@@ -216,6 +216,10 @@ func (h *header) checkAgainstCells(c *Column) {
 	case c.field == colAddress && c.has("prefix") && h.holds(c, func(text string) bool { return !isIP(text) || isNetmask(text) || isSubnet(text) }):
 		// "IPv6 prefix" and "IP subnet" hold no address, unlike "IP/prefix".
 		c.field = colPrefix
+	case c.field == colHostname && h.holds(c, isIP):
+		c.heading = parseHeading("IP")
+	case c.field == colSerial && h.holds(c, func(text string) bool { return len(text) < 4 && isDigits(text) }):
+		c.field, c.why = colNote, "it numbers the rows"
 	case c.field == colSwitch && h.holds(c, slashedPort.MatchString):
 		c.field = colPort
 	case c.field == colBMC && h.holds(c, isMAC):

@@ -159,7 +159,7 @@ var (
 	// phrases are put in one word before a heading is split.
 	phrases = strings.NewReplacer("ipv4", " ip v4 ", "ipv6", " ip v6 ", "s/n", " serial ", "service tag", " serial ", "out of band", " bmc ", "lights out", " bmc ",
 		"port channel", " portchannel ", "name servers", " dns ", "name server", " dns ", "time server", " ntp ", "time source", " ntp ", "next hop", " gateway ",
-		"bare metal", " baremetal ", "ethernet address", " mac ", "802.1q", " vlan ", "live migration", " migration ", "data center", " dc ")
+		"i drac", " bmc ", "i lo ", " bmc ", "bare metal", " baremetal ", "ethernet address", " mac ", "802.1q", " vlan ", "live migration", " migration ", "data center", " dc ")
 	kernelNIC = regexp.MustCompile(`^(?:eth|em|eno|ens|enp|ib)\d+(?:[a-z]{1,2}\d+)*$|^p\d+p\d+$`)
 	speed     = regexp.MustCompile(`^\d+g`)
 	piece     = regexp.MustCompile(`v[46]\b|\d+gb?e?\b|\d+|\pL+`)

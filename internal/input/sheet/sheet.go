@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/input/manifest"
@@ -174,13 +175,17 @@ func (s *reader) tooManyRows(at diag.Pos) {
 
 func (s *reader) hosts() (hosts []Host) {
 	var entries []entry
-	count := 0
+	count, items := 0, 0
 	for _, cells := range s.body() {
 		if s.swallows(cells) || s.skip(cells) {
 			continue
 		}
 		if count++; count > manifest.MaxHosts {
 			s.tooManyRows(cells[0].pos)
+			return nil
+		}
+		if items += s.items(cells); items > maxItems {
+			s.findings.Errorf(cells[0].pos, codes.FileTooLarge, "the rows up to here hold more than %d values", maxItems).Fix("remove the columns that the install does not need")
 			return nil
 		}
 		switch e, last := (entry{s, [][]cell{cells}}), len(entries)-1; {
@@ -203,6 +208,17 @@ func (s *reader) hosts() (hosts []Host) {
 		s.findings.Errorf(s.columns[0].title.pos, codes.InvalidSheet, "the sheet lists no hosts").Fix("add a row for each host under the headings")
 	}
 	return hosts
+}
+
+// items counts the values that a row may be split into. A long one counts for several.
+func (s *reader) items(cells []cell) (n int) {
+	const usualLength = 50
+	for i, column := range s.columns {
+		if text := at(cells, i).text; column.isRead() && len(text) <= longestCell {
+			n += len(text)/usualLength + len(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(itemSeparators, r) }))
+		}
+	}
+	return n
 }
 
 // rowNumber is no comment, though it starts like one.

@@ -12,6 +12,7 @@ import (
 // The limits of a table.
 const (
 	maxColumns = 512
+	maxItems   = 200_000
 	maxCells   = 1_200_000
 )
 

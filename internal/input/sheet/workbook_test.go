@@ -160,7 +160,7 @@ func TestFormulas(t *testing.T) {
 
 func TestHostileWorkbooksAreRefused(t *testing.T) {
 	for name, build := range workbooks.Hostile {
-		if _, findings := Read("f", build(), Options{}); len(findings) != 1 || !strings.Contains(findings.String(), "the workbook is too large") {
+		if _, findings := Read("f", build(), Options{}); len(findings) != 1 || !strings.Contains(findings.String(), "error[file-too-large]") {
 			t.Errorf("%s gives %s", name, findings)
 		}
 	}
