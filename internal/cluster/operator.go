@@ -99,7 +99,7 @@ type KnownOperator struct {
 // KnownOperators are all in RedHatCatalog. A channel that ends in a hyphen takes the release's minor version.
 var KnownOperators = []KnownOperator{
 	{Names: []string{"lvm", "lvms", "lvm-storage"}, Package: plan.LVMStorage, Channel: "stable-", Namespace: "openshift-storage", ByRole: true},
-	{Names: []string{"local-storage", "lso"}, Package: plan.LocalStorage, Channel: "stable", Namespace: "openshift-local-storage", ByRole: true},
+	{Names: []string{"local-storage", "lso"}, Package: plan.LocalStorage, Channel: "stable", Namespace: "openshift-local-storage"},
 	{Names: []string{"virtualization", "cnv", "kubevirt"}, Package: plan.Virtualization, Channel: "stable", Namespace: "openshift-cnv", ByRole: true},
 	{Names: []string{"sriov", "sr-iov"}, Package: plan.SRIOV, Channel: "stable", Namespace: "openshift-sriov-network-operator", ByRole: true},
 	{Names: []string{"nmstate"}, Package: plan.NMState, Channel: "stable", Namespace: "openshift-nmstate"},

@@ -158,7 +158,7 @@ func TestMistakes(t *testing.T) {
 		{"compact", "", "operators: [{channel: stable}]", "operators: [{package: a, channel: stable}]", "error[missing-field]", "no name"},
 		{"compact", "", "operators: [lvm, lvms-operator]", "operators: [lvm, nmstate]", "error[operator]", "twice"},
 		{"compact", "", "operators: [{name: lvm, roles: [worker]}]", "operators: [{name: lvm, roles: [master]}]", "error[operator]", "no worker"},
-		{"compact", "", "operators: [{name: nmstate, roles: [master]}]", "operators: [{name: nmstate}]", "warning[ignored-field]", "no effect"},
+		{"compact", "", "operators: [{name: local-storage, roles: [master]}]", "operators: [{name: local-storage}]", "warning[ignored-field]", "no effect"},
 		{"compact", "", "release: 4.14.0\noperators: [lvm]", "release: 4.15.0\noperators: [lvm]", "error[operator]", "single node"},
 		{"compact", "", "operators: [{name: cnv, namespace: vms}]", "operators: [{name: ptp, namespace: time}]", "error[operator]", "openshift-cnv"},
 		{"compact", mirroredCatalog, "operators: [{name: ptp, catalog: mine}]", "operators: [{name: ptp, catalog: cs-mirrored}]", "warning[operator-catalog]", "cs-mirrored"},

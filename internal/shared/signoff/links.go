@@ -53,6 +53,7 @@ func stackOf(h plan.Host) (s stack) {
 			s = append(s, f)
 		}
 	}
+	slices.SortFunc(s, func(a, b *keyfile.File) int { return cmp.Compare(nameOf(a), nameOf(b)) })
 	return s
 }
 

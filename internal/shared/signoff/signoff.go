@@ -107,6 +107,7 @@ func (s *Sheet) roleTable() Table {
 			encryption = "by the TPM"
 		case "tang":
 			encryption = "by Tang at " + strings.Join(servers, " or ")
+			t.Note = "The firewall must let these hosts reach their Tang servers over TCP at every boot."
 		}
 		if r.Containers.RootGB > 0 {
 			containers = fmt.Sprintf("the installation disk after its first %d GB", r.Containers.RootGB)
