@@ -163,6 +163,7 @@ func TestMistakes(t *testing.T) {
 		{"compact", "", "operators: [{name: cnv, namespace: vms}]", "operators: [{name: ptp, namespace: time}]", "error[operator]", "openshift-cnv"},
 		{"compact", mirroredCatalog, "operators: [{name: ptp, catalog: mine}]", "operators: [{name: ptp, catalog: cs-mirrored}]", "warning[operator-catalog]", "cs-mirrored"},
 		{"compact", policy, "", "operators: [nmstate]", "error[manifest-operator]", "kubernetes-nmstate-operator"},
+		{"compact", "", all("encryption: "), all(""), "error[missing-field]", "is empty"},
 		{"compact", "", all("encryption: true"), all("encryption: TPM"), "error[invalid-value]", "tpm"},
 		{"compact", "", all("encryption: {tang: [{url: 'http://a.example.com', thumbprint: abc}]}"), all("encryption: none"), "error[invalid-value]", "tang-show-keys"},
 		{"single-node", "", all("encryption: " + tang), all("encryption: " + tang + ", kernelArguments: [ip=dhcp]"), "warning[encryption]", "DHCP"},

@@ -40,6 +40,9 @@ func readSetup(f field) cluster.Setup {
 func readEncryption(f field) cluster.Value[plan.Encryption] {
 	const example = "tang: [{url: http://tang.example.com:7500, thumbprint: ...}]"
 	if !f.Given() {
+		if f.Node != nil {
+			f.Errorf(codes.MissingField, "%s is empty", f.Path).Fix("write tpm, none, or under it: %s", example)
+		}
 		return cluster.Value[plan.Encryption]{Pos: f.Pos}
 	}
 	if f.Node.Kind == yamltree.Scalar {
