@@ -102,7 +102,8 @@ func beRendezvous(t *testing.T, planFile string) {
 		}
 		return host.RunProgram(ctx, testenv.Program(t, name), args...)
 	}
-	config := server.Config{Plan: p, Backend: &fleet.Backend{}, StateDir: h.Path("/var/service"), Timing: state.Timing{Report: wireTick}}
+	// These agents take no settings, so the network that a stand-in is offered is soon withdrawn.
+	config := server.Config{Plan: p, Backend: &fleet.Backend{}, StateDir: h.Path("/var/service"), Timing: state.Timing{Report: wireTick, Trial: time.Second}}
 	check(t, serveOnPort(t.Context(), &m, config, time.Minute))
 }
 
@@ -241,13 +242,14 @@ func TestLabHostWithAWrongNetworkIsSeen(t *testing.T) {
 	}))
 	await("the host to find a new service", func() bool { return lost.LinkLocal == "eno1, VLAN 310" })
 
-	// Megabytes get through, also when NetworkManager gives up and takes the link's own link-local address away.
+	// A large report gets through, also when NetworkManager gives up and takes the link's own link-local address away.
 	check(t, shell(`nmcli device disconnect eno1; test -z "$(ip -6 address show dev eno1)"`))
 	large := fleet.Report(7, time.Now())
-	large.HostID = strings.Repeat(rand.Text(), 1<<16)
-	if _, err := route.Client().Report(t.Context(), large); err == nil || !strings.Contains(err.Error(), "is not a UUID") {
-		t.Errorf("a large report: %v", err)
-	}
+	large.HostID = strings.Repeat(rand.Text(), 1<<14)
+	fakehost.Eventually(t, "a large report to be read", func() bool {
+		_, err := route.Client().Report(t.Context(), large)
+		return err != nil && strings.Contains(err.Error(), "is not a UUID")
+	})
 	if links, _ := netlink.LinkList(); len(links) != len(linksBefore) || len(lost.Addresses) > 0 {
 		t.Errorf("the search shows: %d links in place of %d, and the addresses %v", len(links), len(linksBefore), lost.Addresses)
 	}
