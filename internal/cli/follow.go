@@ -31,6 +31,7 @@ func reach[T any](a *app, cmd *cobra.Command, s *follow.Site, connect func() (T,
 	if !s.Nodes && cmd.Flags().Lookup(nodesFlag) != nil && follow.AddingNodes(site.Cluster) {
 		a.log.Info("This directory has a node image too. For its hosts, give --nodes.")
 	}
+	s.Warn = a.log.Warnf
 	if err := s.Open(site.Cluster); err != nil {
 		return none, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/follow"
+	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/prose"
 )
 
@@ -70,6 +71,8 @@ Changes to hosts are made first, and stay even if the install does not start. HO
 			}
 			return err
 		}
+		overview.Phase = api.PhasePreparing
+		site.Keep(cmd.Context(), client, follow.Status{Service: overview})
 		next := "Follow it with 'agentgen wait-for install-complete'."
 		if site.Nodes {
 			next = "Run 'agentgen wait-for nodes --approve' now, so that it sees the hosts installed."

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentgen/internal/follow"
+	"agentgen/internal/shared/exit"
 )
 
 func init() { register("", newStatus) }
@@ -19,10 +20,15 @@ func newStatus(a *app) *cobra.Command {
 		Short: "Show the hosts, what blocks the install, and how far it has come",
 		Args:  cobra.NoArgs,
 	}
-	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json")
+	site, format := siteFlags(cmd), formatFlag(cmd, "text", "json", "patch")
 	nodesFlags(cmd)
 	watch := cmd.Flags().Bool("watch", false, "print each change until the install ends; as JSON, one object a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *format == "patch" && *watch {
+			return exit.Usage.Errorf("--watch does not go with --format patch")
+		} else if *format == "patch" {
+			return a.printPatch(cmd, site)
+		}
 		f, err := reach(a, cmd, site, site.Follower)
 		if sites, ok := errors.AsType[*severalSites](err); ok {
 			return sitesStatus(cmd, sites, *format)

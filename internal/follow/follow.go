@@ -67,6 +67,8 @@ type Follower struct {
 	// authDir, if set, is told when its cluster is seen installed.
 	authDir string
 
+	// record, if set, keeps the as-built record during a wait.
+	record func(context.Context, Status)
 	// last is the service's latest answer.
 	last *api.Overview
 }

@@ -28,6 +28,8 @@ type Site struct {
 	// Nodes selects the hosts of the node image. Kubeconfig may then name the cluster that they join.
 	Nodes      bool
 	Kubeconfig string
+	// Warn, if set, hears of trouble that stops nothing.
+	Warn func(format string, args ...any)
 
 	cluster *cluster.Cluster
 	// auth is nil when auth/ is another installer's.
@@ -142,6 +144,7 @@ func (s *Site) Follower() (f *Follower, err error) {
 		if f.Service, err = s.Service(); err != nil {
 			return nil, err
 		}
+		f.record = s.recorder(f.Service)
 	}
 	if s.Nodes {
 		// The hosts can be shown without the cluster.
@@ -153,6 +156,9 @@ func (s *Site) Follower() (f *Follower, err error) {
 	}
 	return f, err
 }
+
+// Cluster is the one that was opened.
+func (s *Site) Cluster() *cluster.Cluster { return s.cluster }
 
 // Guard protects the directory from what is gathered.
 func (s *Site) Guard() output.Guard { return output.For(s.cluster) }

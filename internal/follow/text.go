@@ -66,7 +66,7 @@ func (s Status) WriteText(w io.Writer) error {
 	var b strings.Builder
 	b.WriteString(prose.Printable(s.Summary) + "\n")
 	if s.Service != nil {
-		b.WriteString("\n" + HostTable(s.Service.Hosts) + cabling(s.Service.Hosts))
+		b.WriteString("\n" + HostTable(s.Service.Hosts) + cabling(s.Service.Hosts) + onSite(s.Service.Settings))
 	}
 	if c := s.Cluster; c != nil {
 		fmt.Fprintf(&b, "\nNodes ready: %d of %d\nOperators ready: %d of %d\n",

@@ -34,7 +34,9 @@ func (f *Follower) Wait(ctx context.Context, goal func(Status) bool, seen func(S
 		if ctx.Err() != nil && !goal(s) {
 			return last, gaveUp(ctx, last)
 		}
-		last = s
+		if last = s; f.record != nil {
+			f.record(ctx, s)
+		}
 		seen(s)
 		switch {
 		case goal(s):

@@ -112,3 +112,27 @@ func TestApplyFromTheFilesToTheHosts(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(r.dir, "agent-config.yaml"), read(t, testenv.Root(t), "manifests-examples", "compact", "agent-config.yaml"), 0o600))
 	apply(1, "--yes", "The install has started")
 }
+
+func TestThePatchAndTheRecordOutlastTheService(t *testing.T) {
+	r, _ := rehearseExample(t)
+	at := func(args ...string) []string { return append(args, "--address", r.address) }
+	operator, err := api.NewClient(r.address, r.plan.Auth.TLSCert, plan.Secret(strings.TrimSpace(string(read(t, r.dir, "auth", "token")))))
+	check(t, err)
+	_, err = operator.PatchSettings(t.Context(), api.SettingsPatch{Host: r.plan.Hosts[1].Interfaces[0].MAC, Values: layers.Values{layers.Gateway: "192.0.2.254"}})
+	check(t, err)
+	eventually(t, r.dir, at("status"), 0, `master-1 +Gateway +192.0.2.1 +192.0.2.254`)
+	eventually(t, r.dir, at("report"), 0, `# As built: compact`, `\| Phase then \| ready`)
+	eventually(t, r.dir, at("install", "--yes", "--hostname", "master-2=third"), 0, "has started")
+	r.steer(t, api.PhaseHandover, "")
+	eventually(t, r.dir, at("wait-for", "install-complete", "--timeout=2s"), 5)
+
+	r.stop()
+	report := eventually(t, r.dir, at("report"), 0, "is from the record of", `Phase then \| handover`, `\| third \| master \| 192.0.2.13`,
+		`third \| /dev/sda \| 200 GB .* Installation disk`, `ens3 \| 52:54:00:00:03:01`, `has-memory-for-role \| Passed \| all`, `master-1 \| Gateway`)
+	t.Log(report.stdout)
+	eventually(t, r.dir, at("report", "--format=json"), 0, `"stored": true`, `"made_by"`)
+	eventually(t, r.dir, at("status", "--format=patch"), 0, `\+\+\+ b/agent-config.yaml`, `\+ +next-hop-address: 192.0.2.254`, `\+  - hostname: third`)
+
+	check(t, os.Remove(filepath.Join(r.dir, "output", "as-built.json")))
+	eventually(t, r.dir, at("report"), 1, "No record was kept")
+}

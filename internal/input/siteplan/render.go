@@ -22,32 +22,15 @@ func (p *Plan) Text() string {
 // Markdown returns the plan as a document with tables, for a ticket or a wiki.
 func (p *Plan) Markdown() string {
 	var b strings.Builder
-	b.WriteString("# Site plan for " + markdownText(p.Cluster.Domain) + "\n")
+	b.WriteString("# Site plan for " + signoff.MarkdownText(p.Cluster.Domain) + "\n")
 	if len(p.Warnings) > 0 {
 		b.WriteString("\n")
 	}
 	for _, warning := range p.Warnings {
-		b.WriteString("- **Warning:** " + markdownText(warning) + "\n")
+		b.WriteString("- **Warning:** " + signoff.MarkdownText(warning) + "\n")
 	}
 	for _, t := range p.tables() {
-		b.WriteString("\n## " + t.Title + "\n")
-		if t.Note != "" {
-			b.WriteString("\n" + t.Note + "\n")
-		}
-		if len(t.Rows) > 0 {
-			b.WriteString("\n| " + strings.Join(t.Header, " | ") + " |\n" + strings.Repeat("|---", len(t.Header)) + "|\n")
-		}
-		for _, row := range t.Rows {
-			b.WriteString("| " + signoff.JoinCells(row, markdownText, " | ") + " |\n")
-		}
+		b.WriteString("\n" + t.Markdown())
 	}
 	return b.String()
 }
-
-// markdownEscaper disarms whatever starts markup, HTML, a link or a mention in the middle of a line.
-var markdownEscaper = strings.NewReplacer(
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`, "#", `\#`,
-	"&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "&#64;", "://", `\://`, "www.", `www\.`,
-)
-
-func markdownText(text string) string { return markdownEscaper.Replace(prose.Printable(text)) }

@@ -63,6 +63,17 @@ func Diff(name string, before, after []byte, context int) string {
 	return diff
 }
 
+// TightDiff is Diff with the least context that "git apply" takes: one line after each change, and none before.
+func TightDiff(name string, before, after []byte) string {
+	diff, _ := udiff.ToUnifiedDiff("a/"+name, "b/"+name, string(before), udiff.Lines(string(before), string(after)), 1)
+	for _, hunk := range diff.Hunks {
+		if hunk.Lines[0].Kind == udiff.Equal {
+			hunk.Lines, hunk.FromLine, hunk.ToLine = hunk.Lines[1:], hunk.FromLine+1, hunk.ToLine+1
+		}
+	}
+	return diff.String()
+}
+
 // editor collects the edits of one text.
 type editor struct {
 	source

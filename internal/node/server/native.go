@@ -7,6 +7,7 @@ import (
 
 	"agentgen/internal/node/state"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/version"
 )
 
 // maxReportBytes leaves room for a journal.
@@ -42,6 +43,14 @@ func (s *Server) report(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) overview(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusOK, &s.view().Overview)
+}
+
+func (s *Server) record(w http.ResponseWriter, _ *http.Request) {
+	s.mu.Lock()
+	record := s.state.Record(time.Now())
+	s.mu.Unlock()
+	record.MadeBy, record.Base = version.String(), s.base
+	writeJSON(w, http.StatusOK, record)
 }
 
 func (s *Server) patchHost(w http.ResponseWriter, r *http.Request) {

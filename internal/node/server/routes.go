@@ -41,6 +41,7 @@ func (s *Server) routeTable() []route {
 
 		{"POST " + api.ReportPath, host, s.report},
 		{"GET " + api.OverviewPath, operator, s.overview},
+		{"GET " + api.RecordPath, operator, s.record},
 		{"PATCH " + api.HostsPath + "/{host}", operator, s.patchHost},
 		{"PATCH " + api.SettingsPath, operator, s.patchSettings},
 		{"GET " + api.PlanPath, operator, withToken(s.getPlan)},

@@ -54,7 +54,7 @@ func (s *State) Install(id, revision string, now time.Time) error {
 	for _, p := range s.arrange().members {
 		targets[p.ID] = newTarget(p)
 	}
-	s.Attempt = &attempt{ID: id, StartedAt: now, Targets: targets, Phase: api.PhasePreparing}
+	s.reviewed, s.Attempt = v, &attempt{ID: id, StartedAt: now, Targets: targets, Phase: api.PhasePreparing}
 	s.rearranged()
 	s.event(now, severityInfo, "", "The install was started on %s.", prose.Count(len(targets), "host"))
 	return nil

@@ -62,8 +62,10 @@ type State struct {
 	// plan is image under Layers.
 	image, plan *plan.Plan
 	trial       *trial
-	byID        map[string]*host
-	unsaved     bool
+	// reviewed is the view in which the latest attempt was started.
+	reviewed *View
+	byID     map[string]*host
+	unsaved  bool
 	// progressed is set when only percentages and their words are unsaved. They change too often to save each time.
 	progressed bool
 

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"agentgen/internal/shared/keyfile"
 	"agentgen/internal/shared/plan"
 )
 
@@ -77,6 +78,9 @@ func HostValues(p *plan.Plan, m Machine) Values {
 	}
 	return values
 }
+
+// MainProfile returns the profile that has the addresses which HostForm is about.
+func MainProfile(p *plan.Plan, h plan.Host) *keyfile.File { return readStack(p, h).top }
 
 // ClusterValues returns the fields of ClusterForm, with no password. DNS is empty unless the machines all have the same.
 func ClusterValues(p *plan.Plan, machines []Machine) Values {
