@@ -7,10 +7,12 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
+	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/yamledit"
 	"agentgen/internal/output"
 	"agentgen/internal/shared/api"
@@ -100,10 +102,15 @@ func macOf(n *node) string {
 func open(c *cluster.Cluster) *maker {
 	m := &maker{Cluster: c, entries: map[string][]place{}}
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
-		data := []byte(c.Sources[name])
-		if parsed, err := yamledit.Parse(name, data); err == nil && output.Holds(c.Dir, name) {
+		data, unread := manifest.ReadFile(name) // A patch is for the bytes, and Sources has them decoded.
+		if parsed, err := yamledit.Parse(name, data); cmp.Or(unread, err) == nil && output.Holds(c.Dir, name) {
 			m.files = append(m.files, &file{File: parsed, name: name, data: data, docs: slices.Clone(parsed.Docs)})
 		}
+	}
+	if manifest.Existing(c.Dir, "agent-config") == "" {
+		name := filepath.Join(c.Dir, "agent-config.yaml")
+		empty, _ := yamledit.Parse(name, nil) // There is nothing in it to fail.
+		m.files = append(m.files, &file{File: empty, name: name, docs: []*node{nil}})
 	}
 	m.walk(func(p place, n *node) {
 		macs := []string{macOf(n.Get("bootMACAddress"))}
@@ -161,6 +168,22 @@ func (m *maker) ofKind(kind string) (all []place) {
 
 var errNoPlace = errors.New("the directory has no file of its own in which to say so")
 
+// agentConfig returns agent-config.yaml. A directory that lacks the file gets one.
+func (m *maker) agentConfig() (place, error) {
+	name := cmp.Or(manifest.Existing(m.Dir, "agent-config"), filepath.Join(m.Dir, "agent-config.yaml"))
+	i := slices.IndexFunc(m.files, func(f *file) bool { return f.name == name })
+	if i < 0 || len(m.files[i].docs) == 0 || m.FleetSite != "" {
+		return place{}, errNoPlace
+	}
+	p := place{file: m.files[i]}
+	if p.get() == nil {
+		p.under("apiVersion").set(word("v1beta1"))
+		p.under("kind").set(word("AgentConfig"))
+		p.under("metadata", "name").set(word(m.Name.V))
+	}
+	return p, nil
+}
+
 // entry returns a host's item in a list of hosts. For one that has none, it adds one to agent-config.yaml.
 func (m *maker) entry(mac string) (place, error) {
 	for _, p := range m.entries[mac] {
@@ -168,11 +191,11 @@ func (m *maker) entry(mac string) (place, error) {
 			return p, nil
 		}
 	}
-	configs := m.ofKind("AgentConfig")
-	if len(configs) == 0 || m.FleetSite != "" {
-		return place{}, errNoPlace
+	config, err := m.agentConfig()
+	if err != nil {
+		return config, err
 	}
-	hosts := configs[0].under("hosts")
+	hosts := config.under("hosts")
 	for i, h := range items(hosts.get()) {
 		if nics := items(h.Get("interfaces")); len(nics) > 0 && macOf(nics[0].Get("macAddress")) == mac {
 			return hosts.under(i), nil // It was added a moment ago.
@@ -234,11 +257,12 @@ func (m *maker) ntp(to string) error {
 	for _, p := range m.ofKind("InfraEnv") {
 		lists = append(lists, p.under("spec", "additionalNTPSources"))
 	}
-	for _, p := range m.ofKind("AgentConfig") {
-		lists = append(lists, p.under("additionalNTPSources"))
-	}
 	if len(lists) == 0 {
-		return errNoPlace
+		config, err := m.agentConfig()
+		if err != nil {
+			return err
+		}
+		lists = []place{config.under("additionalNTPSources")}
 	}
 	lists[0].setWords(layers.Items(to))
 	return nil

@@ -50,6 +50,12 @@ func (d *directory) load() *plan.Plan {
 	return site.Plan()
 }
 
+func (d *directory) saveAsWindowsDoes() {
+	for name, text := range d.site.Sources {
+		d.must(os.WriteFile(name, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600))
+	}
+}
+
 // apply makes the patch and has git apply it.
 func (d *directory) apply(more ...api.Difference) Patch {
 	d.Helper()
@@ -130,7 +136,8 @@ func TestChoicesAndSettingsForAll(t *testing.T) {
 	for _, name := range []string{"manifests-examples/compact", "testdata/cases/ok-ztp-compact"} {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			d := copyOf(t, name)
-			p := d.site.Plan()
+			d.saveAsWindowsDoes()
+			p := d.load()
 			first, vip := p.Hosts[0], p.Cluster.APIVIPs[0]
 			moved := p.RendezvousIP.As4()
 			moved[3] = 98
