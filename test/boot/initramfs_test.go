@@ -30,13 +30,15 @@ func minimalSite(t *testing.T, server, installConfig string) (*site, http.Handle
 	return s, http.FileServer(http.Dir(s.path("output/boot-artifacts")))
 }
 
-// bootRendezvous boots the rendezvous host alone, with further NICs.
-func (s *site) bootRendezvous(service lab.Service, nics ...lab.NIC) *lab.Guest {
+// bootRendezvous boots the rendezvous host alone, after any changes to it.
+func (s *site) bootRendezvous(service lab.Service, changes ...func(*lab.Machine)) *lab.Guest {
 	s.t.Helper()
 	cfg := s.labConfig()
 	must(s.t, cfg.Keep([]string{"master-0"}))
 	cfg.Dir, cfg.Services = s.t.TempDir(), []lab.Service{service}
-	cfg.Machines[0].NICs = append(cfg.Machines[0].NICs, nics...)
+	for _, change := range changes {
+		change(&cfg.Machines[0])
+	}
 	return s.boot(cfg).Guests[0]
 }
 
@@ -45,7 +47,9 @@ func TestLabSecondNIC(t *testing.T) {
 	long(t)
 	s, files := minimalSite(t, fileServer, "")
 	service := serveAt(t, fileServer, files)
-	guests := []*lab.Guest{s.bootRendezvous(service), s.bootRendezvous(service, lab.NIC{MAC: "52:54:00:de:ad:01", Port: fabric.Port{Native: 4000}})}
+	guests := []*lab.Guest{s.bootRendezvous(service), s.bootRendezvous(service, func(m *lab.Machine) {
+		m.NICs = append(m.NICs, lab.NIC{MAC: "52:54:00:de:ad:01", Port: fabric.Port{Native: 4000}})
+	})}
 	var up []float64
 	for _, g := range guests {
 		s.awaitConnected(g.Web, g)
@@ -60,7 +64,7 @@ func TestLabSecondNIC(t *testing.T) {
 	}
 }
 
-// TestLabRootImageThroughProxy has the root image on a server whose name only the proxy knows.
+// TestLabRootImageThroughProxy has the root image on a server whose name only the proxy knows. The host has Secure Boot.
 func TestLabRootImageThroughProxy(t *testing.T) {
 	long(t)
 	const server, proxy = "files.example.com", "192.168.111.9:3128"
@@ -72,7 +76,9 @@ func TestLabRootImageThroughProxy(t *testing.T) {
 			return
 		}
 		files.ServeHTTP(w, r)
-	})))
+	})), func(m *lab.Machine) { m.SecureBoot = true })
 	s.awaitConnected(g.Web, g)
-	s.expect(g, "journalctl -b | grep -c p%40ss || true", "0")
+	s.expect(g, "journalctl -b | grep -c 'p%4[0]ss' || true", "0")
+	s.checkSecureBoot(g)
+	s.checkUnits(g)
 }

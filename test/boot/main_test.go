@@ -4,6 +4,7 @@
 package boot
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,7 +28,7 @@ var realBase = os.Getenv("AGENTGEN_TEST_BASE_ISO")
 // more than the stand-in, and is worth KVM where that works.
 func guestHardware() (lab.Hardware, lab.Accel) {
 	if realBase != "" {
-		return lab.Hardware{CPUs: 2, MemoryMiB: 4096, DiskGB: 20}, lab.Auto
+		return lab.Hardware{CPUs: 2, MemoryMiB: 4096, DiskGB: 20}, cmp.Or(lab.Accel(os.Getenv("AGENTGEN_LAB_ACCEL")), lab.Auto)
 	}
 	return lab.Hardware{CPUs: 1, MemoryMiB: 1024}, lab.TCG
 }

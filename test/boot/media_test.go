@@ -58,7 +58,7 @@ func TestLabMedia(t *testing.T) {
 		s.expect(g, `test -d /sys/firmware/efi && printf 'uefi ' || printf 'bios '; lsblk -sno TRAN "$(findmnt -no SOURCE /run/media/iso)" | xargs -n1 | tail -n 1`, want)
 		s.checkUnits(g)
 	}
-	s.expect(l.Guests[3], "od -An -tu1 -j4 /sys/firmware/efi/efivars/SecureBoot-*; cat /sys/kernel/security/lockdown", "1\nnone [integrity] confidentiality")
+	s.checkSecureBoot(l.Guests[3])
 	s.expect(first, "uname -n; "+addresses, "master-0\n192.168.111.20/24")
 	s.expect(late, "uname -n; "+addresses, "master-1\n192.168.111.21/24")
 	s.expect(l.Guest(unlisted), "ip -4 -o address show scope global | grep -c dynamic", "1")
@@ -89,6 +89,12 @@ func (s *site) checkUnits(g *lab.Guest) {
 	s.t.Helper()
 	s.expect(g, `systemctl is-system-running --wait; systemctl --failed --plain --no-legend
 journalctl -b -o cat _PID=1 | grep -Ei 'ordering cycle|Failed with result|Dependency failed' || true`, "running")
+}
+
+// checkSecureBoot asks the firmware, and the kernel, which then locks itself down.
+func (s *site) checkSecureBoot(g *lab.Guest) {
+	s.t.Helper()
+	s.expect(g, "od -An -tu1 -j4 /sys/firmware/efi/efivars/SecureBoot-*; cat /sys/kernel/security/lockdown", "1\nnone [integrity] confidentiality")
 }
 
 // checkBond wants both cards, whatever the kernel calls them, under a bond whose VLAN holds the only address.
