@@ -40,6 +40,8 @@ make_tree() {
 	cp "$parts"/boot/vmlinuz-* "$tree/images/pxeboot/vmlinuz"
 	cp -al "$base/root" "$root"
 	lay_over overlay "$root"
+	# With norandmaps, this puts libc at one address in every program, so that an emulator translates it only once.
+	(cd "$root" && printf '/%s\n' usr/lib/*/libc.so.6 >etc/ld.so.preload)
 	# The engine's installer mounts this into a container, which does not run it.
 	touch "$root/usr/bin/rpm-ostree"
 }
