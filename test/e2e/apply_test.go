@@ -115,7 +115,12 @@ func TestApplyFromTheFilesToTheHosts(t *testing.T) {
 
 func TestThePatchAndTheRecordOutlastTheService(t *testing.T) {
 	r, _ := rehearseExample(t)
-	at := func(args ...string) []string { return append(args, "--address", r.address) }
+	at := func(args ...string) []string {
+		if args[0] != "report" {
+			args = append(args, "--api-address", "127.0.0.1:1")
+		}
+		return append(args, "--address", r.address)
+	}
 	operator, err := api.NewClient(r.address, r.plan.Auth.TLSCert, plan.Secret(strings.TrimSpace(string(read(t, r.dir, "auth", "token")))))
 	check(t, err)
 	_, err = operator.PatchSettings(t.Context(), api.SettingsPatch{Host: r.plan.Hosts[1].Interfaces[0].MAC, Values: layers.Values{layers.Gateway: "192.0.2.254"}})
@@ -124,7 +129,7 @@ func TestThePatchAndTheRecordOutlastTheService(t *testing.T) {
 	eventually(t, r.dir, at("report"), 0, `# As built: compact`, `\| Phase then \| ready`)
 	eventually(t, r.dir, at("install", "--yes", "--hostname", "master-2=third"), 0, "has started")
 	r.steer(t, api.PhaseHandover, "")
-	eventually(t, r.dir, at("wait-for", "install-complete", "--timeout=2s"), 5)
+	eventually(t, r.dir, at("wait-for", "install-complete", "--timeout=3s"), 5)
 
 	r.stop()
 	report := eventually(t, r.dir, at("report"), 0, "is from the record of", `Phase then \| handover`, `\| third \| master \| 192.0.2.13`,
