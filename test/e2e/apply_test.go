@@ -132,9 +132,8 @@ func TestThePatchAndTheRecordOutlastTheService(t *testing.T) {
 	eventually(t, r.dir, at("wait-for", "install-complete", "--timeout=3s"), 5)
 
 	r.stop()
-	report := eventually(t, r.dir, at("report"), 0, "is from the record of", `Phase then \| handover`, `\| third \| master \| 192.0.2.13`,
+	eventually(t, r.dir, at("report"), 0, "is from the record of", `Phase then \| handover`, `\| third \| master \| 192.0.2.13`,
 		`third \| /dev/sda \| 200 GB .* Installation disk`, `ens3 \| 52:54:00:00:03:01`, `has-memory-for-role \| Passed \| all`, `master-1 \| Gateway`)
-	t.Log(report.stdout)
 	eventually(t, r.dir, at("report", "--format=json"), 0, `"stored": true`, `"made_by"`)
 	eventually(t, r.dir, at("status", "--format=patch"), 0, `\+\+\+ b/agent-config.yaml`, `\+ +next-hop-address: 192.0.2.254`, `\+  - hostname: third`)
 
