@@ -83,7 +83,7 @@ func TestLabRedfish(t *testing.T) {
 	rack, s := newSite(t, "manifests-examples/demo"), newSite(t)
 	hardware, _ := guestHardware()
 	running := rack.background("lab", "--redfish", "--port", "0", "--memory", strconv.Itoa(hardware.MemoryMiB))
-	web := running.await(`open http://(127\.0\.0\.1:\d+)/#token=\S+`)
+	web := running.await(`open http://(127\.0\.0\.1:\d+)/`)
 	state, err := lab.ReadState(lab.DirOf(rack.dir))
 	must(t, err)
 	t.Cleanup(func() {
