@@ -111,7 +111,11 @@ func (r *Run) build(ctx context.Context, s *step) (any, error) {
 	errs := make([]error, len(s.needs))
 	var wg sync.WaitGroup
 	for i, need := range s.needs {
-		wg.Go(func() { errs[i] = r.get(ctx, need).err })
+		if i == len(s.needs)-1 {
+			errs[i] = r.get(ctx, need).err
+		} else {
+			wg.Go(func() { errs[i] = r.get(ctx, need).err })
+		}
 	}
 	wg.Wait()
 	for _, err := range append(errs, ctx.Err()) {

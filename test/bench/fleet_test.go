@@ -72,7 +72,7 @@ func BenchmarkSitesValidate(b *testing.B) {
 	}
 	for b.Loop() {
 		best := make([]time.Duration, len(dirs))
-		for i := range rounds * len(dirs) {
+		for i := range *rounds * len(dirs) {
 			if took, _ := validate(b, dirs[i%len(dirs)]); i < len(dirs) || took < best[i%len(dirs)] {
 				best[i%len(dirs)] = took
 			}
@@ -108,6 +108,9 @@ func BenchmarkSitesUnchanged(b *testing.B) {
 		b.ReportMetric(float64(many.best-one.best)/float64(few.best-one.best), "growth")
 		b.ReportMetric(many.over(cp)/manySites, "unchanged/cp")
 		b.ReportMetric((threeFull.over(cp)-oneFull.over(cp))/2, "full-size-site/cp")
+		b.ReportMetric(float64(many.cpu-one.cpu)/float64(few.cpu-one.cpu), "cpu-growth")
+		b.ReportMetric(many.cpu.Seconds()/cp.cpu.Seconds()/manySites, "cpu/cp-cpu")
+		b.ReportMetric(many.cpu.Seconds(), "cpu-s")
 		b.ReportMetric(many.best.Seconds(), "s")
 		b.ReportMetric(cp.best.Seconds(), "cp-s")
 		b.ReportMetric(0, "ns/op")
@@ -185,6 +188,7 @@ func BenchmarkSitesServe(b *testing.B) {
 				b.ReportMetric(s.peakMiB(b), "peak-MiB")
 				b.ReportMetric(0, "ns/op")
 				s.stop()
+				b.ReportMetric((s.cmd.ProcessState.UserTime()+s.cmd.ProcessState.SystemTime()).Seconds()/float64(sites)/cp.cpu.Seconds(), "site-cpu/cp-cpu")
 			}
 		})
 	}

@@ -5,6 +5,7 @@ package bench
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,22 +18,21 @@ import (
 	"agentgen/test/testenv"
 )
 
-const (
-	baseSize = 1_200_000_000
-	rounds   = 9
-)
+const baseSize = 1_200_000_000
+
+var rounds = flag.Int("rounds", 9, "how often each command is timed")
 
 // contender is a command that is timed as a whole process. What it leaves is removed before each run, untimed.
 type contender struct {
 	command, remove []string
-	best            time.Duration
+	best, cpu       time.Duration
 	peakKiB         int64
 }
 
 // race runs each contender once a round, taking turns to go first. Single copies vary fourfold, so the best run counts.
 func race(b *testing.B, contenders ...*contender) {
 	b.Helper()
-	for round := range rounds {
+	for round := range *rounds {
 		for i := range contenders {
 			for _, c := range contenders {
 				for _, path := range c.remove {
@@ -54,7 +54,7 @@ func (c *contender) run(b *testing.B) {
 		b.Fatalf("%v: %v\n%s", c.command, err, output)
 	}
 	if took := time.Since(start); c.best == 0 || took < c.best {
-		c.best = took
+		c.best, c.cpu = took, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 	}
 	c.peakKiB = max(c.peakKiB, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 }

@@ -41,10 +41,7 @@ type config struct {
 	// Sheet is the path of the sheet, and Reading says how it is read.
 	Sheet   cluster.Value[string]
 	Reading sheet.Options
-	// Defaults serve the rows that give no gateway, name server or prefix length.
-	Defaults scaffold.Options
-	// at has the position of each of those, by the flag of init that would give it.
-	at map[string]diag.Pos
+	rows    *scaffold.Layerer
 }
 
 func readConfig(dir string) (config, diag.List) {
@@ -82,8 +79,9 @@ func decodeConfig(o located.Field) (c config) {
 	c.Reading.Sheet = o.Get("worksheet").Text().V
 	c.Reading.Columns = located.ListOf(o.Get("columns"), located.Field.Text).Values()
 	addresses := func(key string) []netip.Addr { return located.ListOf(o.Get(key), located.Field.Addr).Values() }
-	c.Defaults.Gateways, c.Defaults.DNS = addresses("gateway"), addresses("dns")
-	c.Defaults.MachineNetworks = located.ListOf(o.Get("machineNetwork"), located.Field.Prefix).Values()
-	c.at = map[string]diag.Pos{"gateway": o.Get("gateway").Pos, "dns": o.Get("dns").Pos, "machine-network": o.Get("machineNetwork").Pos}
+	c.rows = new(scaffold.Layerer)
+	c.rows.Defaults.Gateways, c.rows.Defaults.DNS = addresses("gateway"), addresses("dns")
+	c.rows.Defaults.MachineNetworks = located.ListOf(o.Get("machineNetwork"), located.Field.Prefix).Values()
+	c.rows.At = map[string]diag.Pos{"gateway": o.Get("gateway").Pos, "dns": o.Get("dns").Pos, "machine-network": o.Get("machineNetwork").Pos}
 	return c
 }

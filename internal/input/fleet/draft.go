@@ -27,6 +27,9 @@ func SheetName(dir, path string) string {
 // The findings about the former stand at the flags that caused them.
 func CheckDraft(ctx context.Context, dir string, draft *scaffold.Draft, sheetPath string, more ...manifest.File) (*Fleet, diag.List, error) {
 	c, findings := parseConfig(filepath.Join(dir, draft.Files[0].Name), draft.Files[0].Content)
+	if findings.HasErrors() {
+		return new(Fleet), draft.Trace(dir, findings), nil
+	}
 	c.Sheet.V = cluster.Resolve("", sheetPath)
 	f, err := c.load(ctx, dir, manifest.Flags{Drafts: slices.Concat(draft.Files, more)})
 	inDraft := func(at diag.Pos) bool {

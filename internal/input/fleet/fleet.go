@@ -22,6 +22,9 @@ import (
 	"agentgen/pkg/diag"
 )
 
+// batchSize is how many sites one goroutine reads, since growing its stack costs a twentieth of a site.
+const batchSize = 16
+
 // Fleet is a fleet's directory that has been read.
 type Fleet struct {
 	Dir string
@@ -70,7 +73,13 @@ func (c config) load(ctx context.Context, dir string, flags manifest.Flags) (*Fl
 			return c.loadSite(ctx, row, slices.Clone(ofRows[row.Name.V]), shared, flags)
 		}
 	}
-	f.Sites = parallel.Map(runtime.GOMAXPROCS(0), rows, func(row sheet.Site) input.Site { return f.read[row.Name.V](ctx, flags) })
+	batches := slices.Collect(slices.Chunk(rows, batchSize))
+	f.Sites = slices.Concat(parallel.Map(runtime.GOMAXPROCS(0), batches, func(batch []sheet.Site) (sites []input.Site) {
+		for _, row := range batch {
+			sites = append(sites, f.read[row.Name.V](ctx, flags))
+		}
+		return sites
+	})...)
 	if ctx.Err() == nil {
 		f.compare()
 	}
@@ -106,7 +115,7 @@ func (c config) loadSite(ctx context.Context, row sheet.Site, findings diag.List
 			WithValue(name).Fix("use only letters, digits and hyphens, as in store-01")
 		return input.Site{Cluster: &cluster.Cluster{FleetSite: name, Unreadable: true}, Findings: annotate(findings, flags)}
 	}
-	layers, more := c.Defaults.Layers(row, c.at)
+	layers, more := c.rows.Layers(row)
 	layers.Shared, flags.Site = shared, layers
 	if flags.AuthDir != "" {
 		flags.AuthDir = filepath.Join(flags.AuthDir, name)

@@ -170,3 +170,24 @@ Three,d,52:54:00:00:00:04,10.2.0.12/24,10.2.0.1,/dev/sda,,,,
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
+
+func TestEachSiteHasItsOwnCellsAsTheyWereTyped(t *testing.T) {
+	f := load(t, files{"sites.csv": `site,hostname,MAC,address,gateway,DNS,serial,BMC IP,BMC user,BMC password
+one,a,52:54:00:00:00:01,10.1.0.10/24,10.1.0.1,10.0.0.53,S1,192.0.2.1,admin,"x: [""@0"" #1"
+two,b,52:54:00:00:00:02,10.2.0.10/24,10.2.0.1,10.0.0.53,S2,192.0.2.2,admin,@0second
+`})
+	if findings := f.Findings(); len(findings) > 0 {
+		t.Fatal(findings)
+	}
+	var got []string
+	for _, site := range f.Sites {
+		h := site.Hosts[0]
+		got = append(got, fmt.Sprintf("%s on line %d: %s", h.Serial.V, h.Serial.Pos.Line, string(h.BMC.Password)))
+	}
+	if diff := cmp.Diff([]string{`S1 on line 2: x: ["@0" #1`, "S2 on line 3: @0second"}, got); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+	if text := f.Redactor().Message("b has @0second"); text != "b has [redacted]" {
+		t.Errorf("the last site's password is shown: %s", text)
+	}
+}

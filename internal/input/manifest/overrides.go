@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/cluster/located"
@@ -67,9 +68,16 @@ func (l *loader) notePlaces(s setting) {
 	}
 }
 
+// rowsUnder holds the results of engine.SettingsUnder, for which each site of a fleet asks again.
+var rowsUnder sync.Map
+
 func readKeys(f field, path string, except ...string) setting {
+	rows, known := rowsUnder.Load(path)
+	if !known {
+		rows, _ = rowsUnder.LoadOrStore(path, engine.SettingsUnder(path))
+	}
 	s, values := setting{Value: cluster.At("", f.Pos), keys: map[string]setting{}}, mapping{}
-	for _, row := range engine.SettingsUnder(path) {
+	for _, row := range rows.([]engine.Setting) {
 		key := row.Key()
 		if slices.Contains(except, key) {
 			continue

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,10 +8,8 @@ import (
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/input/sheet"
 	"agentgen/internal/output"
-	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/pkg/diag"
-	"agentgen/pkg/yamltree"
 )
 
 // FleetVersion is the format of agentgen-fleet.yaml.
@@ -121,90 +118,4 @@ func (o *Options) sharedSettings() *text {
 	t := o.settings()
 	o.bmcPassword(t)
 	return t
-}
-
-// Layers gives what a site's rows say, as the files that init would write for them. Each value stands at its cell.
-// o holds the defaults for the rows, and at their positions, by flag.
-func (o Options) Layers(site sheet.Site, at map[string]diag.Pos) (*manifest.Site, diag.List) {
-	o.Hosts = site.Hosts
-	findings := slices.Concat(o.TakeClusterColumns(), o.completeHosts(), o.blankVLANs())
-	place := func(origin diag.Pos) diag.Pos {
-		if origin.Line > 0 {
-			return origin
-		}
-		return cmp.Or(o.cells[origin], at[strings.TrimPrefix(origin.File, "--")], site.Name.Pos)
-	}
-	tree := func(write ...func(*text)) *yamltree.Node {
-		t := &text{unseen: true}
-		for _, w := range write {
-			w(t)
-		}
-		doc, more := t.tree(place)
-		findings = append(findings, more...)
-		return doc
-	}
-	o.Name = cmp.Or(o.Name, site.Name.V)
-	return &manifest.Site{
-		Name: site.Name.V,
-		Defaults: map[string]*yamltree.Node{
-			"install-config": tree(o.networking, o.platform),
-			"agent-config":   tree(func(t *text) { t.add("apiVersion: v1beta1") }),
-		},
-		Facts: map[string]*yamltree.Node{
-			"install-config": tree(o.siteCluster),
-			"agent-config":   tree(o.timeSection, o.hostSection),
-			"agentgen":       tree(o.siteRelease, o.cabling),
-		},
-	}, findings
-}
-
-func (o *Options) siteCluster(t *text) {
-	t.from(flag("name"), "metadata:\n  name: %v", o.Name)
-	if o.BaseDomain != "" {
-		t.from(flag("base-domain"), "baseDomain: %v", o.BaseDomain)
-	}
-	replicas := o.replicas()
-	t.from(t.origin, "controlPlane:\n  replicas: %v\ncompute:\n  - replicas: %v", replicas[plan.Master], replicas[plan.Worker])
-	if replicas[plan.Arbiter] > 0 {
-		t.from(t.origin, "arbiter:\n  replicas: %v", replicas[plan.Arbiter])
-	}
-	if len(o.APIVIPs)+len(o.IngressVIPs) > 0 {
-		t.from(flag("api-vip"), "platform:\n  baremetal:")
-		writeList(t, "    apiVIPs", "api-vip", prose.Texts(o.APIVIPs))
-		writeList(t, "    ingressVIPs", "ingress-vip", prose.Texts(o.IngressVIPs))
-	}
-}
-
-func (o *Options) siteRelease(t *text) {
-	if o.Release != "" {
-		t.from(flag("release"), "release: %v", o.Release)
-	}
-}
-
-// tree parses the text, and moves each value to the place of its origin. It is nil if the text is empty.
-func (t *text) tree(place func(origin diag.Pos) diag.Pos) (*yamltree.Node, diag.List) {
-	if len(t.origins) == 0 {
-		return nil, nil
-	}
-	moved := func(at diag.Pos) diag.Pos { return place(t.origins[min(max(at.Line, 1), len(t.origins))-1]) }
-	var move func(*yamltree.Node)
-	move = func(n *yamltree.Node) {
-		n.Pos = moved(n.Pos)
-		for _, item := range n.Items {
-			move(item)
-		}
-		for i, p := range n.Pairs {
-			n.Pairs[i].KeyPos = moved(p.KeyPos)
-			move(p.Value)
-		}
-	}
-	docs, findings := yamltree.Parse("", t.buf.Bytes())
-	for i := range findings {
-		findings[i].Pos, findings[i].Related = moved(findings[i].Pos), nil
-	}
-	if len(docs) == 0 {
-		return nil, findings
-	}
-	move(docs[0])
-	return docs[0], findings
 }

@@ -16,8 +16,21 @@ type text struct {
 	origins []diag.Pos
 	// origin is that of the lines that have none of their own.
 	origin diag.Pos
-	// unseen is set for a text that is only parsed. It quotes every string, which is much quicker.
-	unseen bool
+	// A form has a numbered blank in the place of each string, and the strings in values.
+	isForm bool
+	values []string
+}
+
+// blank comes before such a number.
+const blank = "@"
+
+// scalar is how the text holds a string.
+func (t *text) scalar(s string) string {
+	if !t.isForm {
+		return quote(s)
+	}
+	t.values = append(t.values, s)
+	return `"` + blank + strconv.Itoa(len(t.values)-1) + `"`
 }
 
 // add writes lines that hold nothing of the user's.
@@ -28,15 +41,11 @@ type literal string
 
 // from writes lines whose values came from origin. Every argument but a number or a literal becomes one YAML string.
 func (t *text) from(origin diag.Pos, format string, args ...any) {
-	write := quote
-	if t.unseen {
-		write = strconv.QuoteToASCII
-	}
 	for i, arg := range args {
 		switch arg.(type) {
 		case int, literal:
 		default:
-			args[i] = write(fmt.Sprint(arg))
+			args[i] = t.scalar(fmt.Sprint(arg))
 		}
 	}
 	lines := fmt.Sprintf(format, args...) + "\n"
