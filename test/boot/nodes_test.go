@@ -69,7 +69,7 @@ func TestLabAddsTwoNodes(t *testing.T) {
 	wait.await(`worker-1: waiting for its client certificate request`)
 
 	for g, disk := range map[*lab.Guest]string{first: "vda", second: "vdb"} {
-		s.expect(g, "mount -o ro $(blkid -c /dev/null -t LABEL=boot -o device /dev/"+disk+"?) /mnt && cat /mnt/ignition/config.ign", workerConfig)
+		s.expect(g, "cd $(mktemp -d) && mount -o ro /dev/"+disk+"2 . && cat $PWD/ignition/config.ign", workerConfig)
 		g.PowerOff()
 	}
 	if !slices.Equal(spare, stamps(t, second.DiskFiles[:1])) {
