@@ -219,6 +219,7 @@ func (a *adding) join() {
 	a.expect(agentgen(a, a.dir, "open", "--nodes"), 0, "192.168.40.31:8080/#token="+strings.TrimSpace(string(read(a, a.dir, "auth", "nodes", "token"))))
 
 	a.expect(agentgen(a, a.dir, "open"), 0, "give --nodes", "192.168.40.21:8080")
+	a.expect(agentgen(a, a.dir, "apply", "--nodes", "--dry-run"), 0, "nothing to push")
 	a.Ask(a, "early", kubeapi.ClientRequest("worker-0"))
 	a.expect(a.follow("3. Boot and install"), 0, "worker-0 +worker", "wait-for nodes --approve")
 	a.look("--approve", nil, "in the time allowed")
