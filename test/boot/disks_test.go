@@ -36,6 +36,7 @@ func singleHost(t *testing.T) *site {
 	first, _, _ := strings.Cut(s.read("agent-config.yaml"), "  - hostname: master-1")
 	s.write("agent-config.yaml", first)
 	s.edit("install-config.yaml", "replicas: 3", "replicas: 1")
+	s.edit("agentgen.yaml", "  master:", "  sno:")
 	s.write("install-config.yaml", regexp.MustCompile(`  baremetal:\n(    .*\n)+`).ReplaceAllString(s.read("install-config.yaml"), "  none: {}\n"))
 	return s
 }
@@ -104,8 +105,8 @@ func bootUsedServer(t *testing.T) *usedServer {
 func (u *usedServer) review(pattern string, flags ...string) {
 	u.t.Helper()
 	eventually(u.t, "the review shows "+pattern, func() error {
-		out, _ := u.command(append([]string{"install", "--address", u.Web, "--dry-run"}, flags...)...).CombinedOutput()
-		if !regexp.MustCompile("(?s)" + pattern).Match(out) {
+		out, err := u.command(append([]string{"install", "--address", u.Web, "--dry-run"}, flags...)...).CombinedOutput()
+		if err != nil || !regexp.MustCompile("(?s)"+pattern).Match(out) {
 			return errors.New(string(out))
 		}
 		u.t.Logf("%s", out)
