@@ -9,8 +9,13 @@ cache=${AGENTGEN_STANDIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/agentgen/standin
 
 digest() { (cd "$here" && find "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-16); }
 arch=${AGENTGEN_STANDIN_ARCH:-amd64}
-rootfs=$cache/rootfs-$arch-$(digest rootfs.sh).tar
-base=$cache/base-$arch-$(digest rootfs.sh base.sh)
+# On a PC, arm64's tree is made from amd64's.
+native=$arch
+[[ $arch/$(uname -m) != arm64/x86_64 ]] || native=amd64
+rootfs=$cache/rootfs-$native-$(digest rootfs.sh).tar
+base=$cache/base-$native-$(digest rootfs.sh base.sh)
+target=$base
+[[ $arch == "$native" ]] || target=$cache/base-$arch-$(digest rootfs.sh base.sh foreign.sh)
 iso=$cache/standin-$arch-$(digest . ../miniso ../../test/isotest/miniso.go).iso
 
 need() {
@@ -32,7 +37,7 @@ build() {
 		need mmdebstrap
 		echo "Installing Debian into $rootfs (once; a few minutes)"
 		# Through a pipe, because mmdebstrap's user namespace may not be able to enter the cache.
-		"$here/rootfs.sh" "$arch" >"$work/rootfs.tar"
+		"$here/rootfs.sh" "$native" >"$work/rootfs.tar"
 		mv "$work/rootfs.tar" "$rootfs"
 	fi
 	if [[ ! -e $base ]]; then
@@ -40,10 +45,16 @@ build() {
 		"$here/base.sh" "$rootfs" "$work/base"
 		mv "$work/base" "$base"
 	fi
+	if [[ ! -e $target ]]; then
+		need mmdebstrap
+		echo "Putting in the programs for $arch, in $target"
+		"$here/foreign.sh" "$rootfs" "$base" "$work/foreign"
+		mv "$work/foreign" "$target"
+	fi
 	echo "Building $iso"
-	"$here/iso.sh" "$arch" "$base" "$work"
+	"$here/iso.sh" "$arch" "$target" "$work" "$base/root"
 	mv "$work/standin.iso" "$iso"
-	touch "$rootfs" "$base"
+	touch "$rootfs" "$base" "$target"
 	find "$cache" -maxdepth 1 \( -name '*.iso' -o -name '*.tar' -o -name 'base-*' \) -mtime +7 -exec rm -rf {} +
 }
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# iso.sh ARCH BASE_DIR WORK_DIR masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
+# iso.sh ARCH BASE_DIR WORK_DIR TOOLS masters WORK_DIR/standin.iso, laid out like a CoreOS live ISO.
+# TOOLS is a Debian tree whose programs run on this machine.
 set -euo pipefail
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
@@ -8,6 +9,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 arch=$1
 base=$2
 work=$3
+tools=$4
 root=$work/root
 parts=$base/parts
 tree=$work/tree
@@ -70,7 +72,7 @@ make_rootfs() {
 	! has_bios || cp "$parts/syslinux/mbr/gptmbr.bin" "$payload/"
 	echo "$common_kargs" >"$payload/kargs"
 	# LZ4 costs an emulated processor the least.
-	"$here/inside.sh" "$base/root" "$work" mkfs.erofs --quiet --all-root -zlz4 -C65536 \
+	"$here/inside.sh" "$tools" "$work" mkfs.erofs --quiet --all-root -zlz4 -C65536 \
 		--file-contexts=/etc/selinux/targeted/contexts/files/file_contexts /sysroot/rootfs/root.erofs /sysroot/root
 	archive "$work/rootfs" >"$tree/images/pxeboot/rootfs.img"
 }

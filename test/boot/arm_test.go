@@ -17,6 +17,7 @@ import (
 // TestLabAarch64 types what a user would for a cluster of another architecture: create image, and lab.
 func TestLabAarch64(t *testing.T) {
 	long(t)
+	needStandIn(t)
 	testenv.Program(t, "qemu-system-aarch64")
 	s := singleHost(t)
 	build := exec.Command("../../hack/standin/build.sh")

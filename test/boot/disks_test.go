@@ -51,6 +51,7 @@ type usedServer struct {
 // TestLabUsedDisks installs one host in the os mode to a VROC volume, to iSCSI, and then over LVM and an array.
 func TestLabUsedDisks(t *testing.T) {
 	long(t)
+	needStandIn(t)
 	u := bootUsedServer(t)
 	u.installToVROC()
 	u.ssh(u.Guest, oldVolumes)
@@ -199,6 +200,7 @@ func (u *usedServer) installOverOldVolumes() {
 	u.awaitSSH(u.Guest, "grep -q net.ifnames=0 /proc/cmdline && ls /dev/spanning/lvol0 /dev/mirrored/lvol0")
 	// The volume's members hold no system, now that it has been cleared.
 	u.review(`/dev/vda .*/dev/vdb .*LVM group mirrored`)
+	u.checkUnits(u.Guest)
 	spare := stamps(u.t, u.DiskFiles[2:])
 	u.install(api.PhaseDone)
 	u.awaitSSH(u.Guest, "grep -q agentgen.installed= /proc/cmdline")
