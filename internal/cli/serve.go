@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -119,6 +120,8 @@ func (a *app) serveSites(cmd *cobra.Command, server *serve.Server, sites *severa
 		return err
 	}
 	a.log.Infof(listening, server.Addr())
+	// The sites stay in memory, and the collector would otherwise let the heap grow to twice their size.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	return cmp.Or(server.ServeSites(cmd.Context(), served), failed)
 }
 

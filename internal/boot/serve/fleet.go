@@ -1,9 +1,11 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
+	"sync"
 
 	"agentgen/internal/media/build"
 )
@@ -22,10 +24,46 @@ func (f *Folder) OfferSite(ctx context.Context, m *build.Media) (files []File, e
 		return nil, err
 	}
 	for _, file := range like {
-		url := f.add(path.Base(file.URL), func() (build.Content, error) { return m.Content(ctx, file.Kind) })
+		url := f.add(path.Base(file.URL), func() (build.Content, error) { return f.server.recent.content(ctx, m, file.Kind) })
 		files = append(files, File{Kind: file.Kind, URL: url})
 	}
 	return files, nil
+}
+
+// mostRecent is how many sites' files stay in memory. Those of any other are put together again, which takes milliseconds.
+const mostRecent = 100
+
+// recent holds the files of the sites that were last asked for.
+type recent struct {
+	mu sync.Mutex
+	// order has the site that was asked for longest ago first.
+	order []*build.Media
+	forks map[*build.Media]*build.Media
+}
+
+func (r *recent) content(ctx context.Context, m *build.Media, kind build.Kind) (build.Content, error) {
+	// This may wait for the site's keys, so it comes before the lock.
+	fork, err := m.Fork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.keep(m, fork).Content(ctx, kind)
+}
+
+// keep returns the fork that it holds for m, which is the given one if it had none.
+func (r *recent) keep(m, fork *build.Media) *build.Media {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.forks == nil {
+		r.forks = map[*build.Media]*build.Media{}
+	}
+	r.forks[m] = cmp.Or(r.forks[m], fork)
+	r.order = append(slices.DeleteFunc(r.order, func(other *build.Media) bool { return other == m }), m)
+	if len(r.order) > mostRecent {
+		delete(r.forks, r.order[0])
+		r.order = slices.Delete(r.order, 0, 1)
+	}
+	return r.forks[m]
 }
 
 func sizeless(files []File) []File {

@@ -54,6 +54,7 @@ type Server struct {
 	folders sync.Map
 	// offered has the files of the first site on each base.
 	offered map[string][]File
+	recent  recent
 }
 
 // Listen takes the address. Nothing is answered until Serve.
