@@ -25,6 +25,7 @@ type rig struct {
 	token   string
 	dir     string
 	address string
+	console bool
 	timing  state.Timing
 	backend *fleet.Backend
 	server  *Server
@@ -66,7 +67,7 @@ func readyRig(t testing.TB, p *plan.Plan) *rig {
 func (r *rig) start() {
 	r.t.Helper()
 	server, err := New(Config{
-		Plan: r.plan, Backend: r.backend, StateDir: r.dir, Log: slog.New(slog.DiscardHandler), Timing: r.timing,
+		Plan: r.plan, Backend: r.backend, StateDir: r.dir, Log: slog.New(slog.DiscardHandler), Timing: r.timing, Console: r.console,
 		OnPairingCode: func(code string, _ time.Time) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
