@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"agentgen/internal/node/backend"
+	"agentgen/internal/shared/keyfile"
 	"agentgen/internal/shared/plan"
 )
 
@@ -76,8 +77,22 @@ func fingerprint(p *plan.Plan, bootstrapMAC string) string {
 	told := *p
 	told.Hosts, told.AutoInstall, told.Wipes, told.Secrets = nil, false, nil, nil
 	told.Cluster.APIVIPs, told.Cluster.IngressVIPs, told.NoConsoleForm = nil, nil, false
-	data, _ := json.Marshal([]any{told, staticNetworks(p), bootstrapMAC}) // A plan holds only what JSON can.
+	data, _ := json.Marshal([]any{told, staticNetworks(p), nameServers(p), bootstrapMAC}) // A plan holds only what JSON can.
 	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// nameServers lists those of all hosts. A container keeps the resolv.conf that it started with, so the engine and its
+// agents must start again when they change.
+func nameServers(p *plan.Plan) (list string) {
+	for _, h := range slices.Concat(p.Hosts, p.Unlisted) {
+		for _, k := range h.Keyfiles {
+			f := keyfile.Parse(k.Name, string(k.Content))
+			if servers := f.Get("ipv4", "dns") + f.Get("ipv6", "dns"); servers != "" {
+				list += " " + servers
+			}
+		}
+	}
+	return list
 }
 
 // dropStale stops an engine that was started with other settings. Its database goes with it, so all is registered afresh.

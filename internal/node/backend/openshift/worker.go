@@ -22,10 +22,10 @@ type worker struct {
 	plan   *plan.Plan
 	board  *board
 	puller puller
-	// marker is a file with the generation that was last started. Thanks to it a restart of our own agent
-	// leaves the engine's alone, which during an install must not register again.
-	marker string
-	order  atomic.Pointer[api.AgentOrder]
+	// marker is a file with the generation that was last started, and the name servers then. Thanks to it a restart of
+	// our own agent leaves the engine's alone, which during an install must not register again.
+	marker, nameServers string
+	order               atomic.Pointer[api.AgentOrder]
 	// ahead is the image to pull until the first order comes.
 	ahead atomic.Pointer[string]
 	wake  chan struct{}
@@ -43,8 +43,8 @@ func newWorker(p *plan.Plan, stateDir string, sys *system) *worker {
 	return &worker{
 		sys: sys, plan: p, board: checks,
 		puller: puller{sys, p, checks},
-		marker: filepath.Join(stateDir, "engine-agent.v1"),
-		wake:   make(chan struct{}, 1),
+		marker: filepath.Join(stateDir, "engine-agent.v1"), nameServers: nameServers(p),
+		wake: make(chan struct{}, 1),
 	}
 }
 
@@ -113,7 +113,7 @@ func (w *worker) pull(ctx context.Context, image string) bool {
 }
 
 func (w *worker) obey(ctx context.Context, order *api.AgentOrder) {
-	if w.started() != order.Generation {
+	if w.started() != order.Generation+w.nameServers {
 		// A pull can outlast its order, and then Run comes back at once with the next.
 		if !w.pull(ctx, order.Image) || *w.order.Load() != *order {
 			return
@@ -176,5 +176,5 @@ func (w *worker) startAgent(ctx context.Context, order *api.AgentOrder) error {
 		}
 	}
 	w.copied = order.Image
-	return atomicfile.WriteFile(w.marker, []byte(order.Generation), 0o600)
+	return atomicfile.WriteFile(w.marker, []byte(order.Generation+w.nameServers), 0o600)
 }
