@@ -1,12 +1,13 @@
 package follow
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/netip"
-	"strings"
 	"time"
 
 	"agentgen/internal/media/diff"
@@ -34,7 +35,8 @@ type Update struct {
 	Kept layers.Edits
 
 	running api.Running
-	after   *plan.Plan
+	// reasons are those for a push that Changes do not give.
+	reasons []string
 }
 
 // NewUpdate compares the plan of a directory with what is running. It refuses what only a boot can change.
@@ -42,39 +44,43 @@ func NewUpdate(running api.Running, files *plan.Plan, discardEdits bool) (*Updat
 	next := *files
 	// A build may have pinned the release's digest, or have been told the release by a flag.
 	was := running.Files.Release
-	if next.Release.Image == "" || isPinOf(was, next.Release) {
+	if next.Release.Image == "" || registry.IsPinOf(was, next.Release) {
 		next.Release = was
 	}
 	if err := layers.CheckPush(running.Files, &next); err != nil {
 		return nil, exit.InvalidInput.Errorf("nothing was changed: %w", err)
 	}
-	u := &Update{Push: api.Push{Plan: &next, DiscardEdits: discardEdits}, running: running, after: &next}
+	u, after := &Update{Push: api.Push{Plan: &next, DiscardEdits: discardEdits}, running: running}, &next
 	if !discardEdits {
-		u.after, u.Kept = running.Edits.Over(&next)
+		after, u.Kept = running.Edits.Over(&next)
 	}
 	before, _ := running.Edits.Over(running.Files)
-	u.Changes = diff.Compare(diff.Side{Plan: before}, diff.Side{Plan: u.after})
+	u.Changes = diff.Compare(diff.Side{Plan: before}, diff.Side{Plan: after})
+	old, _ := json.Marshal(running.Files) // A plan holds only what JSON can.
+	switch current, _ := json.Marshal(&next); {
+	case len(u.Changes) > 0:
+	case len(u.Kept) < len(running.Edits) && !discardEdits:
+		u.reasons = append(u.reasons, "The hosts' settings stay as they are, and the service learns that the files now say the same.")
+	case len(u.Kept) < len(running.Edits) || !bytes.Equal(old, current):
+		u.reasons = append(u.reasons, "Only details differ, such as the order of the hosts or the wording of a networkConfig.")
+	}
+	if len(running.Behind) > 0 {
+		u.reasons = append(u.reasons, "These hosts went back to older settings, and try again: "+prose.List(running.Behind)+".")
+	}
 	return u, nil
-}
-
-// isPinOf reports whether pinned is what a build makes of a release that is named by its version.
-func isPinOf(pinned, tagged plan.Release) bool {
-	_, digest, _ := strings.Cut(pinned.Image, "@")
-	return tagged.Version != "" && pinned.Version == tagged.Version && !strings.Contains(tagged.Image, "@") &&
-		pinned.Image == registry.Pin(tagged.Image, digest)
 }
 
 // NewRelease reports whether the update changes the release.
 func (u *Update) NewRelease() bool { return u.Plan.Release != u.running.Files.Release }
 
-// Needed reports whether there is anything to push. That includes telling the service that the files have caught up with an edit.
-func (u *Update) Needed() bool { return len(u.Changes) > 0 || len(u.Kept) < len(u.running.Edits) }
+// Needed reports whether there is anything to push.
+func (u *Update) Needed() bool { return len(u.Changes)+len(u.reasons) > 0 }
 
 // WriteText lists the changes, and the edits that stay.
 func (u *Update) WriteText(w io.Writer) error {
 	err := diff.WriteText(w, u.Changes)
-	if len(u.Changes) == 0 && u.Needed() {
-		fmt.Fprintln(w, "The hosts' settings stay as they are, and the service learns that the files now say the same.")
+	for _, reason := range u.reasons {
+		fmt.Fprintln(w, prose.Line(reason))
 	}
 	if len(u.Kept) > 0 {
 		fmt.Fprintln(w, "These edits were made on site, and stay unless you give --discard-edits:")

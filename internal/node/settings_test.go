@@ -159,3 +159,20 @@ func TestAConsoleEditIsShownOverruledAndUndone(t *testing.T) {
 		t.Error("the console took a change during the install")
 	}
 }
+
+func TestARetryWritesAgainWhatWasWrittenUnderOtherSettings(t *testing.T) {
+	r := newRig(t, false)
+	r.endWrites(succeed, "", succeed)
+	r.install()
+	r.await("two finished writes", func(o *api.Overview) bool { return strings.Contains(o.Message, "2 of 3") })
+	r.endWrites(succeed, failIO)
+	r.awaitPhase(api.PhaseFailed)
+	r.edit(-1, layers.Values{layers.DNS: "192.0.2.53"})
+	if n := api.CountErased(r.awaitVerdict(api.TrialKept).Hosts); n != 3 {
+		t.Errorf("the review counts %d disks to be erased", n)
+	}
+	r.endWrites(succeed, succeed)
+	r.install()
+	r.awaitReboots()
+	r.expectWrites("sda+sda", "sda+sda", "sda+sda")
+}

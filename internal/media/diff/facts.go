@@ -15,6 +15,7 @@ import (
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/redact"
+	"agentgen/internal/shared/registry"
 	"agentgen/internal/shared/signoff"
 )
 
@@ -53,7 +54,7 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 	p, c := *s.Plan, s.Plan.Cluster
 	f.about("image", "")
 	// A build pins the digest of a version when it can learn it.
-	if o := other.Plan.Release; p.Release.Version == "" || p.Release.Version != o.Version || pinned(p.Release) == pinned(o) {
+	if o := other.Plan.Release; !registry.IsPinOf(p.Release, o) && !registry.IsPinOf(o, p.Release) {
 		f.show("release", p.Release.Image)
 	}
 	for setting, both := range map[string][2]string{"base": {s.Base, other.Base}, "agentgen": {s.MadeBy, other.MadeBy}} {
@@ -102,8 +103,6 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 	return f.list
 }
 
-func pinned(r plan.Release) bool { return strings.Contains(r.Image, "@") }
-
 func (f *facts) hosts(p, namer *plan.Plan) {
 	owners, taken := map[string]string{}, map[string]bool{}
 	for _, h := range p.Hosts {
@@ -125,6 +124,8 @@ func (f *facts) hosts(p, namer *plan.Plan) {
 		f.about("host "+name, prose.List(h.Addresses))
 		for _, nic := range h.Interfaces {
 			f.show("MAC of "+nic.Name, nic.MAC)
+			f.show("switch of "+nic.Name, nic.Switch)
+			f.show("port of "+nic.Name, nic.Port)
 		}
 		network, rest := inspect.NetworkOf(h)
 		h.Interfaces, h.Keyfiles, h.NetworkYAML = nil, nil, ""

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/netip"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"agentgen/internal/node/host"
 	"agentgen/internal/node/keeper"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/layers"
@@ -131,7 +133,8 @@ func TestAHostWhoseMACWasMistyped(t *testing.T) {
 func TestTheRendezvousHostAsksItsServiceAndShowsNoSecret(t *testing.T) {
 	term := open(t, "52:54:00:00:00:10", func(term *terminal) { term.Host.Write(plan.StateDir+"/service/state.json", "") })
 	term.press("e1192.0.2.99/24\rs", "Saved.")
-	if patch := <-term.patches; patch.Host != "52:54:00:00:00:10" || len(patch.Values) != 1 || term.values()[layers.Address] != "192.0.2.10/24" {
+	id, _ := term.ID(term.plan)
+	if patch := <-term.patches; patch.Host != id || len(patch.Values) != 1 || term.values()[layers.Address] != "192.0.2.10/24" {
 		t.Errorf("the service got %v", patch)
 	}
 	term.press("ea4http://me:a-new-password@proxy.example.com\rs", "Saved.")
@@ -150,5 +153,30 @@ func TestTheFormCanBeTurnedOff(t *testing.T) {
 	}
 	if term.press("l"); <-term.ended != nil || strings.Contains(term.past.String(), "Press E") {
 		t.Errorf("the console showed\n%s", term.past.String())
+	}
+}
+
+func TestABMCsNICIsNotTakenForTheHosts(t *testing.T) {
+	// Every server of a make has this one, with the same MAC, and its BMC gives it an address.
+	withBMC := func(term *terminal) {
+		term.Host.Write(fmt.Sprint("/run/udev/data/n", term.AddNIC("usb0", "02:00:00:00:00:01", "198.51.100.2/30")), "E:ID_BUS=usb\n")
+	}
+	term := open(t, "52:54:00:ab:cd:ef", withBMC)
+	if v := term.values(); v[layers.Ports] != "ens3" {
+		t.Errorf("the form is about %v", v)
+	}
+	if term.press("ehnode-32\r", "Saved."); term.values()[layers.Ports] != "ens3" {
+		t.Errorf("the host runs %v", term.values())
+	}
+}
+
+func TestAHostThatIsListedByAClonedMAC(t *testing.T) {
+	term := open(t, "52:54:00:ab:cd:ef", func(term *terminal) {
+		term.EditLinks(func(links []host.Link) []host.Link { links[0].MAC = "52:54:00:00:00:21"; return links })
+	})
+	term.press("e5ens3\r4310\rs", "Saved.")
+	p := keeper.New(term.plan, term.Machine).Plan()
+	if v := term.values(); v[layers.Address] != "192.0.2.21/24" || v[layers.VLAN] != "310" || v[layers.Ports] != "ens3" || len(p.Unlisted) > 0 || len(p.Hosts[1].Interfaces) > 1 {
+		t.Errorf("the host runs %v on %v, and %v are unlisted", v, p.Hosts[1].Interfaces, p.Unlisted)
 	}
 }

@@ -41,7 +41,11 @@ func (c *Console) edit(ctx context.Context, k *keeper.Keeper) {
 	own := form{title: "Network of this host. Its NICs: " + machine.String(), specs: layers.HostForm, values: layers.HostValues(p, machine), more: map[rune]string{}}
 	own.save = func(values layers.Values) error {
 		if rendezvous {
-			return c.Service(ctx, p, api.SettingsPatch{Host: machine[0].MAC, Values: values})
+			id, err := c.Machine.ID(p) // Other hosts may share a MAC with this one.
+			if err != nil {
+				return err
+			}
+			return c.Service(ctx, p, api.SettingsPatch{Host: id, Values: values})
 		}
 		return k.Edit(func(e layers.Edits, base *plan.Plan) (layers.Edits, error) { return e.SetHost(base, machine, values) })
 	}

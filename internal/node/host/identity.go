@@ -70,7 +70,7 @@ func (m *Machine) identifyingMAC(listed *plan.Host, nics []Link) string {
 	var good, doubtful string
 	for _, nic := range nics {
 		best := &good
-		if m.udev("n" + strconv.Itoa(nic.Index)).properties["ID_BUS"] == "usb" || m.exists("/sys/class/net", nic.Name, "device/physfn") {
+		if m.auxiliary(nic) {
 			best = &doubtful
 		}
 		if nic.PermanentMAC != "" && (*best == "" || nic.PermanentMAC < *best) {
@@ -78,4 +78,8 @@ func (m *Machine) identifyingMAC(listed *plan.Host, nics []Link) string {
 		}
 	}
 	return cmp.Or(good, doubtful)
+}
+
+func (m *Machine) auxiliary(nic Link) bool {
+	return m.udev("n" + strconv.Itoa(nic.Index)).properties["ID_BUS"] == "usb" || m.exists("/sys/class/net", nic.Name, "device/physfn")
 }

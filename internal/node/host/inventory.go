@@ -110,7 +110,7 @@ func (m *Machine) interfaces(links []Link) []api.Interface {
 		}
 		i := api.Interface{
 			Name: link.Name, Type: link.Kind, MACAddress: cmp.Or(link.PermanentMAC, link.MAC), ClonedMAC: link.ClonedMAC(),
-			MTU: link.MTU, HasCarrier: link.Carrier,
+			MTU: link.MTU, HasCarrier: link.Carrier, Auxiliary: m.auxiliary(link),
 			SpeedMbps:     int(max(0, m.number("/sys/class/net", link.Name, "speed"))),
 			MaxVFs:        int(max(0, m.number("/sys/class/net", link.Name, "device/sriov_totalvfs"))),
 			IPv4Addresses: []string{}, IPv6Addresses: []string{},

@@ -70,8 +70,9 @@ func (h *host) wroteTo(d api.Disk) bool {
 // installEffect follows the host's own rule: a finished write is done again only if the order differs.
 func (p *place) installEffect(clears bool) api.Effect {
 	e, w := api.Effect{Fate: api.Erased, Disk: *p.disk}, p.Write
+	same := w.Target.Hostname == p.name && w.Target.Role == p.role && w.Target.Revision == p.Settings.Revision && w.Target.Stamp == p.Settings.Local.Stamp
 	switch written := p.wroteTo(e.Disk); {
-	case written && w.Finished && w.BootID == p.BootID && w.Target.Hostname == p.name && w.Target.Role == p.role && !clears:
+	case written && w.Finished && w.BootID == p.BootID && same && !clears:
 		e.Fate, e.Note = api.Written, "An earlier attempt finished it, so it is not written again."
 	case written && !w.Finished:
 		e.Note = "An earlier attempt has begun to write it."

@@ -19,12 +19,13 @@ type target struct {
 	// Effects are those on the installation disk and on the others. Pins has the disk of each.
 	Effects []api.Effect `json:"effects"`
 	Pins    []api.Pin    `json:"pins"`
-	// Stamp is that of the edits made on the host's console, which a boot loses.
-	Stamp string `json:"stamp,omitempty"`
+	// Revision is that of the service's layers, and Stamp that of the edits made on the host's console, which a boot loses.
+	Revision string `json:"revision,omitempty"`
+	Stamp    string `json:"stamp,omitempty"`
 }
 
 func newTarget(p *place) target {
-	t := target{Hostname: p.name, Role: p.role, Disk: p.pin(*p.disk), Effects: p.effects, Stamp: p.Settings.Local.Stamp}
+	t := target{Hostname: p.name, Role: p.role, Disk: p.pin(*p.disk), Effects: p.effects, Revision: p.Settings.Revision, Stamp: p.Settings.Local.Stamp}
 	for _, e := range p.effects {
 		t.Pins = append(t.Pins, p.pin(e.Disk))
 	}
@@ -138,7 +139,7 @@ func (s *State) task(p *place) api.Task {
 	}
 	if order.BootID == p.BootID && order.DiskID == p.disk.ID && order.Hostname == p.name && order.Role == p.role {
 		order.Reviewed = &api.Reviewed{Disk: *p.disk, Clear: api.DisksWith(api.Cleared, p.effects)}
-		task.Install = &order
+		order.Settings, task.Install = p.Settings.Revision+p.Settings.Local.Stamp, &order
 	}
 	return task
 }

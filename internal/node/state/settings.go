@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -27,7 +26,13 @@ func (s *State) refuseNewSettings() error {
 func (s *State) Running() api.Running {
 	files := *s.Layers.Files(s.image)
 	files.Auth = plan.Auth{}
-	return api.Running{Revision: s.settingsRevision(), Files: &files, Edits: s.onSite().edits}
+	running := api.Running{Revision: s.settingsRevision(), Files: &files, Edits: s.onSite().edits}
+	for _, p := range s.arrange().members {
+		if s.behind(p.host) {
+			running.Behind = append(running.Behind, p.name)
+		}
+	}
+	return running
 }
 
 // Push starts the trial of a plan. Unless revision is empty, it must be that of Running.
@@ -68,9 +73,13 @@ func (s *State) EditSettings(patch api.SettingsPatch, remote bool, now time.Time
 		if machine == nil {
 			return refuse(ErrNotFound, "No host has the ID or MAC %.40q.", patch.Host)
 		}
-		if next, err = s.absorbed(h); err == nil {
-			next.Edits, err = next.Edits.SetHost(files, machine, patch.Values)
+		if h != nil {
+			if i := s.plan.HostIndex(h.Inventory.MACs()); i >= 0 && i+1 != h.Listed {
+				return refuse(ErrConflict, "%s has a MAC of %s, which is another host, so its network cannot be edited.", name, s.listedName(i))
+			}
+			next = s.absorbed(h)
 		}
+		next.Edits, err = next.Edits.SetHost(files, machine, patch.Values)
 		what = "The new network of " + name
 	}
 	if err != nil {
@@ -111,13 +120,11 @@ func (s *State) machines() (all []layers.Machine) {
 }
 
 // absorbed returns the layers with what was typed on a host's console made a part of them. The operator has seen those
-// values in the host's form, and may be changing one of them back. h may be nil.
-func (s *State) absorbed(h *host) (next layers.Layers, err error) {
-	if next = s.Layers; h != nil {
-		next.Edits, err = next.Edits.Absorb(next.Files(s.image), h.Inventory.Machine(), h.Settings.Local.Edits)
-		next = overruled(next, h)
-	}
-	return next, err
+// values in the host's form, and may be changing one of them back.
+func (s *State) absorbed(h *host) layers.Layers {
+	next := s.Layers
+	next.Edits = next.Edits.Absorb(next.Files(s.image), h.Inventory.Machine(), h.Listed-1, h.Settings.Local.Under(next).Edits)
+	return overruled(next, h)
 }
 
 func overruled(l layers.Layers, h *host) layers.Layers {
@@ -134,11 +141,9 @@ func (s *State) movesNetwork(h *host, listed int) bool {
 
 // takeNetwork starts the trial in which a stand-in gets the network of its entry. If it cannot, it stands in all the same.
 func (s *State) takeNetwork(h *host, now time.Time) {
-	next, err := s.absorbed(h)
-	if err == nil {
-		next.Edits, err = next.Edits.StandIn(next.Files(s.image), h.Inventory.Machine(), h.Listed-1)
-	}
-	if err == nil {
+	next := s.absorbed(h)
+	edits, err := next.Edits.StandIn(next.Files(s.image), h.Inventory.Machine(), h.Listed-1)
+	if next.Edits = edits; err == nil {
 		err = s.propose(next, "The new network of "+s.hostname(h), true, now)
 	}
 	if err != nil {
@@ -188,8 +193,11 @@ func (s *State) adopt(next layers.Layers, p *plan.Plan, now time.Time) {
 		s.PushedAt = now.UTC()
 	}
 	s.Layers, s.plan = next, p
-	if !slices.Equal(old.Cluster.APIVIPs, p.Cluster.APIVIPs) || !slices.Equal(old.Cluster.IngressVIPs, p.Cluster.IngressVIPs) {
-		s.APIVIPs, s.IngressVIPs = p.Cluster.APIVIPs, p.Cluster.IngressVIPs
+	if !slices.Equal(old.Cluster.APIVIPs, p.Cluster.APIVIPs) {
+		s.APIVIPs = p.Cluster.APIVIPs
+	}
+	if !slices.Equal(old.Cluster.IngressVIPs, p.Cluster.IngressVIPs) {
+		s.IngressVIPs = p.Cluster.IngressVIPs
 	}
 	if slices.ContainsFunc(next.Edits, func(c layers.Change) bool { return c.Host != "" }) {
 		s.noteRepair()
@@ -220,8 +228,7 @@ func (s *State) relist(old *plan.Plan) {
 				continue
 			}
 			if claim(h, s.plan.HostIndex(h.knownMACs())); h.StandIn {
-				claim(h, s.plan.HostIndex(listedMACs(entry)))
-				claim(h, slices.IndexFunc(s.plan.Hosts, func(o plan.Host) bool { return o.Hostname == cmp.Or(entry.Hostname, ".") }))
+				claim(h, successor(s.plan, entry))
 			}
 		}
 	}
@@ -236,6 +243,14 @@ func (s *State) relist(old *plan.Plan) {
 			h.Admitted = s.placesTaken() < s.plan.Cluster.ExpectedHosts()
 		}
 	}
+}
+
+// successor returns the index in p of another plan's entry, by its MACs or else its name, or -1.
+func successor(p *plan.Plan, entry plan.Host) int {
+	if i := p.HostIndex(listedMACs(entry)); i >= 0 || entry.Hostname == "" {
+		return i
+	}
+	return slices.IndexFunc(p.Hosts, func(h plan.Host) bool { return h.Hostname == entry.Hostname })
 }
 
 // under returns what is left of an edit when the host's entry changes.

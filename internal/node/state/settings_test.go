@@ -75,6 +75,17 @@ func TestWhatProvesAChange(t *testing.T) {
 		"only before the rendezvous host moved": {
 			func(w *world) { edit(w, 0, false); w.obey([]int{1, 2}); w.obey([]int{0}) }, api.TrialUndone, "master-1, master-2 lost",
 		},
+		"one report, which may have left by the old network": {func(w *world) {
+			edit(w, 1, true)
+			w.obey([]int{0, 2})
+			w.report(1, func(r *api.Report) { r.Settings.Revision = w.Latest.ID })
+		}, api.TrialUndone, "master-1 lost"},
+		"trouble that passes": {func(w *world) {
+			edit(w, 1, true)
+			w.report(1, func(r *api.Report) { r.Settings = api.HostSettings{Revision: w.Latest.ID, Trouble: "interrupted"} })
+			w.report(1, func(r *api.Report) { r.Settings.Revision = w.Latest.ID })
+			w.obey([]int{0, 1, 2})
+		}, api.TrialKept, ""},
 		"trouble": {func(w *world) {
 			edit(w, 1, true)
 			w.report(1, func(r *api.Report) { r.Settings = api.HostSettings{Revision: w.Latest.ID, Trouble: "disk full"} })
@@ -121,6 +132,9 @@ func TestAHostOnOtherSettingsBlocksTheInstall(t *testing.T) {
 		t.Error("a host is given again what cut it off")
 	}
 	w.wantBlocker("master-2", "went back to its old ones")
+	if behind := w.Running().Behind; !slices.Equal(behind, []string{"master-2"}) {
+		t.Errorf("apply is told that %v are behind", behind)
+	}
 }
 
 func TestABootThatLosesAConsolesEditsStopsTheInstall(t *testing.T) {
@@ -177,5 +191,74 @@ func TestAStandInTakesTheNetworkAndGivesItBack(t *testing.T) {
 	w.verdict(api.TrialKept, "")
 	if w.obey(all); w.host(7).Listed || len(w.Layers.Edits) > 0 {
 		t.Errorf("a stand-in that was left out is %+v", w.host(7).HostSummary)
+	}
+}
+
+func TestAPushMayDropAHostButNotMistypeIt(t *testing.T) {
+	w := newWorld(t, staticPlan(4), 0, 1, 2, 3)
+	p := staticPlan(3)
+	p.Hosts[2].Interfaces = []plan.Interface{{Name: "eno1", MAC: fleet.MAC(9)}}
+	w.must(w.Push(api.Push{Plan: p}, "", w.now))
+	w.obey([]int{0, 1})
+	w.verdict(api.TrialUndone, "undone. master-2 lost")
+
+	w.must(w.Push(api.Push{Plan: staticPlan(3)}, "", w.now))
+	w.obey([]int{0, 1, 2})
+	if w.verdict(api.TrialKept, ""); w.host(3).Included {
+		t.Error("the host that the files dropped is still included")
+	}
+}
+
+func TestAPushedVIPLeavesTheOtherAsItWasChosen(t *testing.T) {
+	w, p := newWorld(t, staticPlan(3), 0, 1, 2), staticPlan(3)
+	chosen := []netip.Addr{netip.MustParseAddr("10.20.0.8")}
+	w.must(w.SetVIPs(chosen, nil, w.now))
+	p.Cluster.IngressVIPs = []netip.Addr{netip.MustParseAddr("10.20.0.7")}
+	w.must(w.Push(api.Push{Plan: p}, "", w.now))
+	w.obey([]int{0, 1, 2})
+	if w.verdict(api.TrialKept, ""); !slices.Equal(w.APIVIPs, chosen) || !slices.Equal(w.IngressVIPs, p.Cluster.IngressVIPs) {
+		t.Errorf("the VIPs are %s and %s", w.APIVIPs, w.IngressVIPs)
+	}
+}
+
+func TestAHostsWordChangesNoOtherHost(t *testing.T) {
+	macs := strings.Join(listedMACs(staticPlan(3).Hosts[1]), ", ")
+	for name, tc := range map[string]struct {
+		host  int
+		edits layers.Edits
+	}{
+		"a gateway that is none":   {2, layers.Edits{{Host: fleet.MAC(2), Field: layers.Gateway, To: "10.20.0.1/24"}}},
+		"a line for a keyfile":     {2, layers.Edits{{Host: fleet.MAC(2), Field: layers.MTU, To: "9000\n[ipv4]"}}},
+		"a setting of the cluster": {2, layers.Edits{{Field: layers.NTP, To: "10.20.0.66"}}},
+		"another's address": {2, layers.Edits{{
+			Host: fleet.MAC(2), Field: layers.Address, From: plan.Secret(fleet.Address(2).String() + "/16"), To: plan.Secret(fleet.Address(1).String() + "/16"),
+		}}},
+		"the place of a host that is up": {7, layers.Edits{{Host: fleet.MAC(1), Field: layers.MACs, From: plan.Secret(macs), To: plan.Secret(fleet.MAC(7))}}},
+		"that place in other words":      {7, layers.Edits{{Host: "x", Field: layers.MACs, From: plan.Secret(macs), To: plan.Secret(fleet.MAC(1))}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, staticPlan(3), 0, 1, 2, 7)
+			w.report(tc.host, func(r *api.Report) { r.Settings.Local = layers.Local{Stamp: "a", Edits: tc.edits} })
+			if d := w.View().Settings.Differences; len(d) > 0 {
+				t.Errorf("the page and the patch get %+v", d)
+			}
+			w.must(w.EditSettings(api.SettingsPatch{Host: fleet.ID(tc.host), Values: layers.Values{layers.VLAN: "7"}}, true, w.now))
+			want := layers.Edits{{Host: fleet.MAC(tc.host), Field: layers.VLAN, To: "7"}}
+			if given := w.report(1).Settings.Layers; !slices.Equal(given.Edits, want) || !slices.Contains(given.Overruled, "a") {
+				t.Errorf("the hosts are given %+v", given)
+			}
+		})
+	}
+}
+
+func TestOddMACsInAReportReachNoEntry(t *testing.T) {
+	w := newWorld(t, staticPlan(3), 0, 1)
+	w.report(7, func(r *api.Report) { r.Inventory.Interfaces[0].MACAddress = fleet.MAC(1) })
+	w.wantRefusal(w.EditSettings(api.SettingsPatch{Host: fleet.ID(7), Values: layers.Values{layers.VLAN: "7"}}, true, w.now), ErrConflict, "master-1")
+
+	w.report(8, func(r *api.Report) { r.Inventory.Interfaces[0].MACAddress = "[text]" })
+	w.must(w.patch(8, api.HostPatch{Replaces: new("master-2")}))
+	if h := w.report(0).Settings.Layers.Over(w.image).Hosts[2]; slices.Contains(listedMACs(h), "[text]") {
+		t.Errorf("the entry has %v", h.Interfaces)
 	}
 }

@@ -25,6 +25,8 @@ type trial struct {
 	began  time.Time
 	// awaited are the hosts that have yet to report under the new settings, and may do so by link-local if the value is set.
 	awaited map[string]bool
+	// once are those of them whose last report would do. It takes two, since the first may have left while the old network was still up.
+	once map[string]bool
 	// untold are those of them that have not been given the settings, and toldAt is when the last one was.
 	untold map[string]bool
 	toldAt time.Time
@@ -39,14 +41,17 @@ type trial struct {
 // propose starts a trial. what is the subject of a sentence, and remote says that the operator came over the network.
 func (s *State) propose(next layers.Layers, what string, remote bool, now time.Time) error {
 	next.Revision = strconv.FormatInt(now.UnixNano(), 36) + strconv.Itoa(s.Events[len(s.Events)-1].Seq)
-	t := &trial{layers: next, plan: next.Over(s.image), what: what, began: now, awaited: map[string]bool{}, untold: map[string]bool{}}
+	t := &trial{layers: next, plan: next.Over(s.image), what: what, began: now}
+	t.awaited, t.once, t.untold = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, h := range s.Hosts {
 		if h.Rendezvous && h.included() {
 			if err := s.checkRendezvous(h, t); err != nil {
 				return err
 			}
 		}
-		if h.included() && !h.silent && !h.installed() {
+		// A host that the files no longer list is meant to lose its network.
+		dropped := h.Listed > 0 && !h.Rendezvous && len(t.plan.Hosts) < len(s.plan.Hosts) && successor(t.plan, s.listing(h)) < 0
+		if h.included() && !h.silent && !h.installed() && !dropped {
 			if t.awaited[h.ID] = h.linkLocal != ""; !h.Rendezvous {
 				t.untold[h.ID] = true
 			}
@@ -115,6 +120,11 @@ func refuses(h *host, revision string) bool {
 	return h.Settings.Refused != nil && *h.Settings.Refused == revision
 }
 
+// behind reports whether the kept settings have cut a host off, so that it is given them again only with another change.
+func (s *State) behind(h *host) bool {
+	return h.Settings.Revision != s.Layers.Revision && refuses(h, s.Layers.Revision)
+}
+
 // noteTrial counts a host's report for or against the trial.
 func (s *State) noteTrial(h *host) {
 	t := s.trial
@@ -122,16 +132,16 @@ func (s *State) noteTrial(h *host) {
 		return
 	}
 	mayDetour, awaited := t.awaited[h.ID]
-	switch runs := h.Settings.Revision == t.layers.Revision; {
+	proof := h.Settings.Revision == t.layers.Revision && h.Settings.Trouble == "" && (h.Rendezvous || !t.moving) && (mayDetour || h.linkLocal == "")
+	switch {
 	case !awaited:
 	case refuses(h, t.layers.Revision):
 		t.failure = s.hostname(h) + " lost the rendezvous host."
-	case runs && h.Settings.Trouble != "":
-		t.failure = fmt.Sprintf("%s could not take it: %s.", s.hostname(h), h.Settings.Trouble)
-	case runs && (h.Rendezvous || !t.moving) && (mayDetour || h.linkLocal == ""):
+	case proof && t.once[h.ID]:
 		delete(t.awaited, h.ID)
 		t.moving = t.moving && !h.Rendezvous
 	}
+	t.once[h.ID] = proof
 }
 
 // Witness records that a request has come over the network from someone other than a host.
@@ -151,14 +161,19 @@ func (s *State) TrialOver(now time.Time) bool {
 func (s *State) EndTrial(now time.Time) {
 	t := s.trial
 	var lost []string
+	failure := t.failure
 	for _, h := range s.Hosts {
-		if _, awaited := t.awaited[h.ID]; awaited && (h.Rendezvous || !t.moving) {
+		switch _, awaited := t.awaited[h.ID]; {
+		case !awaited:
+		case h.Settings.Revision == t.layers.Revision && h.Settings.Trouble != "":
+			failure = fmt.Sprintf("%s could not take it: %s.", s.hostname(h), h.Settings.Trouble)
+		case h.Rendezvous || !t.moving:
 			lost = append(lost, s.hostname(h))
 		}
 	}
 	switch s.trial = nil; {
-	case t.failure != "":
-		s.undo(t.what, t.failure, now)
+	case failure != "":
+		s.undo(t.what, failure, now)
 	case t.moving:
 		s.undo(t.what, "The rendezvous host did not get its address.", now)
 	case len(lost) > 0:
@@ -191,8 +206,8 @@ func (s *State) settingsChecks(p *place) []api.Check {
 	switch runs := p.Settings; {
 	case s.trial != nil || p.silent || p.installed():
 		return nil
-	case runs.Revision != s.Layers.Revision && refuses(p.host, s.Layers.Revision):
-		c = fail(c, "The latest settings cut the host off, so it went back to its old ones.", "", "Correct the cluster's files and run agentgen apply, or "+api.EditNetwork+".")
+	case s.behind(p.host):
+		c = fail(c, "The latest settings cut the host off, so it went back to its old ones.", "", "Mend its switch port or the cluster's files and run agentgen apply, or "+api.EditNetwork+".")
 	case runs.Trouble != "":
 		c = fail(c, fmt.Sprintf("The host cannot take its settings: %s.", runs.Trouble), "", "It tries again. See its journal.")
 	case runs.Revision != s.Layers.Revision || runs.Trying:

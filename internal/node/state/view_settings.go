@@ -26,10 +26,7 @@ func (s *State) onSite() *onSite {
 	consoles := false
 	for _, h := range s.Hosts {
 		if local := h.Settings.Local.Under(s.Layers); len(local.Edits) > 0 {
-			// What a form would refuse is left out: it is only a host's word.
-			if edits, err := all.edits.Absorb(files, h.Inventory.Machine(), local.Edits); err == nil {
-				all.edits, consoles = edits, true
-			}
+			all.edits, consoles = all.edits.Absorb(files, h.Inventory.Machine(), h.Listed-1, local.Edits), true
 		}
 	}
 	if consoles {

@@ -47,6 +47,7 @@ type SystemVendor struct {
 
 // Interface is a network device. The addresses are in CIDR form. MACAddress is a NIC's permanent one,
 // and ClonedMAC any that it uses instead, other than its bond's. MaxVFs counts the SR-IOV functions that it can have.
+// Auxiliary marks a USB NIC, which is most often a BMC's with the same MAC on every server, or a virtual function.
 type Interface struct {
 	Name          string   `json:"name"`
 	Type          string   `json:"type,omitempty"`
@@ -56,6 +57,7 @@ type Interface struct {
 	SpeedMbps     int      `json:"speed_mbps,omitempty"`
 	MaxVFs        int      `json:"max_vfs,omitempty"`
 	HasCarrier    bool     `json:"has_carrier,omitempty"`
+	Auxiliary     bool     `json:"auxiliary,omitempty"`
 	IPv4Addresses []string `json:"ipv4_addresses"`
 	IPv6Addresses []string `json:"ipv6_addresses"`
 	Wire          *Wire    `json:"wire,omitempty"`

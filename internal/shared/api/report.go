@@ -119,6 +119,8 @@ type InstallOrder struct {
 	Role     plan.Role `json:"role"`
 	// Reboot is set once the host may reboot.
 	Reboot bool `json:"reboot,omitempty"`
+	// Settings names those that the host runs. A disk that was written under others is written again.
+	Settings string `json:"settings,omitempty"`
 	// Reviewed is added by the service's guard, not by the back end. A host writes nothing without it.
 	Reviewed *Reviewed `json:"reviewed,omitempty"`
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"net/netip"
 	"time"
@@ -26,6 +27,8 @@ type Running struct {
 	// Files is the image's plan or the last that was pushed, with no Auth, and Edits all that was changed on site since.
 	Files *plan.Plan   `json:"files"`
 	Edits layers.Edits `json:"edits,omitempty"`
+	// Behind names the hosts that these settings cut off, and that went back to their old ones.
+	Behind []string `json:"behind,omitempty"`
 	// Base is the volume label of the ISO that the rendezvous host booted, if it is known.
 	Base string `json:"base,omitempty"`
 }
@@ -150,8 +153,12 @@ func (c *Client) Moved(from, to netip.Addr) *Client {
 // Machine returns the host's NICs. One counts as addressed only if it has the address itself.
 func (inv *Inventory) Machine() (m layers.Machine) {
 	for _, i := range inv.Interfaces {
-		if i.MACAddress != "" && (i.Type == "physical" || i.Type == "") {
-			m = append(m, layers.NIC{Name: i.Name, MAC: i.MACAddress, Carrier: i.HasCarrier, Addressed: len(i.IPv4Addresses)+len(i.IPv6Addresses) > 0})
+		// The MAC may end up in a profile.
+		if mac, err := net.ParseMAC(i.MACAddress); err == nil && (i.Type == "physical" || i.Type == "") {
+			m = append(m, layers.NIC{
+				Name: i.Name, MAC: mac.String(), ClonedMAC: i.ClonedMAC,
+				Carrier: i.HasCarrier, Addressed: len(i.IPv4Addresses)+len(i.IPv6Addresses) > 0, Auxiliary: i.Auxiliary,
+			})
 		}
 	}
 	return m

@@ -14,10 +14,13 @@ import (
 
 // NIC is one of a machine's.
 type NIC struct {
-	Name, MAC string
-	// Carrier is set while it has a link, and Addressed while it has an address.
-	Carrier, Addressed bool
+	// ClonedMAC is any that it uses instead of its own. The files may know it by either.
+	Name, MAC, ClonedMAC string
+	// Carrier is set while it has a link, and Addressed while it has an address. Auxiliary is as in api.Interface.
+	Carrier, Addressed, Auxiliary bool
 }
+
+func (nic NIC) has(mac string) bool { return mac != "" && (mac == nic.MAC || mac == nic.ClonedMAC) }
 
 // Machine is a host as it is seen: its NICs.
 type Machine []NIC
@@ -43,14 +46,20 @@ func (m Machine) String() string {
 
 func (m Machine) macs() (macs []string) {
 	for _, nic := range m {
-		macs = append(macs, nic.MAC)
+		macs = append(macs, nic.MAC, cmp.Or(nic.ClonedMAC, nic.MAC))
 	}
 	return macs
 }
 
-// likeliestFirst puts the NICs that are in use before those that are cabled, and those before the rest.
+// likeliestFirst gives the NICs that are in use, then those that are cabled, then the rest, and the auxiliary ones last.
 func (m Machine) likeliestFirst() Machine {
-	rank := func(nic NIC) int { return slices.Index([]bool{nic.Addressed, nic.Carrier, true}, true) }
+	rank := func(nic NIC) int {
+		n := slices.Index([]bool{nic.Addressed, nic.Carrier, true}, true)
+		if nic.Auxiliary {
+			n += 3
+		}
+		return n
+	}
 	return slices.SortedStableFunc(slices.Values(m), func(a, b NIC) int { return rank(a) - rank(b) })
 }
 
@@ -70,7 +79,7 @@ func HostValues(p *plan.Plan, m Machine) Values {
 	values := readStack(p, m.entry(p)).values()
 	if ports := Items(values[Ports]); len(ports) > 0 {
 		for _, nic := range m {
-			if i := slices.Index(ports, nic.MAC); i >= 0 {
+			if i := slices.IndexFunc(ports, nic.has); i >= 0 {
 				ports[i] = nic.Name
 			}
 		}
@@ -166,7 +175,7 @@ func (ed *editor) setHost(m Machine, values Values) error {
 		}
 	}
 	if _, given := values[Ports]; given {
-		ports, err := m.resolve(Items(want[Ports]), Items(under[Ports]))
+		ports, err := m.resolve(Items(want[Ports]), append(Items(under[Ports]), Items(macsOf(&h))...))
 		if err != nil {
 			return err
 		}
@@ -182,8 +191,10 @@ func (ed *editor) setHost(m Machine, values Values) error {
 // resolve gives NICs by their MACs, in the order of a stack's values. Those in known need not be present.
 func (m Machine) resolve(names, known []string) (ports []string, _ error) {
 	for _, name := range names {
-		i := slices.IndexFunc(m, func(nic NIC) bool { return nic.Name == name || nic.MAC == name })
-		if i >= 0 {
+		i := slices.IndexFunc(m, func(nic NIC) bool { return nic.Name == name || nic.has(name) })
+		if i >= 0 && slices.Contains(known, m[i].ClonedMAC) {
+			name = m[i].ClonedMAC
+		} else if i >= 0 {
 			name = m[i].MAC
 		} else if !slices.Contains(known, name) {
 			return nil, fault(Ports, "the host has no NIC %.40q. It has %s.", name, m)
@@ -307,20 +318,26 @@ func differences(a, b string) (n int) {
 	return n + max(len(a), len(b)) - min(len(a), len(b))
 }
 
-// Absorb returns the edits with those of the layer above them, which is one machine's console, made in this layer.
-func (e Edits) Absorb(base *plan.Plan, m Machine, above Edits) (_ Edits, err error) {
+// Absorb returns the edits with those of the layer above them, which is one machine's console, made in this layer. They
+// are only the machine's word. So they change no host of the plan but the one at index, and nothing that a form would refuse.
+func (e Edits) Absorb(base *plan.Plan, m Machine, index int, above Edits) Edits {
 	running, e := e.Over(base)
+	if i := running.HostIndex(m.macs()); i >= 0 && i != index {
+		return e
+	}
 	values := Values{}
 	_, above = above.Over(running)
 	for _, c := range above {
 		if c.Field != MACs {
 			values[c.Field] = string(c.To)
-		} else if e, err = e.StandIn(base, m, running.HostIndex([]string{c.Host})); err != nil {
-			return nil, err
+		} else if standing, err := e.StandIn(base, m, index); err == nil && running.HostIndex([]string{c.Host}) == index {
+			e = standing
+		} else {
+			return e
 		}
 	}
-	if len(values) == 0 {
-		return e, nil
+	if edited, err := e.SetHost(base, m, values); err == nil {
+		return edited
 	}
-	return e.SetHost(base, m, values)
+	return e
 }

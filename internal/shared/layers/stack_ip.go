@@ -114,9 +114,11 @@ func (s *stack) writeGateways(want Values) error {
 		f.Delete(family, "gateway")
 		old := defaultRoutes(f, family)
 		for i, gateway := range wanted[family] {
-			addr := netip.MustParseAddr(gateway)
+			addr, err := netip.ParseAddr(gateway)
 			near := func(a netip.Prefix) bool { return a.Contains(addr) || a.IsSingleIP() && a.Addr().Is4() == addr.Is4() }
 			switch own := addressesOf(f); {
+			case err != nil:
+				return fault(Gateway, "%.80q is not an IP address.", gateway)
 			case Holds(own, addr):
 				return fault(Gateway, "%s is the host's own address.", addr)
 			case !slices.ContainsFunc(own, near) && (!enabled(f, family) || !leased(f, family) && !addr.IsLinkLocalUnicast()):

@@ -104,3 +104,9 @@ func Pin(image, digest string) string {
 	repository, _ := Split(image)
 	return repository + "@" + digest
 }
+
+// IsPinOf reports whether pinned is what a build makes of a release that is named by its version.
+func IsPinOf(pinned, tagged plan.Release) bool {
+	_, digest, _ := strings.Cut(pinned.Image, "@")
+	return tagged.Version != "" && pinned.Version == tagged.Version && !strings.Contains(tagged.Image, "@") && pinned.Image == Pin(tagged.Image, digest)
+}
