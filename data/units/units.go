@@ -12,3 +12,20 @@ var FS embed.FS
 //
 //go:embed getty.conf
 var Getty string
+
+// Config is the unit that only a generic image has.
+//
+//go:embed generic/agentgen-config.service
+var Config string
+
+// Wait is a drop-in for each of Waiting.
+//
+//go:embed generic/wait.conf
+var Wait string
+
+// Waiting are the units that a generic host starts only once it has a plan. They then start as on any other host, so no
+// address from DHCP comes before the host's own.
+var Waiting = []string{
+	"agentgen-network.service", "agentgen-agent.service", "agentgen-service.service",
+	"NetworkManager.service", "NetworkManager-wait-online.service",
+}

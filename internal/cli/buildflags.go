@@ -38,11 +38,21 @@ func noSecretsFlag(cmd *cobra.Command, f *manifest.Flags) {
 
 const noToken = "no-token"
 
-// buildFlags adds the flags of every command that makes media.
+// buildFlags adds the flags of every command that makes media that boot.
 func buildFlags(cmd *cobra.Command) *manifest.Flags {
-	f := readingFlags(cmd)
+	f := clusterFlags(cmd)
 	cmd.Flags().StringVar(&f.BaseISO, "base-iso", "", "the CoreOS live ISO to start from (default: the release's own, downloaded once)")
+	nodeBinaryFlag(cmd, f)
+	return f
+}
+
+func nodeBinaryFlag(cmd *cobra.Command, f *manifest.Flags) {
 	cmd.Flags().StringVar(&f.NodeBinary, "node-binary", "", "an agentgen-node to use in place of the built-in one")
+}
+
+// clusterFlags adds those that a config image takes too.
+func clusterFlags(cmd *cobra.Command) *manifest.Flags {
+	f := readingFlags(cmd)
 	cmd.Flags().Bool(noToken, false, "print no link with the operator's token, as for a log that others read; 'agentgen open' gives it later")
 	optionalBool(cmd, &f.AutoInstall, "auto-install", "erase the disks and install as soon as all hosts are ready, with no click")
 	return f

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentgen/internal/input"
 	"agentgen/internal/input/manifest"
 	"agentgen/internal/media/build"
 	"agentgen/internal/media/secrets"
@@ -24,7 +25,9 @@ func newCreateImage(a *app, upstream bool) *cobra.Command {
 		Short: "Write the ISO that boots every host",
 		Long: `Check the directory, then write the ISO that boots every host, and the secrets in auth/.
 
-The ISO holds the pull secret and the keys to the cluster: keep it as you would a password.`,
+The ISO holds the pull secret and the keys to the cluster: keep it as you would a password.
+
+With --unconfigured it holds neither, needs only a base, and is written to unconfigured-agent.ARCH.iso.`,
 		Example: "  agentgen create image --dir rack7 --release 4.21.0\n  agentgen create image --dir rack7 --release 4.21.0 --base-iso rhcos-live.iso",
 		Args:    cobra.NoArgs,
 	}
@@ -35,6 +38,7 @@ The ISO holds the pull secret and the keys to the cluster: keep it as you would 
 	}
 	cmd.Flags().StringVar(&flags.Output, "output", "", "where to write the ISO (default "+defaultOutput+")")
 	optionalBool(cmd, &flags.Minimal, "minimal", "leave out the root file system, which hosts then fetch at boot")
+	a.offerUnconfigured(cmd, flags, upstream)
 	return cmd
 }
 
@@ -60,31 +64,46 @@ func (a *app) creates(cmd *cobra.Command, upstream bool, wanted func(*build.Medi
 		flags.Unattended, also = true, build.Upstream
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		site, err := a.loadValid(cmd, *flags)
+		site, err := a.loadToInstall(cmd, *flags)
 		if err != nil {
 			return err
-		}
-		if site.Settings.Mode.CreatesCluster() && secrets.KnownInstalled(site.Settings.AuthDir) {
-			a.log.Warnf("the cluster of %s is installed, and this image installs it afresh: to add workers, run 'agentgen create node-image'", site.Settings.AuthDir)
 		}
 		media, err := a.openMedia(cmd, site, nil)
 		if err != nil {
 			return err
 		}
 		defer media.Close()
-		written, err := media.Save(cmd.Context(), wanted(media)|also)
-		if err != nil {
-			return err
-		}
-		if site.Settings.AutoInstall {
-			a.log.Warn("hosts that boot this image erase their installation disks with no further question, once all are ready")
-		}
-		if err := listOutputs(cmd.OutOrStdout(), *format, written); err != nil || *format == "json" || a.several != nil {
-			return err
-		}
-		return printLink(cmd, media, "Boot "+prose.Count(site.ExpectedHosts(), "host")+" from it, then open")
+		return a.save(cmd, media, wanted(media)|also, *format, "Boot "+prose.Count(site.ExpectedHosts(), "host")+" from it, then open")
 	}
 	return flags
+}
+
+// loadToInstall is loadValid, and warns if the cluster is installed already.
+func (a *app) loadToInstall(cmd *cobra.Command, flags manifest.Flags) (input.Site, error) {
+	site, err := a.loadValid(cmd, flags)
+	if err == nil && site.Settings.Mode.CreatesCluster() && secrets.KnownInstalled(site.Settings.AuthDir) {
+		a.log.Warnf("the cluster of %s is installed, and this image installs it afresh: to add workers, run 'agentgen create node-image'", site.Settings.AuthDir)
+	}
+	return site, err
+}
+
+// save writes a set of outputs and lists them. next leads to the link.
+func (a *app) save(cmd *cobra.Command, media *build.Media, set build.Set, format, next string) error {
+	written, err := media.Save(cmd.Context(), set)
+	if err != nil {
+		return err
+	}
+	if media.Settings.AutoInstall {
+		verb := "boot"
+		if set&build.ConfigImage != 0 {
+			verb = "take"
+		}
+		a.log.Warnf("hosts that %s this image erase their installation disks with no further question, once all are ready", verb)
+	}
+	if err := listOutputs(cmd.OutOrStdout(), format, written); err != nil || format == "json" || a.several != nil {
+		return err
+	}
+	return printLink(cmd, media, next)
 }
 
 // printLink prints the link that signs in to the page.

@@ -5,7 +5,6 @@ import (
 
 	"agentgen/internal/media/inspect"
 	"agentgen/internal/shared/exit"
-	"agentgen/pkg/image"
 )
 
 func init() { register("", newInspect) }
@@ -16,31 +15,27 @@ func newInspect(a *app) *cobra.Command {
 		Short: "Show what an image holds, with its secrets redacted",
 		Long: `Show what an image holds: its system, kernel arguments, files, cluster and hosts.
 
-It reads any CoreOS live ISO, customised or not, from a file or a USB disk. Only what is known to be harmless is shown.`,
+It reads any CoreOS live ISO, customised or not, and a config image, from a file or a USB disk.
+Only what is known to be harmless is shown.`,
 		Example: "  agentgen inspect output/agent.iso\n  agentgen inspect output/agent.iso --ignition",
 		Args:    cobra.ExactArgs(1),
 	}
 	format := formatFlag(cmd, "text", "json")
 	showConfig := cmd.Flags().Bool("ignition", false, "print the Ignition config, as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		contents, err := image.ReadFile(args[0])
-		if err != nil {
-			return exit.InvalidInput.Wrap(err)
-		}
-		invalid := func(err error) error { return exit.InvalidInput.Errorf("%s: %w", args[0], err) }
-		report, err := inspect.Describe(contents)
+		report, contents, err := inspect.Read(args[0])
 		if err == nil {
 			a.hide(report.Secrets)
 		}
-		if *showConfig {
+		if *showConfig && contents != nil {
 			config, err := inspect.RedactedIgnition(contents.Payload.Ignition)
 			if err != nil {
-				return invalid(err)
+				return exit.InvalidInput.Errorf("%s: %w", args[0], err)
 			}
 			return writeJSON(cmd.OutOrStdout(), config)
 		}
 		if err != nil {
-			return invalid(err)
+			return err
 		}
 		if *format == "json" {
 			return writeJSON(cmd.OutOrStdout(), report)

@@ -52,6 +52,7 @@ Their ports 8080 and 22 are forwarded to 127.0.0.1. Ctrl-C stops them and remove
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Medium, "iso", "", "the image to boot (default: the one that 'create image' wrote)")
+	flags.StringVar(&f.ConfigImage, "config-image", "", "put this `FILE` in a second drive of each guest, for a generic image named by --iso")
 	flags.StringSliceVar(&f.hosts, "host", nil, "boot only this host (repeatable)")
 	flags.IntVar(&f.CPUs, "cpus", 0, "processors of each guest (default: its role's minimum)")
 	flags.IntVar(&f.MemoryMiB, "memory", 0, "memory of each guest, in MiB (default: a little over its role's minimum)")
@@ -130,6 +131,9 @@ func (f *labFlags) check(cmd *cobra.Command) error {
 			return exit.Usage.Errorf("$%s is %q: %w", accelVariable, value, err)
 		}
 	}
+	if f.ConfigImage != "" && f.Medium == "" && !f.redfish {
+		return exit.Usage.Errorf("--config-image is for a generic image: name that with --iso")
+	}
 	for _, n := range []struct {
 		flag              string
 		value, least, top int
@@ -163,6 +167,11 @@ func (a *app) labConfig(cmd *cobra.Command, f *labFlags, c *cluster.Cluster) (la
 			return cfg, err
 		} else if warning != "" {
 			a.log.Warn(warning)
+		}
+	}
+	if f.ConfigImage != "" {
+		if f.ConfigImage, err = lab.CheckConfigImage(f.ConfigImage); err != nil {
+			return cfg, err
 		}
 	}
 	cfg.Equip(f.Hardware)

@@ -61,19 +61,26 @@ func (s screen) lines() []string {
 
 // addresses falls back on the MACs, which are what to compare with the inputs when a host has no address.
 func (s screen) addresses() string {
-	var addresses, macs []string
+	var addresses []string
 	for _, link := range s.links {
 		for _, prefix := range link.Addresses {
 			addresses = append(addresses, fmt.Sprintf("%s (%s)", prefix, link.Name))
 		}
+	}
+	if len(addresses) == 0 {
+		return "none yet. NICs: " + listMACs(s.links)
+	}
+	return strings.Join(addresses, ", ")
+}
+
+func listMACs(links []host.Link) string {
+	var macs []string
+	for _, link := range links {
 		if link.Kind == host.KindPhysical {
 			macs = append(macs, fmt.Sprintf("%s (%s)", link.PermanentMAC, link.Name))
 		}
 	}
-	if len(addresses) == 0 {
-		return "none yet. NICs: " + cmp.Or(strings.Join(macs, ", "), "none")
-	}
-	return strings.Join(addresses, ", ")
+	return cmp.Or(strings.Join(macs, ", "), "none")
 }
 
 // cabling names each NIC's switch and port, as far as they fit.

@@ -22,6 +22,7 @@ import (
 
 const usage = `agentgen-node runs on a host that has booted an agentgen image. systemd starts it.
 
+  agentgen-node config        on a generic image, wait for the config image and take the cluster from it
   agentgen-node network       write this host's network profiles, hostname and settings
   agentgen-node agent         report to the rendezvous host and carry out its orders
   agentgen-node serve         serve the page and the API, once this host has the rendezvous address
@@ -69,6 +70,9 @@ func run(ctx context.Context, args []string) error {
 	if args[0] == "version" {
 		fmt.Println(version.String())
 		return nil
+	}
+	if args[0] == "config" {
+		return awaitConfig(ctx, host.Local(), 2*time.Second)
 	}
 	command, known := map[string]func(context.Context, *plan.Plan, *host.Machine) error{
 		"network": runNetwork, "agent": runAgent, "serve": runService,

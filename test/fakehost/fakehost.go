@@ -186,7 +186,7 @@ func (k kernel) SetHostname(name string) error {
 	return nil
 }
 
-func (k kernel) ReadExt4(device string, read func(string)) error {
+func (k kernel) ReadVolume(device, _ string, read func(string)) error {
 	k.note("mount", device)
 	read(k.Path(device))
 	return nil

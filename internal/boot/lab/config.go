@@ -53,6 +53,9 @@ type Machine struct {
 	// Medium is the image in the CD drive or, with USB, on a USB disk. It is only read.
 	Medium string
 	USB    bool
+	// SecondDrive adds a CD drive, which holds ConfigImage at each boot, and ports for Guest.PlugStick.
+	SecondDrive bool
+	ConfigImage string
 	// BootFile, if set, is the URL of an iPXE script, which the first NIC boots when no disk or medium does.
 	BootFile string
 }

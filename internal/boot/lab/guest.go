@@ -40,6 +40,7 @@ type Guest struct {
 	// mediumFirst holds for the next boot only.
 	mediumFirst bool
 	linkDown    map[int]bool
+	sticks      int
 }
 
 func (l *Lab) newGuest(index int, m Machine) (*Guest, error) {
@@ -157,6 +158,26 @@ func (g *Guest) Plug(nic int) error {
 	}
 	g.NICs[nic].Late = false
 	return nil
+}
+
+// InsertCD puts an image into the running guest's second drive, in place of any other.
+func (g *Guest) InsertCD(path string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.ConfigImage = path
+	return g.call("blockdev-change-medium", arguments{"id": "tray", "filename": path, "format": "raw", "force": true})
+}
+
+// PlugStick gives the running guest an image as one more USB stick, until its next boot.
+func (g *Guest) PlugStick(path string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sticks++
+	id := "stick" + strconv.Itoa(g.sticks)
+	if err := g.call("blockdev-add", arguments{"driver": "file", "node-name": id, "filename": path, "read-only": true}); err != nil {
+		return err
+	}
+	return g.call("device_add", arguments{"driver": "usb-storage", "bus": "front.0", "drive": id, "removable": true})
 }
 
 // Screenshot saves the screen as a PNG file.

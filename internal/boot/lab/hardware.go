@@ -56,7 +56,7 @@ func (g *Guest) args(accel Accel) []string {
 		"-chardev", "socket,id=serial,server=on,wait=off,path=" + escape(g.scratchFile("serial")) + ",logappend=on,logfile=" + escape(g.SerialLog),
 		"-serial", "chardev:serial", "-smbios", "type=1,serial=" + escape(g.serial()),
 	}
-	return slices.Concat(accel.args(g.cpu, g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs())
+	return slices.Concat(accel.args(g.cpu, g.MemoryMiB), args, g.firmware, g.nicArgs(), g.diskArgs(), g.mediumArgs(), g.secondDriveArgs())
 }
 
 func (g *Guest) nicArgs() []string {
@@ -141,4 +141,15 @@ func (g *Guest) mediumArgs() []string {
 		args = append(args, "-device", "virtio-scsi-pci,id=optical")
 	}
 	return append(args, device(medium)...)
+}
+
+func (g *Guest) secondDriveArgs() []string {
+	if !g.SecondDrive {
+		return nil
+	}
+	drive := "if=none,media=cdrom,readonly=on,id=config"
+	if g.ConfigImage != "" {
+		drive += ",format=raw,file.filename=" + escape(g.ConfigImage)
+	}
+	return []string{"-device", "qemu-xhci,id=front", "-device", "virtio-scsi-pci,id=second", "-drive", drive, "-device", "scsi-cd,id=tray,bus=second.0,drive=config"}
 }

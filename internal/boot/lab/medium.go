@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"agentgen/internal/media/configiso"
 	"agentgen/internal/shared/exit"
 	"agentgen/pkg/image"
 )
@@ -28,4 +29,15 @@ func (c *Config) CheckMedium(path string) (absolute, warning string, err error) 
 	}
 	absolute, err = filepath.Abs(path)
 	return absolute, warning, err
+}
+
+// CheckConfigImage returns the absolute path of one that can be read. Whether it suits the guests is theirs to say.
+func CheckConfigImage(path string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("there is no config image at %s: run 'agentgen create config-image' first", path)
+	}
+	if _, err := configiso.Read(path); err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }

@@ -17,7 +17,7 @@ type Hardware struct {
 	// Disks is the least number of disks.
 	Disks                 int
 	UEFI, SecureBoot, USB bool
-	Medium                string
+	Medium, ConfigImage   string
 }
 
 // Equip applies h to each machine.
@@ -26,6 +26,7 @@ func (c *Config) Equip(h Hardware) {
 		m := &c.Machines[i]
 		m.CPUs, m.MemoryMiB = cmp.Or(h.CPUs, m.CPUs), cmp.Or(h.MemoryMiB, m.MemoryMiB)
 		m.UEFI, m.SecureBoot, m.USB, m.Medium = h.UEFI, h.SecureBoot, h.USB, h.Medium
+		m.SecondDrive, m.ConfigImage = h.ConfigImage != "", h.ConfigImage
 		for len(m.Disks) < h.Disks {
 			m.Disks = append(m.Disks, Disk{SizeGB: m.Disks[0].SizeGB, Bus: m.Disks[0].Bus})
 		}

@@ -24,6 +24,13 @@ func Base(c *cluster.Cluster, label string, own bool) diag.List {
 	return k.List
 }
 
+// NeedsOVS reports whether the hosts need a base that has Open vSwitch.
+func NeedsOVS(c *cluster.Cluster) bool {
+	k := &checker{Cluster: c}
+	k.withoutOVS("")
+	return len(k.List) > 0
+}
+
 // ownBase applies those of them that follow from the release's version, when the base is to be the release's own.
 func (k *checker) ownBase() {
 	if has, known := engine.OwnBaseHasOVS(k.ReleaseVersion()); known && !has && k.Settings.BaseISO == "" {

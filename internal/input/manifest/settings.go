@@ -135,13 +135,19 @@ func (l *loader) nameFiles(n *yamltree.Node) {
 	}
 }
 
-// readKernelArgument refuses what a boot loader would read as syntax of its own.
+// KernelArgumentRule is IsKernelArgument in words.
+const KernelArgumentRule = "no spaces, quotes or any of # ; & | $ \\ < > { }"
+
+// IsKernelArgument refuses what a boot loader would read as syntax of its own.
+func IsKernelArgument(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return r > unicode.MaxASCII || r <= ' ' || strings.ContainsRune("#;&|$`'\"\\<>{}\x7f", r)
+	})
+}
+
 func readKernelArgument(f field) cluster.Value[plan.Secret] {
-	return located.Parsed(f, func(text string) (plan.Secret, bool) {
-		return plan.Secret(text), !strings.ContainsFunc(text, func(r rune) bool {
-			return r > unicode.MaxASCII || r <= ' ' || strings.ContainsRune("#;&|$`'\"\\<>{}\x7f", r)
-		})
-	}, f.MustBe("one kernel argument", "give each argument an item of its own, with no spaces, quotes or any of # ; & | $ \\ < > { }"))
+	return located.Parsed(f, func(text string) (plan.Secret, bool) { return plan.Secret(text), IsKernelArgument(text) },
+		f.MustBe("one kernel argument", "give each argument an item of its own, with "+KernelArgumentRule))
 }
 
 // readEach reads those of keys that a mapping gives. With none, the result is nil.

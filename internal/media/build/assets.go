@@ -140,8 +140,8 @@ var kernelArgs = asset.New("kernel arguments", func(n *asset.Needs) asset.Build[
 		for _, argument := range c(r).Settings.KernelArguments {
 			args = append(args, string(argument))
 		}
-		if c(r).FIPS.V && !slices.Contains(args, "fips=1") {
-			args = append(args, "fips=1")
+		if c(r).FIPS.V && !slices.Contains(args, plan.FIPSArgument) {
+			args = append(args, plan.FIPSArgument)
 		}
 		// Oracle's cloud shows only the serial console.
 		if c(r).Platform.ExternalName.V == "oci" && !slices.Contains(args, "console=ttyS0") {

@@ -36,19 +36,18 @@ type Media struct {
 	input.Site
 	// BaseFindings say how the base ISO suits the site. With an error among them, no output should be made.
 	BaseFindings diag.List
-	options      Options
-	base         *image.Base
+	// ConfigPath, if set, is where Save writes the config image. The setting output is about the ISO that boots.
+	ConfigPath string
+	options    Options
+	base       *image.Base
 	// file is the base's, and baseStamp what it was when it was opened.
 	file, baseStamp string
 }
 
 // Open finds and checks the base ISO of a site that has no errors. It writes nothing in the cluster's directory.
 func Open(ctx context.Context, site input.Site, o Options) (*Media, error) {
-	if err := plan.CheckImageArchitecture(site.Architecture()); err != nil {
-		return nil, exit.InvalidInput.Wrap(err)
-	}
-	if !site.Release.OK() && (site.Settings.Mode.UsesEngine() || site.Settings.BaseISO == "") {
-		return nil, exit.InvalidInput.Errorf("no release is named: give --release a version such as 4.21.0 or a pull spec, or set release in agentgen.yaml")
+	if err := checkBuildable(site, true); err != nil {
+		return nil, err
 	}
 	asset.Set(site.Run, options, o)
 	b, err := asset.Get(ctx, site.Run, base)
@@ -58,7 +57,18 @@ func Open(ctx context.Context, site input.Site, o Options) (*Media, error) {
 	file, err := asset.Get(ctx, site.Run, baseFile)
 	findings := check.Base(site.Cluster, b.VolumeID(), file.Release != baseiso.Origin{})
 	opened, _ := pooled(o.Pool, "stamp "+file.Path, func() (string, error) { return stamp(file.Path), nil })
-	return &Media{site, manifest.Annotate(site.Cluster, findings), o, b, file.Path, opened}, err
+	return &Media{Site: site, BaseFindings: manifest.Annotate(site.Cluster, findings), options: o, base: b, file: file.Path, baseStamp: opened}, err
+}
+
+// checkBuildable refuses what validate lets pass, but no output can be made from.
+func checkBuildable(site input.Site, needsBase bool) error {
+	if err := plan.CheckImageArchitecture(site.Architecture()); err != nil {
+		return exit.InvalidInput.Wrap(err)
+	}
+	if !site.Release.OK() && (site.Settings.Mode.UsesEngine() || needsBase && site.Settings.BaseISO == "") {
+		return exit.InvalidInput.Errorf("no release is named: give --release a version such as 4.21.0 or a pull spec, or set release in agentgen.yaml")
+	}
+	return nil
 }
 
 // Close releases the base ISO, unless it is a pool's. The outputs cannot be read afterwards.

@@ -12,6 +12,7 @@ import (
 
 	"agentgen/internal/cluster"
 	"agentgen/internal/output"
+	"agentgen/internal/shared/configimage"
 	"agentgen/pkg/asset"
 	"agentgen/pkg/image"
 )
@@ -39,6 +40,8 @@ const (
 	PXE
 	// Upstream is what only openshift-install's spelling of a command writes.
 	Upstream
+	// ConfigImage is for hosts that booted the generic image.
+	ConfigImage
 )
 
 // Content is the bytes of an output, which can be read at any offset without being written first.
@@ -82,6 +85,7 @@ var outputs = []Output{
 	{Kind: "initrd", Name: initrdName, Mode: private, sets: PXE, asset: pxePart("initrd", func(p *image.PXE) Content { return p.Initrd })},
 	{Kind: "kernel", Name: kernelName, Mode: public, sets: PXE, asset: pxePart("kernel", func(p *image.PXE) Content { return p.Kernel })},
 	{Kind: KindScript, Name: "agent.ARCH.ipxe", Mode: public, sets: PXE, asset: script},
+	{Kind: "config-image", Name: configimage.ISOName, Mode: private, sets: ConfigImage, asset: configImage},
 	{Kind: "rendezvous-ip", Name: "rendezvousIP", Mode: public, sets: Upstream, asset: rendezvousIP},
 }
 

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -22,7 +23,11 @@ func (m *Media) Save(ctx context.Context, set Set) ([]output.Result, error) {
 	}
 	var files []output.File
 	for _, o := range wanted {
-		files = append(files, output.File{Path: o.Path(m.Cluster, set&Upstream != 0), Mode: o.Mode, Fill: func(f *os.File) error { return m.fill(ctx, f, o) }})
+		path := o.Path(m.Cluster, set&Upstream != 0)
+		if o.sets == ConfigImage {
+			path = cmp.Or(m.ConfigPath, path)
+		}
+		files = append(files, output.File{Path: path, Mode: o.Mode, Fill: func(f *os.File) error { return m.fill(ctx, f, o) }})
 	}
 	var written []output.Result
 	if guard := output.For(m.Cluster, m.file); m.FleetSite == "" {

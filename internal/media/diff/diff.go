@@ -19,6 +19,8 @@ type Side struct {
 	Minimal         bool
 	// Base names the system, and MadeBy the agentgen. Each is compared only if both sides know it, as Plan.Auth is.
 	Base, MadeBy string
+	// A Generic image has no cluster, and of Plan only the architecture. A ConfigImage is neither full nor minimal.
+	Generic, ConfigImage bool
 }
 
 // Change is one difference.

@@ -63,8 +63,17 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 		}
 	}
 	slices.SortFunc(f.list, func(a, b fact) int { return cmp.Compare(a.setting, b.setting) })
-	f.show("minimal", fmt.Sprint(s.Minimal))
+	if !s.ConfigImage && !other.ConfigImage {
+		f.show("minimal", fmt.Sprint(s.Minimal))
+	}
 	f.show("kernelArguments", strings.Join(slices.DeleteFunc(slices.Clone(s.KernelArguments), basesArgument.MatchString), " "))
+	if s.Generic || other.Generic {
+		f.show("architecture", c.Architecture)
+		f.show("generic", fmt.Sprint(s.Generic))
+	}
+	if s.Generic {
+		return f.list
+	}
 	if p.Auth.ClusterID != "" && other.Plan.Auth.ClusterID != "" {
 		f.add("auth/", "", encode(p.Auth))
 	}

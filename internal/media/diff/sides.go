@@ -10,23 +10,26 @@ import (
 	"agentgen/internal/media/inspect"
 	"agentgen/internal/media/secrets"
 	"agentgen/internal/shared/exit"
+	"agentgen/internal/shared/plan"
 	"agentgen/pkg/image"
 )
 
 // OfImage reads an ISO that agentgen made.
 func OfImage(path string) (Side, error) {
-	contents, err := image.ReadFile(path)
+	report, contents, err := inspect.Read(path)
 	if err != nil {
-		return Side{}, exit.InvalidInput.Wrap(err)
+		return Side{}, err
 	}
-	report, err := inspect.Describe(contents)
-	if err != nil {
-		return Side{}, exit.InvalidInput.Errorf("%s: %w", path, err)
-	}
-	if report.Whole == nil {
+	s := Side{Plan: report.Whole, KernelArguments: contents.Payload.KernelArgs, Minimal: contents.Minimal, Base: contents.VolumeID, MadeBy: report.MadeBy}
+	switch {
+	case report.ConfigImage:
+		s.Base, s.ConfigImage = "", true
+	case report.Generic:
+		s.Plan, s.Generic = &plan.Plan{Cluster: plan.Cluster{Architecture: report.Architecture}}, true
+	case report.Whole == nil:
 		return Side{}, exit.InvalidInput.Errorf("%s was not made by agentgen, so it describes no cluster: 'agentgen inspect' shows what it holds", path)
 	}
-	return Side{report.Whole, contents.Payload.KernelArgs, contents.Minimal, contents.VolumeID, report.MadeBy}, nil
+	return s, nil
 }
 
 // OfSite describes the image that a directory with no errors would give. It writes and downloads nothing.

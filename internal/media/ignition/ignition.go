@@ -7,57 +7,67 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_2/types"
 	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/klauspost/compress/gzip"
 
 	"agentgen/data/units"
+	"agentgen/internal/shared/configimage"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/sysconf"
 	"agentgen/internal/shared/version"
 )
 
 // dataURL starts the source of every file.
 const dataURL = "data:;base64,"
 
-// The files that do not follow from the plan. Those that do are the node's to write, since the plan can change.
-const (
-	MadeByPath    = "/etc/agentgen/made-by"
-	MultipathPath = "/etc/multipath.conf"
-)
+// MadeByPath holds the version of agentgen. The files that follow from the plan are the node's to write, since the plan can change.
+const MadeByPath = "/etc/agentgen/made-by"
 
-// multipathConf joins the paths to one LUN, and leaves alone disks with a single path and those that NVMe joins itself.
-// The engine installs to a SAN through the joined device.
-const multipathConf = `defaults {
-	find_multipaths yes
-	user_friendly_names yes
-	enable_foreign NONE
-}
-`
-
-// Render returns config.ign, in spec 3.2.0. node is agentgen-node, compressed with gzip.
+// Render returns config.ign, in spec 3.2.0. node is agentgen-node, compressed with gzip. With no plan, the config is that
+// of a generic host, to which host.Adopt later gives all that depends on p here.
 func Render(p *plan.Plan, node []byte) ([]byte, error) {
 	config := types.Config{Ignition: types.Ignition{Version: types.MaxVersion.String()}}
-	config.Passwd.Users = []types.PasswdUser{core(p)}
 	config.Storage.Files = []types.File{file(MadeByPath, 0o644, []byte(version.String()+"\n"))}
 	var err error
 	if config.Systemd.Units, err = nodeUnits(); err != nil {
 		return nil, err
 	}
-	if p.Mode.UsesEngine() {
-		config.Systemd.Units = append(config.Systemd.Units, types.Unit{Name: "multipathd.service", Enabled: new(true)})
-		config.Storage.Files = append(config.Storage.Files, file(MultipathPath, 0o644, []byte(multipathConf)))
+	var large []types.File
+	if p == nil {
+		config.Systemd.Units = waitForPlan(config.Systemd.Units)
+	} else {
+		config.Passwd.Users = []types.PasswdUser{core(p)}
+		if f := sysconf.Multipath(p); f.Content != nil {
+			config.Systemd.Units = append(config.Systemd.Units, types.Unit{Name: "multipathd.service", Enabled: new(true)})
+			config.Storage.Files = append(config.Storage.Files, file(f.Path, int(f.Mode), f.Content))
+		}
+		packed, err := packPlan(p)
+		if err != nil {
+			return nil, err
+		}
+		large = append(large, gzipFile(plan.Path, 0o600, packed))
 	}
-	// Validation decodes every data URL, slowly, so the two large files are added after it.
+	// Validation decodes every data URL, slowly, so the large files are added after it.
 	if report := validate.ValidateWithContext(config, nil); report.IsFatal() {
 		return nil, fmt.Errorf("the config is not valid: %s", report.String())
 	}
-	packed, err := packPlan(p)
-	if err != nil {
-		return nil, err
-	}
-	config.Storage.Files = append(config.Storage.Files, gzipFile(plan.Path, 0o600, packed), gzipFile(plan.NodeBinary, 0o755, node))
+	config.Storage.Files = append(append(config.Storage.Files, large...), gzipFile(plan.NodeBinary, 0o755, node))
 	return json.Marshal(config)
+}
+
+// waitForPlan holds back the units that need a plan, and adds the one that brings it.
+func waitForPlan(all []types.Unit) []types.Unit {
+	for _, name := range units.Waiting {
+		i := slices.IndexFunc(all, func(u types.Unit) bool { return u.Name == name })
+		if i < 0 {
+			i, all = len(all), append(all, types.Unit{Name: name})
+		}
+		all[i].Dropins = []types.Dropin{{Name: "agentgen.conf", Contents: &units.Wait}}
+	}
+	return append(all, types.Unit{Name: configimage.Unit, Enabled: new(true), Contents: &units.Config})
 }
 
 // core may log in on the console with the kubeadmin password.

@@ -13,6 +13,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_2"
 
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/sysconf"
 )
 
 func fullPlan() *plan.Plan {
@@ -69,8 +70,8 @@ func render(t *testing.T, p *plan.Plan) map[string]string {
 func TestRender(t *testing.T) {
 	files := render(t, fullPlan())
 	for path, want := range map[string]string{
-		plan.NodeBinary: "the node",
-		MultipathPath:   "find_multipaths yes\n",
+		plan.NodeBinary:       "the node",
+		sysconf.MultipathPath: "find_multipaths yes\n",
 	} {
 		if !strings.Contains(files[path], want) {
 			t.Errorf("%s:\n%s\nlacks:\n%s", path, files[path], want)
@@ -97,7 +98,7 @@ func TestConsoleLoginTakesTheKubeadminPassword(t *testing.T) {
 func TestOSModeJoinsNoPaths(t *testing.T) {
 	p := fullPlan()
 	p.Mode = plan.ModeOS
-	if render(t, p)[MultipathPath] != "" {
+	if render(t, p)[sysconf.MultipathPath] != "" {
 		t.Error("the os mode has multipath")
 	}
 }

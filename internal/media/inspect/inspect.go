@@ -1,4 +1,4 @@
-// Package inspect describes a live ISO. It shows only what it knows to be harmless, so a secret that it has never
+// Package inspect describes a live ISO or a config image. It shows only what it knows to be harmless, so a secret that it has never
 // heard of stays hidden too.
 package inspect
 
@@ -7,11 +7,16 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
+	"agentgen/internal/media/configiso"
 	"agentgen/internal/media/ignition"
+	"agentgen/internal/shared/configimage"
+	"agentgen/internal/shared/exit"
 	"agentgen/internal/shared/plan"
 	"agentgen/internal/shared/redact"
 	"agentgen/pkg/image"
@@ -30,7 +35,11 @@ type Report struct {
 	// InitramfsProfiles name the keyfiles that apply before the root file system is there.
 	InitramfsProfiles []string  `json:"initramfsProfiles,omitempty"`
 	Ignition          *Ignition `json:"ignition,omitempty"`
-	// Node and Plan are set for an image that agentgen made.
+	// Generic is set for an image whose hosts wait for a config image, and ConfigImage for one of those. The hosts must
+	// have booted with its KernelArguments.
+	Generic     bool `json:"generic,omitempty"`
+	ConfigImage bool `json:"configImage,omitempty"`
+	// Node is set for an image that agentgen made to boot, and Plan for one that holds a cluster.
 	Node *Node `json:"node,omitempty"`
 	Plan *Plan `json:"plan,omitempty"`
 	// Credentials name those in the kernel arguments and in the plan.
@@ -60,7 +69,42 @@ type Node struct {
 	SHA256       string `json:"sha256"`
 }
 
-// Describe reports on what was read from an ISO.
+// Read reads any kind of image. A config image has no Contents but for its size, label, architecture and kernel arguments.
+func Read(path string) (*Report, *image.Contents, error) {
+	config, err := configiso.Read(path)
+	if err == nil {
+		return describeConfig(path, config)
+	} else if !errors.Is(err, configiso.ErrOther) {
+		return nil, nil, err
+	}
+	contents, err := image.ReadFile(path)
+	if err != nil {
+		return nil, nil, exit.InvalidInput.Wrap(err)
+	}
+	r, err := Describe(contents)
+	if err != nil {
+		err = exit.InvalidInput.Errorf("%s: %w", path, err)
+	}
+	return r, contents, err
+}
+
+func describeConfig(path string, config *configimage.Config) (*Report, *image.Contents, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	c := &image.Contents{Size: info.Size(), VolumeID: configimage.Label, Architecture: config.Plan.Cluster.Architecture}
+	c.Payload.KernelArgs = config.KernelArguments
+	r, err := Describe(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.ConfigImage, r.MadeBy = true, config.MadeBy
+	r.showPlan(config.Plan, nil) // A plan lists the secrets of its own kernel arguments.
+	return r, c, nil
+}
+
+// Describe reports on what was read from a live ISO.
 func Describe(c *image.Contents) (*Report, error) {
 	r := &Report{
 		Size: c.Size, VolumeID: c.VolumeID, Architecture: c.Architecture,
@@ -92,6 +136,7 @@ func Describe(c *image.Contents) (*Report, error) {
 	r.Ignition = &Ignition{Version: config.Ignition.Version, Size: len(c.Payload.Ignition)}
 	for _, unit := range config.Systemd.Units {
 		r.Ignition.Units = append(r.Ignition.Units, unit.Name)
+		r.Generic = r.Generic || unit.Name == configimage.Unit
 	}
 	for _, f := range config.Storage.Files {
 		r.Ignition.Files = append(r.Ignition.Files, f.Path)

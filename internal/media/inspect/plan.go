@@ -81,9 +81,13 @@ func (r *Report) readPlan(f file, others []plan.Secret) error {
 		return err
 	}
 	p, err := plan.Decode(data)
-	if err != nil {
-		return err
+	if err == nil {
+		r.showPlan(p, others)
 	}
+	return err
+}
+
+func (r *Report) showPlan(p *plan.Plan, others []plan.Secret) {
 	shown := &Plan{Version: p.Version, Mode: p.Mode, AutoInstall: p.AutoInstall, RendezvousIP: p.RendezvousIP, Release: p.Release, Cluster: showCluster(p), Sheet: signoff.New(p)}
 	for _, h := range p.Hosts {
 		host := Host{Hostname: h.Hostname, Role: h.Role, Serial: h.Serial, Interfaces: h.Interfaces, Addresses: h.Addresses, Hints: h.Hints}
@@ -100,7 +104,6 @@ func (r *Report) readPlan(f file, others []plan.Secret) error {
 		r.Credentials = append(r.Credentials, c.Name)
 	}
 	r.Plan, r.Whole, r.Secrets = shown, p, redact.New(p, others...)
-	return nil
 }
 
 func showCluster(p *plan.Plan) Cluster {

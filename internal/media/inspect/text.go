@@ -15,10 +15,16 @@ import (
 func (r *Report) WriteText(w io.Writer) error {
 	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
 	t.field("Image", r.kind())
-	t.field("System", r.VolumeID)
+	arguments := "Hosts must boot with"
+	if !r.ConfigImage {
+		arguments = "Kernel arguments"
+		t.field("System", r.VolumeID)
+	}
 	t.field("Architecture", r.Architecture)
-	t.field("Size", size(r.Size))
-	t.field("Kernel arguments", strings.Join(r.KernelArguments, " "))
+	if r.Size > 0 { // A device does not tell.
+		t.field("Size", size(r.Size))
+	}
+	t.field(arguments, strings.Join(r.KernelArguments, " "))
 	t.field("Initramfs profiles", prose.List(r.InitramfsProfiles))
 	if c := r.Ignition; c != nil {
 		t.field("Ignition", fmt.Sprintf("spec %s, %s", c.Version, size(int64(c.Size))))
@@ -46,6 +52,10 @@ func (r *Report) kind() string {
 		kind = "minimal live ISO"
 	}
 	switch {
+	case r.ConfigImage:
+		return "config image for hosts that booted a generic image, made by agentgen " + r.MadeBy
+	case r.Generic:
+		return "generic " + kind + ", made by agentgen " + r.MadeBy + "; it holds no cluster, and waits for a config image"
 	case r.Plan != nil:
 		return strings.TrimSpace(kind + ", made by agentgen " + r.MadeBy)
 	case r.Customised:

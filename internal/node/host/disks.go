@@ -81,6 +81,9 @@ func (m *Machine) disk(name string) api.Disk {
 		// A disk that an old ISO was once written to may be reused.
 		disk.IsInstallationMedia = disk.IsInstallationMedia && property["ID_FS_LABEL"] == label
 	}
+	if m.Generic() && len(m.configVolumesOn(name)) > 0 {
+		disk.IsInstallationMedia = true
+	}
 	if property["DM_MULTIPATH_DEVICE_PATH"] == "1" {
 		disk.Holders = strings.Join(m.list(blockDir, name, "holders"), ",")
 	}

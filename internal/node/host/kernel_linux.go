@@ -161,14 +161,17 @@ func (linux) Hostname() (string, error) { return os.Hostname() }
 
 func (linux) SetHostname(name string) error { return unix.Sethostname([]byte(name)) }
 
-func (linux) ReadExt4(device string, read func(dir string)) error {
+func (linux) ReadVolume(device, fsType string, read func(dir string)) error {
 	dir, err := os.MkdirTemp("", "agentgen-"+strings.ReplaceAll(device, "/", "-"))
 	if err != nil {
 		return err
 	}
 	defer os.Remove(dir)
-	// Without noload, even a read-only mount replays the journal.
-	if err := unix.Mount(device, dir, "ext4", unix.MS_RDONLY|unix.MS_NODEV|unix.MS_NOEXEC|unix.MS_NOSUID, "noload"); err != nil {
+	options := ""
+	if fsType == "ext4" {
+		options = "noload" // Without it, even a read-only mount replays the journal.
+	}
+	if err := unix.Mount(device, dir, fsType, unix.MS_RDONLY|unix.MS_NODEV|unix.MS_NOEXEC|unix.MS_NOSUID, options); err != nil {
 		return fmt.Errorf("mounting %s: %w", device, err)
 	}
 	read(dir)

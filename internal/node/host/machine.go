@@ -37,8 +37,8 @@ type Kernel interface {
 	ResetLink(link Link) error
 	Hostname() (string, error)
 	SetHostname(name string) error
-	// ReadExt4 calls read with a directory that shows the file system on device, and writes nothing to the device.
-	ReadExt4(device string, read func(dir string)) error
+	// ReadVolume calls read with a directory that shows the file system on device, and writes nothing to the device.
+	ReadVolume(device, fsType string, read func(dir string)) error
 }
 
 // Link is a network device.

@@ -71,7 +71,7 @@ func (m *Machine) bootPartitions(disk string) (partitions map[string]string, rea
 // counts as marked, which only leaves the decision to a person.
 func (m *Machine) bearsMark(partitions map[string]string, mark string) (found bool) {
 	for name, udevKey := range partitions {
-		err := m.Kernel.ReadExt4("/dev/"+name, func(dir string) {
+		err := m.Kernel.ReadVolume("/dev/"+name, "ext4", func(dir string) {
 			entries, _ := filepath.Glob(filepath.Join(dir, "loader", "entries", "*.conf"))
 			for _, entry := range entries {
 				text, _ := os.ReadFile(entry)

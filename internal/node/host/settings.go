@@ -26,6 +26,7 @@ const (
 var takeUp = map[string][]string{
 	sysconf.ChronyPath:      {"systemctl", "try-restart", "--no-block", "chronyd.service"},
 	sysconf.TrustAnchorPath: {"update-ca-trust"},
+	sysconf.MultipathPath:   {"systemctl", "enable", "--now", "multipathd.service"},
 	sysconf.ProxyPath:       {"systemctl", "daemon-reload"},
 	sysconf.SSHKeysPath:     {"chown", "-R", "core:", path.Dir(sysconf.SSHKeysPath)},
 }

@@ -18,6 +18,9 @@ const (
 	Port       = 8080
 )
 
+// FIPSArgument is the kernel argument with which the hosts of a FIPS cluster boot.
+const FIPSArgument = "fips=1"
+
 // Mode names the back end that installs. Ask it a question; nothing else compares modes.
 type Mode string
 

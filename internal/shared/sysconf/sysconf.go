@@ -24,6 +24,7 @@ const (
 	ProxyPath       = "/etc/systemd/system.conf.d/10-default-env.conf"
 	ChronyPath      = "/etc/chrony.conf"
 	SSHKeysPath     = "/home/core/.ssh/authorized_keys"
+	MultipathPath   = "/etc/multipath.conf"
 )
 
 // File is one of them. Content is empty when the plan has nothing to say there.
@@ -47,6 +48,15 @@ func Live(p *plan.Plan) ([]File, error) {
 		{RegistriesPath, 0o644, registries},
 		{SSHKeysPath, 0o600, []byte(strings.Join(append(slices.Clone(c.SSHKeys), ""), "\n"))},
 	}, err
+}
+
+// Multipath joins the paths to one LUN, and leaves alone disks with a single path and those that NVMe joins itself.
+// The engine installs to a SAN through the joined device. It follows from the mode, which only a boot can change.
+func Multipath(p *plan.Plan) File {
+	if !p.Mode.UsesEngine() {
+		return File{MultipathPath, 0o644, nil}
+	}
+	return File{MultipathPath, 0o644, []byte("defaults {\n\tfind_multipaths yes\n\tuser_friendly_names yes\n\tenable_foreign NONE\n}\n")}
 }
 
 // TrustAnchor adds the cluster's CAs to the system's.

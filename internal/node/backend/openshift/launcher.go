@@ -106,11 +106,12 @@ func (l *launcher) accept(pl *payload) bool {
 	return usable
 }
 
-// baseGaps compares the ISO that this host booted with the release, if the build could not because it had only a digest.
+// baseGaps compares the ISO that this host booted with the release, if the build could not: it had only a digest, or no base.
 func (l *launcher) baseGaps(pl *payload) []engine.Gap {
-	base := engine.ParseBase((&machine.Machine{Root: l.sys.root}).LiveLabel())
+	m := &machine.Machine{Root: l.sys.root}
+	base := engine.ParseBase(m.LiveLabel())
 	overrides, _ := engine.ReadOverrides(&l.plan.Cluster) // Overrides that do not parse stop the registration.
-	if gap, found := base.Gap(pl.version, overrides.OSImageStream); found && base.System != "" && l.plan.Release.Version == "" {
+	if gap, found := base.Gap(pl.version, overrides.OSImageStream); found && base.System != "" && (l.plan.Release.Version == "" || m.Generic()) {
 		return []engine.Gap{gap}
 	}
 	return nil
