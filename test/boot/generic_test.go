@@ -19,76 +19,83 @@ import (
 	"agentgen/test/testenv"
 )
 
-// TestLabGenericImage boots two guests from an image that knows no cluster. Each refuses a config image, and then gets
-// the right one: the first by CD, the second by USB.
+// TestLabGenericImage installs two single-node clusters from one image. Each host refuses a config image, and then gets
+// its own: the first by CD, the second by USB. A third finds one of the openshift mode in its drive when it boots.
 func TestLabGenericImage(t *testing.T) {
 	long(t)
-	s := newSite(t, "manifests-examples/demo")
-	agentConfig, _, _ := strings.Cut(s.read("agent-config.yaml"), "  - hostname: master-2")
-	s.write("agent-config.yaml", agentConfig)
-	s.edit("agent-config.yaml", "master-1\n    role: master", "worker-0\n    role: worker")
-	s.edit("install-config.yaml", "replicas: 0", "replicas: 1")
-	s.edit("install-config.yaml", "replicas: 3", "replicas: 1")
-	s.write("install-config.yaml", regexp.MustCompile(`baremetal:\n.*\n.*\n`).ReplaceAllString(s.read("install-config.yaml"), "none: {}\n"))
-
+	byCD, byUSB, engine := singleNode(t, "leeds"), singleNode(t, "york"), newSite(t, "manifests-examples/demo")
 	generic := filepath.Join(t.TempDir(), "generic.iso")
-	s.run(s.building("create", "image", "--unconfigured", "--dir", filepath.Dir(generic), "--output", generic, "--kernel-argument", "console=ttyS0,115200")...)
-	good := s.configImage("good.iso")
-	settings := s.read("agentgen.yaml")
-	s.write("agentgen.yaml", regexp.MustCompile(`kernelArguments:.*\n`).ReplaceAllString(settings, "")+"kernelArguments: [nosmt]\n")
-	stick := s.copyToFAT(s.configImage("nosmt.iso"))
-	s.write("agentgen.yaml", settings)
-	upstream := s.path("upstream.iso")
-	s.tool("xorriso", "-as", "mkisofs", "-V", configimage.UpstreamLabel, "-o", upstream, s.path("agentgen.yaml"))
+	byCD.run("create", "image", "--unconfigured", "--dir", filepath.Dir(generic), "--output", generic,
+		"--base-iso", byCD.base, "--node-binary", byCD.node, "--kernel-argument", "console=ttyS0,115200")
+	upstream := byCD.path("upstream.iso")
+	byCD.tool("xorriso", "-as", "mkisofs", "-V", configimage.UpstreamLabel, "-o", upstream, byCD.path("agentgen.yaml"))
+	good := byUSB.configImage("good.iso")
+	byUSB.write("agentgen.yaml", byUSB.read("agentgen.yaml")+"kernelArguments: [nosmt]\n")
+	stick := byUSB.copyToFAT(byUSB.configImage("nosmt.iso"))
+	ca := registry.InProcess(t, registry.Options{}).CA
+	engineConfig := engine.engineConfigImage(ca)
 
-	cfg := s.labConfig()
-	for i := range cfg.Machines {
-		cfg.Machines[i].Medium, cfg.Machines[i].SecondDrive = generic, true
-	}
-	guests := s.boot(cfg).Guests
-	first, second := guests[0], guests[1]
-	in := &osInstall{site: s}
+	first, second := byCD.bootGeneric("master-0", generic, ""), byUSB.bootGeneric("master-0", generic, "")
+	third := engine.bootGeneric("master-1", generic, engineConfig)
+	guests, console := map[*site]*lab.Guest{byCD: first, byUSB: second}, &osInstall{site: byCD}
 	for _, g := range guests {
-		in.awaitConsole(g, `(?s)`+g.NICs[0].MAC+`.*Waiting for the config image`)
+		console.awaitConsole(g, `(?s)`+g.NICs[0].MAC+`.*Waiting for the config image`)
 	}
 	must(t, errors.Join(first.InsertCD(upstream), second.PlugStick(stick)))
-	in.awaitConsole(first, `REFUSED: /dev/sr\d: it is openshift-install's config image`)
-	in.awaitConsole(second, `(?s)REFUSED: /dev/sd\w: the cluster has kernel arguments.*--kernel-argument\s+nosmt`)
+	console.awaitConsole(first, `REFUSED: /dev/sr\d: it is openshift-install's config image`)
+	console.awaitConsole(second, `(?s)REFUSED: /dev/sd\w: the cluster has kernel arguments.*--kernel-argument\s+nosmt`)
 	if dir := os.Getenv("AGENTGEN_TEST_SCREENSHOTS"); dir != "" {
 		must(t, second.Screenshot(filepath.Join(dir, "generic-refused.png")))
 	}
+	must(t, errors.Join(first.InsertCD(byCD.configImage("good.iso")), second.PlugStick(good)))
+	engine.checkEngineSettings(third, ca)
+	third.PowerOff()
 
-	must(t, errors.Join(first.InsertCD(good), second.PlugStick(good)))
-	s.awaitConnected(first.Web, guests...)
-	for _, g := range guests {
+	for s, g := range guests {
+		s.awaitPhase(g, api.PhaseReady)
 		s.expect(g, "uname -n; "+addresses, g.Name+"\n"+g.Address.String()+"/24")
 		s.checkUnits(g)
+		s.run("install", "--yes", "--address", g.Web)
 	}
-	s.awaitPhase(first, api.PhaseReady)
-	s.run("install", "--yes", "--address", first.Web)
-	for _, g := range guests {
-		if name := s.awaitSSH(g, "grep -q agentgen.installed= /proc/cmdline && uname -n"); name != g.Name {
-			t.Errorf("the system on the disk of %s is named %q", g.Name, name)
-		}
+	for s, g := range guests {
+		s.awaitSSH(g, "grep -q agentgen.installed="+s.secrets().ForPlan(plan.ModeOS).ClusterID+" /proc/cmdline")
 	}
-	first.PowerOff()
-	s.takeEngineConfig(second)
 }
 
-// takeEngineConfig boots with a config image of the openshift mode in the drive already. The guest is not the rendezvous
-// host, and its mirror does not exist, so nothing is pulled.
-func (s *site) takeEngineConfig(g *lab.Guest) {
-	ca := registry.InProcess(s.t, registry.Options{}).CA
+// singleNode is the demo's first host as a cluster of its own.
+func singleNode(t *testing.T, name string) *site {
+	s := newSite(t, "manifests-examples/demo")
+	hosts, _, _ := strings.Cut(s.read("agent-config.yaml"), "  - hostname: master-1")
+	s.write("agent-config.yaml", strings.Replace(hosts, "name: demo", "name: "+name, 1))
+	s.edit("install-config.yaml", "name: demo", "name: "+name)
+	s.edit("install-config.yaml", "replicas: 3", "replicas: 1")
+	s.write("install-config.yaml", regexp.MustCompile(`baremetal:\n.*\n.*\n`).ReplaceAllString(s.read("install-config.yaml"), "none: {}\n"))
+	s.edit("agentgen.yaml", "master: {", "sno: {")
+	return s
+}
+
+// bootGeneric boots one host, in a lab of its own.
+func (s *site) bootGeneric(host, generic, config string) *lab.Guest {
+	cfg := s.labConfig()
+	must(s.t, cfg.Keep([]string{host}))
+	m := &cfg.Machines[0]
+	m.Medium, m.SecondDrive, m.ConfigImage = generic, true, config
+	return s.boot(cfg).Guests[0]
+}
+
+// engineConfigImage names a mirror that does not exist.
+func (s *site) engineConfigImage(ca string) string {
 	s.write("mirror/ca-bundle.crt", ca)
 	s.write("mirror/registries.conf", "[[registry]]\nlocation = 'source.invalid/ocp'\n[[registry.mirror]]\nlocation = 'mirror.invalid/ocp'\n")
 	s.edit("install-config.yaml", "registry.example.com", "mirror.invalid")
-	must(s.t, g.InsertCD(s.configImage("engine.iso", "--install-mode", "openshift", "--release", "source.invalid/ocp@sha256:"+strings.Repeat("a", 64))))
-	g.BootMediumOnce(true)
-	must(s.t, g.Reset())
+	return s.configImage("engine.iso", "--install-mode", "openshift", "--release", "source.invalid/ocp@sha256:"+strings.Repeat("a", 64))
+}
+
+func (s *site) checkEngineSettings(g *lab.Guest, ca string) {
 	s.awaitSSH(g, "systemctl is-active agentgen-agent")
 	s.expect(g, "getent shadow core | cut -d: -f2", string(s.secrets().ForPlan(plan.ModeOpenShift).ClusterTLS[plan.PasswordHashFile]))
-	s.expect(g, "systemctl is-active multipathd; grep -c mirror.invalid /etc/containers/registries.conf", "active\n1")
-	s.expect(g, "grep -cF "+strings.Split(ca, "\n")[1]+" /etc/pki/tls/certs/ca-bundle.crt", "1")
+	s.expect(g, "systemctl is-active multipathd; grep -c mirror.invalid /etc/containers/registries.conf || true", "active\n1")
+	s.expect(g, "grep -cF "+strings.Split(ca, "\n")[1]+" /etc/pki/tls/certs/ca-bundle.crt || true", "1")
 	s.checkUnits(g)
 }
 
