@@ -124,6 +124,7 @@ func (s *markedSite) commands() []string {
 		"validate --format json", "validate", "validate --install-mode os", "plan", "plan --format json", "graph", "version", "schema agentgen",
 		"validate --format sarif", "diff DIR DIR/output/agent.iso", "diff DIR DIR/output/agent.iso --no-secrets --format json", "open",
 		"create image" + s.build, "inspect DIR/output/agent.iso", "inspect DIR/output/agent.iso --format json", "inspect DIR/output/agent.iso --ignition",
+		"create config-image", "inspect DIR/output/agentconfig.noarch.iso", "create image --unconfigured" + s.build, "create unconfigured-ignition --node-binary DIR/node",
 		"create pxe-files" + s.build, "serve --listen 127.0.0.1:0" + s.build, "boot --dry-run", "discover --bmc 127.0.0.1:1 --username root --output DIR/hosts.csv", "lab --accel tcg --port 0",
 		"nmstate render DIR/network.yaml --output-dir DIR/keyfiles", "init", "create agent-config-template",
 		"status" + closed, "gather" + closed, "install" + closed, "rotate auth", "rotate kubeadmin-password --api-address 127.0.0.1:1",

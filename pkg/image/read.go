@@ -36,6 +36,15 @@ func ReadFile(path string) (*Contents, error) {
 	return c, src.named(err)
 }
 
+// Extract returns one file of any ISO 9660 image, live or not.
+func Extract(r io.ReaderAt, size int64, path string) (*Image, error) {
+	v, err := readVolume((&source{ReaderAt: r, size: size}).whole())
+	if err != nil {
+		return nil, err
+	}
+	return v.open(path)
+}
+
 func readContents(src *source) (*Contents, error) {
 	iso, err := readLive(src.whole())
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"agentgen/internal/shared/configimage"
 	"agentgen/internal/shared/exit"
+	"agentgen/pkg/image"
 )
 
 // The volume's sectors.
@@ -88,7 +90,7 @@ func Read(path string) (c *configimage.Config, err error) {
 	return c, nil
 }
 
-func read(f *os.File) (c *configimage.Config, err error) {
+func read(f *os.File) (*configimage.Config, error) {
 	label := make([]byte, 32)
 	_, _ = f.ReadAt(label, descriptorAt*sector+40) // A file that is too short has no label.
 	switch strings.TrimRight(string(label), " \x00") {
@@ -98,25 +100,13 @@ func read(f *os.File) (c *configimage.Config, err error) {
 	default:
 		return nil, ErrOther
 	}
-	// The library trusts the lengths in a directory.
-	defer func() {
-		if recover() != nil {
-			c, err = nil, configimage.ErrDamaged
-		}
-	}()
-	var root *iso9660.File
-	var files []*iso9660.File
-	volume, err := iso9660.OpenImage(f)
-	if err == nil {
-		root, err = volume.RootDir()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		files, _ = root.GetChildren() // A damaged directory has none.
+	file, err := image.Extract(f, size, configimage.FileName)
+	if err != nil {
+		return nil, configimage.ErrDamaged
 	}
-	for _, file := range files {
-		if strings.EqualFold(file.Name(), configimage.FileName) {
-			return configimage.Decode(file.Reader())
-		}
-	}
-	return nil, configimage.ErrDamaged
+	return configimage.Decode(io.NewSectionReader(file, 0, file.Size()))
 }

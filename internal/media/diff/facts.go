@@ -80,7 +80,9 @@ func factsOf(s, other Side, namer *plan.Plan) []fact {
 	p.Release, p.Auth, p.Cluster, p.Hosts, p.Manifests, p.Version = plan.Release{}, plan.Auth{}, plan.Cluster{}, nil, nil, 0
 	p.Wipes, c.Operators = nil, nil
 	p.Secrets, p.BootArguments, p.Unlisted = nil, nil, nil // These only repeat what stands in the rest.
-	f.walk("", reflect.ValueOf(p))
+	if !other.Generic {
+		f.walk("", reflect.ValueOf(p))
+	}
 
 	f.about("cluster", "")
 	f.add("proxy.http", redact.MaskURL(c.Proxy.HTTP), c.Proxy.HTTP)

@@ -12,6 +12,7 @@ import (
 	"agentgen/internal/node/preflight"
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/codes"
+	"agentgen/internal/shared/configimage"
 	"agentgen/test/enginedouble"
 	"agentgen/test/registry"
 	"agentgen/test/testenv"
@@ -69,5 +70,21 @@ func TestABaseThatCannotBootstrapTheDigestBlocks(t *testing.T) {
 	s.boot(s.nodes...)
 	if c := s.awaitCheck(codes.BaseMismatch, "OpenShift 4.18 cannot bootstrap"); c.Advisory {
 		t.Errorf("%+v does not block", c)
+	}
+}
+
+func TestAGenericHostWarnsOfTheBaseThatNoBuildSaw(t *testing.T) {
+	onlyDouble(t)
+	p := singleNodePlan()
+	p.Release.Version = "4.18.9"
+	s := newSite(t, p, "4.18.9")
+	for path, text := range map[string]string{"/proc/cmdline": "coreos.liveiso=rhcos-417.94.202409121747-0", "/etc/systemd/system/" + configimage.Unit: ""} {
+		if err := s.nodes[0].sys.write(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.boot(s.nodes...)
+	if c := s.awaitCheck(codes.BaseMismatch, "is made for 4.17"); !c.Advisory {
+		t.Errorf("%+v blocks", c)
 	}
 }
