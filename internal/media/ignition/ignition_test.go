@@ -43,7 +43,7 @@ func render(t *testing.T, p *plan.Plan) map[string]string {
 	if err != nil || len(report.Entries) > 0 {
 		t.Fatalf("%v: %s", err, report)
 	}
-	units := map[plan.Mode]int{plan.ModeOS: 3, plan.ModeOpenShift: 4}[p.Mode]
+	units := map[plan.Mode]int{plan.ModeOS: 5, plan.ModeOpenShift: 6}[p.Mode]
 	if len(config.Systemd.Units) != units || config.Passwd.Users[0].Name != "core" {
 		t.Errorf("units %v, users %v", config.Systemd.Units, config.Passwd.Users)
 	}
