@@ -27,11 +27,14 @@ func TestLabEditingSettings(t *testing.T) {
 	page := browser.Open(t, r.link("#token="+r.token))
 	inspect := inspector(t, page)
 	page.WaitLive()
-	// obey has the hosts report under whatever they are told, until the trial is over.
+	// obey has the hosts report under the latest change, until its trial is over. With trouble they give it up, which saves the wait.
 	obey := func(trouble string) {
+		runs := api.HostSettings{Revision: r.overview().Settings.Latest.ID, Trouble: trouble}
+		if trouble != "" {
+			runs.Refused = &runs.Revision
+		}
 		eventually(t, "a verdict", func() bool {
 			for i := range 3 {
-				runs := api.HostSettings{Revision: r.report(i).Settings.Revision, Trouble: trouble}
 				r.report(i, func(report *api.Report) { report.Settings = runs })
 			}
 			return r.overview().Settings.Latest.State != api.TrialRunning
