@@ -129,6 +129,8 @@ func (s *markedSite) commands() []string {
 		"nmstate render DIR/network.yaml --output-dir DIR/keyfiles", "init", "create agent-config-template",
 		"status" + closed, "gather" + closed, "install" + closed, "rotate auth", "rotate kubeadmin-password --api-address 127.0.0.1:1",
 		"wait-for bootstrap-complete --timeout 1ms" + closed, "wait-for install-complete --timeout 1ms" + closed,
+		"apply --address 127.0.0.1:1", "report --address 127.0.0.1:1", "status --format patch" + closed,
+		"create node-image --api-address 127.0.0.1:1" + s.build, "wait-for nodes --timeout 1ms" + closed,
 		"windows render", "windows prepare", "windows check", "windows join", "windows sample", "create cluster-manifests",
 	}
 }
