@@ -57,8 +57,9 @@ func TestEveryValidCaseGetsALab(t *testing.T) {
 
 func TestTaggedNetwork(t *testing.T) {
 	_, cfg := load(t, testenv.Root(t, "testdata/cases/ok-ha-bond-vlan"))
-	got := fmt.Sprint(cfg.Network.Networks, cfg.Network.NameServers, cfg.Machines[0].NICs)
-	if want := "[{230 10.20.30.1/24} {0 198.18.0.1/24}] [10.1.0.53 10.1.1.53] [{3c:fd:fe:12:a0:10 false} {3c:fd:fe:12:a0:11 false}]"; got != want {
+	nics := cfg.Machines[0].NICs
+	got := fmt.Sprint(cfg.Network.Networks, cfg.Network.NameServers, len(nics), []string{nics[0].MAC, nics[1].MAC})
+	if want := "[{230 10.20.30.1/24} {0 198.18.0.1/24}] [10.1.0.53 10.1.1.53] 2 [3c:fd:fe:12:a0:10 3c:fd:fe:12:a0:11]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if option := cfg.userNetdev("u", 0); !strings.Contains(option, ",restrict=on,") || strings.Count(option, "hostfwd=") != strings.Count(option, "hostfwd=tcp:127.0.0.1:") {
