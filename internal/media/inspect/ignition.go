@@ -86,7 +86,7 @@ func RedactedIgnition(data []byte) (any, error) {
 	if decoder.Decode(&whole) != nil {
 		return nil, errNotIgnition
 	}
-	f := filter{ours: slices.ContainsFunc(parsed.Storage.Files, func(f file) bool { return f.Path == plan.NodeBinary })}
+	f := filter{ours: slices.ContainsFunc(parsed.Storage.Files, func(f file) bool { return f.Path == plan.Path || f.Path == plan.NodeBinary })}
 	return f.walk("", "", whole), nil
 }
 
