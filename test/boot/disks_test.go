@@ -203,7 +203,7 @@ func (u *usedServer) installOverOldVolumes() {
 	u.checkUnits(u.Guest)
 	spare := stamps(u.t, u.DiskFiles[2:])
 	u.install(api.PhaseDone)
-	u.awaitSSH(u.Guest, "grep -q agentgen.installed= /proc/cmdline")
+	u.awaitSSH(u.Guest, "grep -q agentgen.installed= /proc/cmdline && { systemctl is-system-running --wait || true; }")
 	if !slices.Equal(spare, stamps(u.t, u.DiskFiles[2:])) {
 		u.t.Error("a disk that the review did not name has been written to")
 	}
