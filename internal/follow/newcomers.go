@@ -21,8 +21,8 @@ import (
 // requestLife is well within the hour for which a cluster keeps an approved request. An older node may have none to show.
 const requestLife = 30 * time.Minute
 
-// notInstalled is said of a host about which the service has more to tell.
-const notInstalled = "it is not installed yet"
+// notInstalled is said of a host about which only the service can tell more.
+const notInstalled = "it has not been seen installed"
 
 // Joining is how far the hosts of a node image have come.
 type Joining struct {
@@ -177,6 +177,8 @@ func (f *Follower) advance(ctx context.Context, h *secrets.NewHost, n *node, req
 		return fmt.Sprintf("its %s certificate request %s was refused", kind, latest.Metadata.Name), nil
 	case n == nil && latest != nil:
 		return "waiting for its kubelet to register", nil
+	case n == nil && !h.Installed:
+		return notInstalled, nil
 	case n == nil, latest == nil && time.Since(since).Abs() < requestLife:
 		return "waiting for its " + kind + " certificate request", nil
 	}
