@@ -76,7 +76,12 @@ type trial struct {
 	Until  time.Duration `json:"until"`
 	// Judged is set when the service watches the change, and so has the last word.
 	Judged bool `json:"judged,omitempty"`
+	// Answers counts those that have come from the rendezvous address since.
+	Answers int `json:"answers,omitempty"`
 }
+
+// enoughAnswers prove a change that nobody judges. The first may still travel over a DHCP lease that is being replaced.
+const enoughAnswers = 3
 
 func (k *Keeper) read() (r record) {
 	data, err := os.ReadFile(k.Machine.Path(recordPath))
@@ -116,7 +121,7 @@ func (k *Keeper) try(r *record, next settings, judged bool) {
 		if r.Trial != nil {
 			before = r.Trial.Before
 		}
-		r.Trial = &trial{before, k.Uptime() + k.Patience, judged}
+		r.Trial = &trial{Before: before, Until: k.Uptime() + k.Patience, Judged: judged}
 	}
 	r.Running = next
 }
@@ -125,7 +130,13 @@ func (k *Keeper) try(r *record, next settings, judged bool) {
 func (k *Keeper) obey(r *record, orders api.Orders) {
 	switch order, t := orders.Settings, r.Trial; {
 	case order.Revision == r.Running.Layers.Revision:
-		if t != nil && !order.Trial && (t.Judged || !orders.LinkLocal) {
+		if t == nil || order.Trial {
+			return
+		}
+		if !orders.LinkLocal {
+			t.Answers++
+		}
+		if t.Judged || t.Answers >= enoughAnswers {
 			r.Trial = nil
 		}
 	case t != nil && order.Revision == t.Before.Layers.Revision:
