@@ -52,7 +52,7 @@ func TestDNSServers(t *testing.T) {
 	}
 	defer deaf.Close()
 	f.segment.servers["192.0.2.3:53"] = deaf.LocalAddr().String()
-	check := f.expect(checkDNSServers, "dns-servers", "advises", "The DNS server 192.0.2.3 does not answer: no answer in time.", "dns-resolver")
+	check := f.expect(checkDNSServers, "dns-servers", "advises", "The DNS server 192.0.2.3 does not answer: no answer in time.", api.EditNetwork)
 	if strings.Contains(check.Message, "192.0.2.2") {
 		t.Errorf("the server that works is blamed: %s", check.Message)
 	}

@@ -143,7 +143,7 @@ func TestGateway(t *testing.T) {
 	f.host.AddRoute(2, "0.0.0.0/0", "192.0.2.10")
 	f.expect(checkGateways, "gateway", "advises", "The gateway 192.0.2.10 is this host's own address.")
 	delete(f.segment.macs, "192.0.2.1")
-	f.expect(checkGateways, "gateway", "blocks", "The gateway 192.0.2.1 does not answer on ens3.", "next-hop-address")
+	f.expect(checkGateways, "gateway", "blocks", "The gateway 192.0.2.1 does not answer on ens3.", api.EditNetwork)
 	f.machine = fakehost.New(t).Machine
 	f.expect(checkGateways, "gateway", "blocks", "There is no default route.")
 }
