@@ -25,7 +25,7 @@ func (m *Machine) Disks() []api.Disk {
 	disks := []api.Disk{}
 	shared := map[string]int{}
 	for _, name := range m.list(blockDir) {
-		if notADisk.MatchString(name) && m.vrocContainer(name) == "" || m.number(blockDir, name, "hidden") == 1 || !m.udevDone(m.udevKey(name)) {
+		if notADisk.MatchString(name) && !m.isVROCVolume(name) || m.number(blockDir, name, "hidden") == 1 || !m.udevDone(m.udevKey(name)) {
 			continue
 		}
 		if disk := m.disk(name); disk.SizeBytes > 0 {

@@ -9,16 +9,13 @@ import (
 // vrocMember is udev's word for a disk that holds the metadata of Intel VROC or RST, which mdadm calls IMSM.
 const vrocMember = "isw_raid_member"
 
-// vrocContainer names the container of a VROC volume, and nothing for any other device. Only those are disks to us:
-// mdadm assembles one only if the firmware supports it, and no firmware boots from an array that Linux made.
-func (m *Machine) vrocContainer(name string) string {
+// isVROCVolume picks the only arrays that are disks to us: mdadm assembles one only if the firmware supports it, and no
+// firmware boots from an array that Linux made. One counts once udev has its UUID, by which a review remembers it.
+func (m *Machine) isVROCVolume(name string) bool {
 	// A volume's version is like external:/md127/0, with a hyphen for the first slash while it is not monitored.
 	version := strings.TrimPrefix(m.text(blockDir, name, "md/metadata_version"), "external:")
 	container, _, _ := strings.Cut(strings.TrimLeft(version, "/-"), "/")
-	if container == "" || m.text(blockDir, container, "md/metadata_version") != "external:imsm" {
-		return ""
-	}
-	return container
+	return m.text(blockDir, container, "md/metadata_version") == "external:imsm" && m.udev(m.udevKey(name)).properties["MD_UUID"] != ""
 }
 
 // describeRAID completes a VROC volume, or a member of one.
@@ -26,7 +23,7 @@ func (m *Machine) describeRAID(disk *api.Disk, property map[string]string) {
 	if property["ID_FS_TYPE"] == vrocMember {
 		disk.Caution = "It is part of an Intel VROC set, which installing to it breaks up."
 	}
-	if m.vrocContainer(disk.Name) == "" {
+	if !m.isVROCVolume(disk.Name) {
 		return
 	}
 	disk.DriveType, disk.Serial = api.DriveRAID, property["MD_UUID"]

@@ -37,6 +37,10 @@ func TestVROCVolumeIsADisk(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantDisks(t, h, "md126 RAID /dev/nvme0n1 The volume lacks one of its disks.", "nvme0n1"+member, "nvme1n1"+member)
+
+	// udev first records a volume before mdadm can say which it is.
+	h.Write("/run/udev/data/b"+strings.TrimSpace(h.Read("/sys/block/md126/dev")), "")
+	wantDisks(t, h, "nvme0n1"+member, "nvme1n1"+member)
 }
 
 func TestISCSIDiskMustBeTheFirmwares(t *testing.T) {
