@@ -41,7 +41,9 @@ func TestLabInstallFromBrowser(t *testing.T) {
 	if !slices.Equal(spare, stamps(t, in.second.DiskFiles[:1])) {
 		t.Error("the disk that was not chosen has been written to")
 	}
-	in.bootImageAgain()
+	if !testing.Short() {
+		in.bootImageAgain()
+	}
 }
 
 func bootOSInstall(t *testing.T) *osInstall {

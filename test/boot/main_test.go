@@ -18,8 +18,8 @@ import (
 	"agentgen/test/testenv"
 )
 
-// patience is how long any one wait may take. A boot of the stand-in takes a tenth of it on a quiet machine.
-const patience = 10 * time.Minute
+// patience is how long any one wait may take. Four guests on two slow cores take a third of it to boot.
+const patience = 20 * time.Minute
 
 // realBase, if set, is a CoreOS live ISO to boot in place of the stand-in.
 var realBase = os.Getenv("AGENTGEN_TEST_BASE_ISO")

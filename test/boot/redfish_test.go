@@ -80,6 +80,7 @@ func (b *background) interrupt() error {
 
 // TestLabRedfish types what a user would, who is given only the BMCs of a rack: discover, init, serve, boot and install.
 func TestLabRedfish(t *testing.T) {
+	long(t)
 	rack, s := newSite(t, "manifests-examples/demo"), newSite(t)
 	hardware, _ := guestHardware()
 	running := rack.background("lab", "--redfish", "--port", "0", "--memory", strconv.Itoa(hardware.MemoryMiB))
