@@ -116,7 +116,7 @@ func (s *site) startCluster(mirror *registry.Registry, configCA string) *kubeapi
 	cluster := kubeapi.Start(s.t, kubeapi.Options{})
 	cluster.PutOpenShift(s.t, kubeapi.OpenShift{
 		Domain: "demo.example.com", Version: "4.20.6", Release: release, MachineNetwork: "192.168.111.0/24", APIVIP: "192.168.111.5", IngressVIP: "192.168.111.6",
-		PullSecret: string(mirror.PullSecret(mirrorAddress)), SSHKey: key, TrustBundle: string(mirror.CA), ConfigCA: configCA,
+		PullSecret: string(mirror.PullSecret(mirrorAddress)), SSHKey: key, TrustBundle: mirror.CA, ConfigCA: configCA,
 		Source: releaseSource + "/openshift", Mirror: mirrorAddress + "/openshift", Masters: map[string]string{"master-0": "192.168.111.20"},
 	})
 	return cluster

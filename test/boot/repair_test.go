@@ -83,6 +83,7 @@ func bootSpoilt(t *testing.T) *repairSite {
 	for i := range cfg.Machines {
 		cfg.Machines[i].NICs[0].Port = fabric.Port{VLANs: []uint16{310}, Switch: "leaf-2", Name: fmt.Sprint("Eth1/", 6+i)}
 	}
+	cfg.Machines[2].NICs[0].Port.Native = 999 // The lab has DHCP on its untagged network, and none here.
 	hosts[1], hosts[2] = strings.ReplaceAll(hosts[1], "310", "301"), strings.Replace(hosts[2], "de:00:22", "ed:00:22", 1)
 	s.write("agent-config.yaml", head+strings.ReplaceAll(strings.Join(hosts, ""), "[192.168.111.1]", "[192.168.111.253]"))
 	s.createImage()

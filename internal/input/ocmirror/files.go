@@ -126,7 +126,7 @@ func (a *Addition) Review(dir string, c *cluster.Cluster, findings diag.List) (o
 		return nil, findings
 	}
 	for _, f := range findings {
-		name, _ := filepath.Rel(dir, f.Pos.File)
+		name, _ := filepath.Rel(dir, f.File)
 		if a.index(name) < 0 {
 			others = append(others, f)
 			continue

@@ -16,7 +16,7 @@ type table = signoff.Table
 
 func (p *Plan) tables() []table {
 	tables := []table{p.summary(), p.hostTable(), p.windowsTable(), p.dnsTable(), p.portTable(), p.poolTable(), p.diskTable()}
-	return slices.DeleteFunc(append(tables, p.Sheet.Tables()...), func(t table) bool { return len(t.Rows) == 0 && t.Note == "" })
+	return slices.DeleteFunc(append(tables, p.Tables()...), func(t table) bool { return len(t.Rows) == 0 && t.Note == "" })
 }
 
 func (p *Plan) summary() table {

@@ -10,8 +10,8 @@ import (
 
 func TestThePlanNeedsTheTokenItselfAndTLS(t *testing.T) {
 	r := readyRig(t, openShiftPlan(3, 0))
-	bearer := []string{"Authorization", "Bearer " + string(r.token)}
-	signedIn := r.send("https", "POST "+sessionPath, `{"secret":"`+string(r.token)+`"}`).want(t, http.StatusNoContent)
+	bearer := []string{"Authorization", "Bearer " + r.token}
+	signedIn := r.send("https", "POST "+sessionPath, `{"secret":"`+r.token+`"}`).want(t, http.StatusNoContent)
 	cookie, _, _ := strings.Cut(signedIn.header.Get("Set-Cookie"), ";")
 	for _, line := range []string{"GET " + api.PlanPath, "PUT " + api.PlanPath} {
 		r.send("https", line, "{}", "Cookie", cookie).want(t, http.StatusForbidden, "agentgen apply")
