@@ -180,3 +180,23 @@ func TestAHostThatIsListedByAClonedMAC(t *testing.T) {
 		t.Errorf("the host runs %v on %v, and %v are unlisted", v, p.Hosts[1].Interfaces, p.Unlisted)
 	}
 }
+
+func TestAHostCannotBeOneThatIsThere(t *testing.T) {
+	term := open(t, "52:54:00:00:00:22", func(*terminal) {})
+	answered := make(chan error, 1)
+	fakehost.Start(t, func(ctx context.Context) {
+		_ = keeper.New(term.plan, term.Machine).Run(ctx, func(ctx context.Context, running *keeper.Term) error {
+			_, err := running.Through(func(context.Context, api.Report) (api.Orders, error) {
+				return api.Orders{Present: []string{"52:54:00:00:00:10", "52:54:00:00:00:21"}}, nil
+			})(ctx, api.Report{})
+			answered <- err
+			<-ctx.Done()
+			return nil
+		})
+	})
+	if err := <-answered; err != nil {
+		t.Fatal(err)
+	}
+	term.press("eh", "closest MACs:\r\n  52:54:00:00:00:32  node-32")
+	term.press("node-21\r", "NOT SAVED")
+}

@@ -159,13 +159,13 @@ const suggestions = 8
 
 // standIn has the host take the network of a listed one.
 func (c *Console) standIn(k *keeper.Keeper, machine layers.Machine) {
-	hosts := slices.DeleteFunc(slices.Clone(k.Shared().Hosts), func(h plan.Host) bool { return len(h.Interfaces) == 0 })
+	hosts := k.Vacant()
 	slices.SortStableFunc(hosts, func(a, b plan.Host) int { return machine.Distance(a) - machine.Distance(b) })
 	c.say("")
 	for _, nic := range machine {
 		c.say("This host has %s on %s.", nic.MAC, nic.Name)
 	}
-	c.say("These listed hosts have the closest MACs:")
+	c.say("Of the listed hosts that it may be, these have the closest MACs:")
 	for _, h := range hosts[:min(len(hosts), suggestions)] {
 		c.say("  %-17s  %-20s %s", h.Interfaces[0].MAC, h.Hostname, prose.List(h.Addresses))
 	}
@@ -176,11 +176,14 @@ func (c *Console) standIn(k *keeper.Keeper, machine layers.Machine) {
 			return
 		}
 		if c.saved(k.Edit(func(e layers.Edits, base *plan.Plan) (layers.Edits, error) {
-			index := max(base.HostIndex([]string{name}), slices.IndexFunc(base.Hosts, func(h plan.Host) bool { return h.Hostname == name }))
-			if index < 0 && name != nothing {
-				return nil, fmt.Errorf("no listed host has the name or MAC %.64q", name)
+			i := max((&plan.Plan{Hosts: hosts}).HostIndex([]string{name}), slices.IndexFunc(hosts, func(h plan.Host) bool { return h.Hostname == name }))
+			switch {
+			case name == nothing:
+				return e.StandIn(base, machine, -1)
+			case i < 0:
+				return nil, fmt.Errorf("no listed host that is missing has the name or MAC %.64q", name)
 			}
-			return e.StandIn(base, machine, index)
+			return e.StandIn(base, machine, base.HostIndex([]string{hosts[i].Interfaces[0].MAC}))
 		})) {
 			return
 		}

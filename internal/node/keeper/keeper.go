@@ -114,7 +114,7 @@ func (t *Term) Through(send Send) Send {
 				return nil // The term is over, and what worked in it says nothing of the next.
 			}
 			if r.Answered, r.InTouch = err == nil, err == nil && !orders.LinkLocal; err == nil {
-				r.Installing = orders.Installing
+				r.Installing, r.Present = orders.Installing, orders.Present
 				k.obey(r, orders)
 			}
 			return nil

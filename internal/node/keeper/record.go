@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -66,6 +67,8 @@ type record struct {
 	Answered   bool `json:"answered,omitempty"`
 	InTouch    bool `json:"in_touch,omitempty"`
 	Installing bool `json:"installing,omitempty"`
+	// Present is as in the last api.Orders.
+	Present []string `json:"present,omitempty"`
 	// Led is set for good once a service has changed the settings.
 	Led bool `json:"led,omitempty"`
 }
@@ -169,6 +172,14 @@ func (k *Keeper) Plan() *plan.Plan { return k.read().Running.plan(k.Image) }
 
 // Shared returns it without the console's edits.
 func (k *Keeper) Shared() *plan.Plan { return k.read().Running.Layers.Over(k.Image) }
+
+// Vacant returns the listed hosts that this one could be: those that have a MAC and, as far as it has heard, are not there.
+func (k *Keeper) Vacant() []plan.Host {
+	r := k.read()
+	return slices.DeleteFunc(slices.Clone(r.Running.Layers.Over(k.Image).Hosts), func(h plan.Host) bool {
+		return len(h.Interfaces) == 0 || slices.Contains(r.Present, h.Interfaces[0].MAC)
+	})
+}
 
 // Led reports whether a service has ever changed the host's settings.
 func (k *Keeper) Led() bool { return k.read().Led }

@@ -42,6 +42,13 @@ func (s *State) orders(h *host, now time.Time) api.Orders {
 	if !s.plan.Cluster.UserManagedLoadBalancer && !s.plan.Mode.AddsNodes() {
 		orders.VIPs = slices.Concat(s.APIVIPs, s.IngressVIPs)
 	}
+	if p.Listed == 0 || p.StandIn {
+		for _, other := range l.places {
+			if other != p && other.Listed > 0 && !other.silent {
+				orders.Present = append(orders.Present, firstMAC(listedMACs(s.listing(other.host))))
+			}
+		}
+	}
 	if p.included {
 		orders.Peers = make([]api.Peer, 0, len(l.members))
 		for _, peer := range l.members {

@@ -177,6 +177,9 @@ func TestAPushedPlan(t *testing.T) {
 func TestAStandInTakesTheNetworkAndGivesItBack(t *testing.T) {
 	w := newWorld(t, staticPlan(3), 0, 1, 7)
 	all := []int{0, 1, 7}
+	if present := w.report(7).Present; !slices.Equal(present, []string{fleet.MAC(0), fleet.MAC(1)}) {
+		t.Errorf("its console is told of %q", present)
+	}
 	w.must(w.patch(7, api.HostPatch{Replaces: new("master-2")}))
 	if h := w.report(7).Settings.Layers.Over(w.image).HostWith([]string{fleet.MAC(7)}); h == nil || h.Hostname != "master-2" {
 		t.Fatalf("the stand-in is given %+v", h)

@@ -85,6 +85,8 @@ type Orders struct {
 	VIPs []netip.Addr `json:"vips,omitempty"`
 	// Installing is set from the start of an install, when preflight stops.
 	Installing bool `json:"installing,omitempty"`
+	// Present has, for the console of a host that is not listed, the first MAC of each listed host that another machine is.
+	Present []string `json:"present,omitempty"`
 	// Failing are the checks made by the service that this host fails, for its console.
 	Failing []Check `json:"failing,omitempty"`
 	// SendLogs, when it differs from the last one answered, asks for Report.Logs.
