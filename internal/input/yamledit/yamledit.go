@@ -119,6 +119,10 @@ func (e *editor) value(have, want *yamltree.Node, at slot) {
 		for _, p := range have.Pairs {
 			e.value(p.Value, want.Get(p.Key), slot{inFlow: true})
 		}
+	case first == `"` && !want.IsNull() && want.Kind == yamltree.Scalar && want.Quoted:
+		if end, ok := e.tokenEnd(start, at.inFlow); ok {
+			e.replace(start, end, string(want.JSON())) // Whoever quoted the old text gets the new one quoted.
+		}
 	case at.inFlow || flow && size(have) > 0 || at.end == 0:
 		if end, ok := e.tokenEnd(start, at.inFlow); ok {
 			e.replace(start, end, inline(want, true))

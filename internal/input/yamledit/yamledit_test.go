@@ -38,6 +38,7 @@ func TestRewriteChangesNothingElse(t *testing.T) {
 		value, old, new string
 	}{
 		{[]any{"name"}, "'no'", `"lab"`, `"no"`},
+		{[]any{"name"}, "'plain'", `"lab"`, `"plain"`},
 		{[]any{"name"}, "{a: b}", ` "lab"   # why`, "   # why\n  a: b"},
 		{[]any{"empty"}, "x", "empty:", "empty: x"},
 		{[]any{"empty", "a"}, "x", "yet", "yet\n  a: x"},
