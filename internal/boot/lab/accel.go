@@ -2,18 +2,15 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/kdomanski/iso9660"
-
 	"agentgen/internal/shared/atomicfile"
+	"agentgen/pkg/image"
 )
 
 // Accel is how QEMU runs the guests' code.
@@ -95,31 +92,16 @@ func extractKernel(iso, to string) error {
 		return err
 	}
 	defer f.Close()
-	image, err := iso9660.OpenImage(f)
+	info, err := f.Stat()
 	if err != nil {
 		return err
 	}
-	file, err := image.RootDir()
-	for _, name := range []string{"images", "pxeboot", "vmlinuz"} {
-		if err == nil {
-			file, err = child(file, name)
-		}
-	}
+	kernel, err := image.Extract(f, info.Size(), "images/pxeboot/vmlinuz")
 	if err != nil {
 		return err
 	}
 	return atomicfile.Write(to, 0o600, func(out *os.File) error {
-		_, err := io.Copy(out, file.Reader())
+		_, err := kernel.WriteRange(out, 0, kernel.Size())
 		return err
 	})
-}
-
-func child(dir *iso9660.File, name string) (*iso9660.File, error) {
-	children, err := dir.GetChildren()
-	for _, c := range children {
-		if strings.EqualFold(c.Name(), name) {
-			return c, nil
-		}
-	}
-	return nil, errors.Join(err, fmt.Errorf("the image has no %s", name))
 }
