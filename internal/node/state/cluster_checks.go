@@ -56,7 +56,7 @@ func (s *State) missingCheck(l *layout, needed bool) api.Check {
 	}
 	c := api.Check{
 		ID: missingCheckID, Category: categoryCluster, Status: api.Pending,
-		Message: fmt.Sprintf("Missing %s: %s.", prose.Count(len(names), "listed host"), some(names, 6)),
+		Message: fmt.Sprintf("Missing %s: %s.", prose.Count(len(names), "listed host"), prose.Some(names)),
 		Tried:   "Looked for the listed MACs in every report.",
 		Fix:     "Boot from the image. The console of a running host says why it cannot report.",
 	}

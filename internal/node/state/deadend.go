@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/node/backend"
 	"agentgen/internal/shared/api"
+	"agentgen/internal/shared/prose"
 )
 
 // deadEnd reports whether nothing is under way, and nothing can start until the hosts have booted again.
@@ -41,7 +42,7 @@ func deadEndCheck() api.Check {
 func (s *State) wayOut(l *layout) api.Check {
 	c := deadEndCheck()
 	if edited := s.edited(l); len(edited) > 0 {
-		c.Fix += fmt.Sprintf(" That loses the edits to %s: put them in the cluster's files first (agentgen status --format patch), and make a new image.", some(edited, 6))
+		c.Fix += fmt.Sprintf(" That loses the edits to %s: put them in the cluster's files first (agentgen status --format patch), and make a new image.", prose.Some(edited))
 	}
 	return c
 }

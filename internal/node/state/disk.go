@@ -8,6 +8,7 @@ import (
 
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 const (
@@ -138,7 +139,7 @@ func (s *State) disksSeen(h *host, role plan.Role) string {
 			seen[i] += " [" + fault + "]"
 		}
 	}
-	return "Disks seen: " + some(seen, 12) + "."
+	return "Disks seen: " + prose.First(seen, 12) + "."
 }
 
 func diskChosen(d api.Disk, why string) api.Check {

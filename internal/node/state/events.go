@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"agentgen/internal/shared/api"
@@ -40,11 +39,3 @@ func (s *State) record(now time.Time, e api.LogEvent) {
 }
 
 func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
-
-// some joins the first n items, and counts the rest.
-func some(items []string, n int) string {
-	if len(items) <= n {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:n], ", "), len(items)-n)
-}

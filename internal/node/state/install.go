@@ -64,7 +64,7 @@ func describe(b api.Blocker) string {
 	if len(b.Hosts) == 0 || b.ID == missingCheckID {
 		return strings.TrimSpace(b.Message + " " + b.Fix)
 	}
-	return strings.TrimSpace(some(b.Hosts, 3) + ": " + b.Message + " " + b.Fix)
+	return strings.TrimSpace(prose.First(b.Hosts, 3) + ": " + b.Message + " " + b.Fix)
 }
 
 // Cancel calls off the attempt. It has ended once the back end says so.

@@ -7,6 +7,7 @@ import (
 
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 )
 
 // Vacancy is a listed host whose place another may take, since it has not reported or was left out.
@@ -65,7 +66,7 @@ func (s *State) checkStandIn(p *place, name string) (int, error) {
 		if len(names) == 0 {
 			return 0, refuse(ErrConflict, "No listed host is missing or left out, so %.80q cannot be replaced.", name)
 		}
-		return 0, refuse(ErrConflict, "%.80q is not a listed host that is missing or left out. These are: %s.", name, some(names, 12))
+		return 0, refuse(ErrConflict, "%.80q is not a listed host that is missing or left out. These are: %s.", name, prose.First(names, 12))
 	case p.Rendezvous && s.plan.Hosts[index].Role != "" && s.plan.Hosts[index].Role != s.plan.Mode.RendezvousRole():
 		return 0, refuse(ErrInvalid, "%s is the rendezvous host, which must be part of the control plane, and %s is not.", p.name, s.listedName(index))
 	}

@@ -10,6 +10,7 @@ import (
 	"agentgen/internal/shared/api"
 	"agentgen/internal/shared/layers"
 	"agentgen/internal/shared/plan"
+	"agentgen/internal/shared/prose"
 	"agentgen/internal/shared/redact"
 )
 
@@ -177,7 +178,7 @@ func (s *State) EndTrial(now time.Time) {
 	case t.moving:
 		s.undo(t.what, "The rendezvous host did not get its address.", now)
 	case len(lost) > 0:
-		s.undo(t.what, some(lost, 6)+" lost the rendezvous host.", now)
+		s.undo(t.what, prose.Some(lost)+" lost the rendezvous host.", now)
 	case t.unwitnessed:
 		s.undo(t.what, fmt.Sprintf("Nobody reached this service at %s.", t.plan.ServiceAddress()), now)
 	default:

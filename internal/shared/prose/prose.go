@@ -19,8 +19,10 @@ func Texts[T any](items []T) (texts []string) {
 func List[T any](items []T) string { return strings.Join(Texts(items), ", ") }
 
 // Some names a handful of items and counts the rest, where there may be hundreds.
-func Some[T any](items []T) string {
-	const most = 6
+func Some[T any](items []T) string { return First(items, 6) }
+
+// First names at most that many items, and counts the rest.
+func First[T any](items []T, most int) string {
 	if len(items) <= most {
 		return List(items)
 	}
