@@ -6,9 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/tls"
-	"debug/elf"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -65,11 +63,9 @@ func newMarkedSite(t *testing.T, form string) *markedSite {
 		})
 		s.write(f.Name, string(s.files[i].Data))
 	}
-	var node bytes.Buffer
-	s.must(binary.Write(&node, binary.LittleEndian, elf.Header64{
-		Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1,
-	}))
-	s.write("node", node.String())
+	node, err := os.ReadFile(isotest.Node(t))
+	s.must(err)
+	s.write("node", string(node))
 	s.build = " --node-binary DIR/node --base-iso " + isotest.File(t, isotest.Options{})
 	if out, code := s.run("create image" + s.build); code != 0 {
 		t.Fatalf("the directory is not valid:\n%s", out)

@@ -4,8 +4,6 @@ package bench
 
 import (
 	"bytes"
-	"debug/elf"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -88,12 +86,7 @@ func BenchmarkSitesValidate(b *testing.B) {
 // BenchmarkSitesUnchanged times builds that have nothing to write. The large fleets have images of 1 MiB, from a small base
 // and a node that is only a header. What full size adds is measured on three sites.
 func BenchmarkSitesUnchanged(b *testing.B) {
-	f, small, node := newField(b, withoutReflinks(b)), isotest.File(b, isotest.Options{}), filepath.Join(b.TempDir(), "node")
-	header, err := binary.Append(nil, binary.LittleEndian, elf.Header64{
-		Ident: [elf.EI_NIDENT]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)}, Machine: uint16(elf.EM_X86_64), Version: 1,
-	})
-	check(b, err)
-	check(b, os.WriteFile(node, header, 0o600))
+	f, small, node := newField(b, withoutReflinks(b)), isotest.File(b, isotest.Options{}), isotest.Node(b)
 	built := func(sites int, flags ...string) *contender {
 		c := agentgen(b, append([]string{"create", "image", "--dir", keyedFleet(b, sites)}, flags...)...)
 		c.run(b)

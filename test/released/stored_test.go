@@ -5,9 +5,7 @@ package released
 import (
 	"compress/gzip"
 	"crypto/sha256"
-	"debug/elf"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -123,9 +121,7 @@ func workDir(t *testing.T, layers ...string) string {
 		check(t, os.CopyFS(dir, os.DirFS(layer)))
 	}
 	check(t, isotest.WriteFile(filepath.Join(dir, "base.iso"), isotest.Options{}))
-	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1, Ehsize: 64}
-	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
-	node, err := binary.Append(nil, binary.LittleEndian, header)
+	node, err := os.ReadFile(isotest.Node(t))
 	check(t, err)
 	write(t, filepath.Join(dir, "node"), node)
 	return dir
