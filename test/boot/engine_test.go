@@ -181,7 +181,7 @@ func (s *site) expectGatheredLogs(g *lab.Guest) {
 	})
 	s.run("gather", "--address", g.Web, "--api-address", "127.0.0.1:1", "--output", "gathered.tar.gz")
 	for file, line := range map[string]string{
-		"hosts/master-0-*/kubelet.log": "bound the ports", "hosts/master-0-*/bootkube.log": "Stand-in for bootkube",
+		"hosts/master-0-*/kubelet.log": "bound the ports", "hosts/master-0-*/bootkube.log": "bootkube has finished",
 		"hosts/master-1-*/installer.log": "the installer has started", "hosts/master-2-*/agent.log": "install order",
 		"hosts/master-2-*/journal.log": "stand-in: started", "backend/engine-service.log": "serving on :8090",
 	} {
