@@ -18,8 +18,9 @@ node:
 test:
 	go test -timeout 30m ./...
 
-# One package at a time, so that guests do not starve each other. -short keeps CI under 30 minutes on two cores.
-# The timeout is for each package: all the boot tests take about an hour on a slow machine.
+# The boot tests run alone, so that nothing starves their guests. All of them take three hours on a slow machine.
+# To keep CI under 30 minutes on two cores, test-lab leaves out the long ones, and spares the race detector the tests
+# that repeat one install for many inputs.
 # BASE_ISO names a CoreOS live ISO on which to run every boot test that applies, and nothing else.
 ifdef BASE_ISO
 test-lab test-lab-all:
@@ -27,10 +28,12 @@ test-lab test-lab-all:
 	AGENTGEN_TEST_BASE_ISO="$$(realpath "$$BASE_ISO")" AGENTGEN_TEST_PATIENCE="$${AGENTGEN_TEST_PATIENCE:-30m}" \
 		$(WITH_TOOLS) go test -tags lab -run '^TestLab' -v -count 1 -timeout 12h ./test/boot
 else
-test-lab: LAB_FLAGS := -short
+test-lab: BOOT_FLAGS := -short
+test-lab: RACE_FLAGS := -skip '^Test(NoHistory|EveryGoodCase|EveryRelease|EveryDocumentedField|EachRequest)'
 test-lab test-lab-all: node_modules
-	go test -race -timeout 30m ./internal/shared/api ./internal/node ./internal/node/state ./internal/node/server ./internal/node/backend/... ./pkg/asset
-	$(WITH_TOOLS) go test $(LAB_FLAGS) -tags lab -run '^TestLab' -p 1 -count 1 -timeout 3h $$(git grep -l '^func TestLab' -- '*_test.go' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	go test -race $(RACE_FLAGS) -timeout 30m ./internal/shared/api ./internal/node ./internal/node/state ./internal/node/server ./internal/node/backend/... ./pkg/asset
+	$(WITH_TOOLS) go test -tags lab -run '^TestLab' -p 2 -count 1 -timeout 1h $$(git grep -l '^func TestLab' -- '*_test.go' ':!test/boot' | xargs -n1 dirname | sort -u | sed 's|^|./|')
+	$(WITH_TOOLS) go test $(BOOT_FLAGS) -tags lab -run '^TestLab' -count 1 -timeout 6h ./test/boot
 endif
 
 lint: node_modules

@@ -32,6 +32,7 @@ type osInstall struct {
 
 // TestLabInstallFromBrowser goes from power-on to installed hosts, with processes killed and a cable pulled on the way.
 func TestLabInstallFromBrowser(t *testing.T) {
+	long(t)
 	in := bootOSInstall(t)
 	spare := stamps(t, in.second.DiskFiles[:1])
 	in.discover()
@@ -41,9 +42,7 @@ func TestLabInstallFromBrowser(t *testing.T) {
 	if !slices.Equal(spare, stamps(t, in.second.DiskFiles[:1])) {
 		t.Error("the disk that was not chosen has been written to")
 	}
-	if !testing.Short() {
-		in.bootImageAgain()
-	}
+	in.bootImageAgain()
 }
 
 func bootOSInstall(t *testing.T) *osInstall {
@@ -135,13 +134,12 @@ func loggedAt(t *testing.T, journal, pattern string) float64 {
 	return seconds
 }
 
-// checkPageDelay counts from when NetworkManager has put the address on the NIC. An emulated guest's speed varies
-// too much for CI to hold it to a time, so a short run only logs the delay.
+// checkPageDelay counts from when NetworkManager has put the address on the NIC.
 func (in *osInstall) checkPageDelay() {
 	journal := in.ssh(in.first, "journalctl -b -o short-monotonic -u NetworkManager -u agentgen-service")
 	delay := loggedAt(in.t, journal, "The page is up") - loggedAt(in.t, journal, `device \(e\w+\): state change: ip-config -> ip-check`)
 	in.t.Logf("the page was up %.2f s after the address", delay)
-	if delay > 5 && !testing.Short() {
+	if delay > 5 {
 		in.t.Errorf("that is more than 5 s:\n%s", journal)
 	}
 }
