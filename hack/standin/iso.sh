@@ -50,10 +50,12 @@ make_tree() {
 
 make_initramfs() {
 	local dir=$work/initramfs generator
-	mkdir -p "$dir"/{usr/{bin,lib/ignition},etc/systemd/{system-generators,system/initrd-root-fs.target.requires}}
+	mkdir -p "$dir"/{usr/{bin,lib/ignition},etc/systemd/{system-generators,system/initrd{,-root-fs}.target.requires}}
 	lay_over initramfs "$dir"
 	(cd "$root" && cp -r --parents etc/ld.so.preload usr/lib/systemd/{system.conf.d,system/systemd-udev-trigger.service.d} "$dir/")
-	ln -s /usr/lib/systemd/system/{coreos-livepxe-rootfs,standin-{config,network,sysroot}}.service "$dir/etc/systemd/system/initrd-root-fs.target.requires/"
+	ln -s /usr/lib/systemd/system/{coreos-livepxe-rootfs,standin-{config,sysroot}}.service "$dir/etc/systemd/system/initrd-root-fs.target.requires/"
+	# This unit tears the network down when it stops, and what initrd-root-fs.target requires outlasts the initramfs.
+	ln -s /usr/lib/systemd/system/standin-network.service "$dir/etc/systemd/system/initrd.target.requires/"
 	ln -s /config.ign "$dir/usr/lib/ignition/user.ign"
 	# An installed root is a read-only image too, which we mount ourselves.
 	ln -s true "$dir/usr/bin/is-live-image"

@@ -89,6 +89,9 @@ func (s *site) checkUnits(g *lab.Guest) {
 	s.t.Helper()
 	s.expect(g, `systemctl is-system-running --wait; systemctl --failed --plain --no-legend
 journalctl -b -o cat _PID=1 | grep -Ei 'ordering cycle|Failed with result|Dependency failed' || true`, "running")
+	if realBase == "" {
+		s.ssh(g, "ls /run/initramfs-addresses") // The stand-in writes it as it tears the early network down.
+	}
 }
 
 // checkSecureBoot asks the firmware, and the kernel, which then locks itself down.
