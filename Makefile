@@ -18,7 +18,7 @@ node:
 test:
 	go test -timeout 30m ./...
 
-# The boot tests run alone, so that nothing starves their guests. All of them take three hours on a slow machine.
+# The boot tests run alone, so that nothing starves their guests. Their timeout allows for all of them on a slow machine.
 # To keep CI under 30 minutes on two cores, test-lab leaves out the long ones, and spares the race detector the tests
 # that repeat one install for many inputs.
 # BASE_ISO names a CoreOS live ISO on which to run every boot test that applies, and nothing else.
