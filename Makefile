@@ -2,8 +2,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 STAMP := -X agentgen/internal/shared/version.stamp=$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
+DEV_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentgen-dev
 # hack/install-tools.sh puts conda-forge's programs here.
-export AGENTGEN_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/agentgen-dev/conda
+export AGENTGEN_TOOLS ?= $(DEV_CACHE)/conda
 WITH_TOOLS := PATH="$$PATH:$(AGENTGEN_TOOLS)/bin"
 
 .PHONY: build node test test-lab test-lab-all lint demo bench dist clean
@@ -36,6 +37,9 @@ test-lab test-lab-all: node_modules
 	$(WITH_TOOLS) go test $(BOOT_FLAGS) -tags lab -run '^TestLab' -count 1 -timeout 6h ./test/boot
 endif
 
+# golangci-lint caches findings with their absolute paths, and then looks for their nolint comments there.
+# So checkouts cannot share a cache.
+lint: export GOLANGCI_LINT_CACHE := $(DEV_CACHE)/lint$(CURDIR)
 lint: node_modules
 	go mod tidy -diff
 	go vet -tags lab ./...
