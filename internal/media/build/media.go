@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/sirupsen/logrus"
 
@@ -126,7 +125,7 @@ func (m *Media) Outputs(ctx context.Context, set Set) (built []Output, err error
 
 // Content builds the output of one kind.
 func (m *Media) Content(ctx context.Context, kind Kind) (Content, error) {
-	return asset.Get(ctx, m.Run, outputs[slices.IndexFunc(outputs, func(o Output) bool { return o.Kind == kind })].asset)
+	return asset.Get(ctx, m.Run, outputOf(kind).asset)
 }
 
 // Describe returns the plan and the kernel arguments of the image that a site would give, with no Auth. It needs no base.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentgen/internal/cluster"
@@ -89,6 +90,10 @@ var outputs = []Output{
 	{Kind: "rendezvous-ip", Name: "rendezvousIP", Mode: public, sets: Upstream, asset: rendezvousIP},
 }
 
+func outputOf(kind Kind) Output {
+	return outputs[slices.IndexFunc(outputs, func(o Output) bool { return o.Kind == kind })]
+}
+
 // Graph returns the assets behind every output.
 func Graph() asset.Graph {
 	var targets []asset.Node
@@ -123,7 +128,8 @@ func (o Output) Path(c *cluster.Cluster, upstream bool) string {
 
 // FindISO returns the ISO that "create image" wrote under either of its spellings, or else where it would be.
 func FindISO(c *cluster.Cluster) string {
-	own, upstream := outputs[0].Path(c, false), outputs[0].Path(c, true)
+	iso := outputOf(KindISO)
+	own, upstream := iso.Path(c, false), iso.Path(c, true)
 	if _, err := os.Stat(own); err != nil {
 		if _, err := os.Stat(upstream); err == nil {
 			return upstream

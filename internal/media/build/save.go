@@ -19,7 +19,7 @@ func (m *Media) Save(ctx context.Context, set Set) ([]output.Result, error) {
 		return nil, err
 	}
 	if set&FullISO != 0 {
-		wanted = append([]Output{outputs[0]}, wanted...)
+		wanted = append([]Output{outputOf(KindISO)}, wanted...)
 	}
 	var files []output.File
 	for _, o := range wanted {
