@@ -74,8 +74,9 @@ var growing = map[string]func(n int) files{
 	"overlapping-networks": func(n int) files {
 		return files{"install-config.yaml": "networking:\n  serviceNetwork:\n" + each(n, "  - 10.0.0.0/16\n")}
 	},
+	// An entry is so cheap that a thousand are lost in the noise of the program's start.
 	"no-proxy": func(n int) files {
-		return files{"install-config.yaml": "proxy: {httpProxy: 'http://192.0.2.1', httpsProxy: 'http://192.0.2.1', noProxy: '" + each(n, "h$N.example.com,") + "a.example.com'}\n"}
+		return files{"install-config.yaml": "proxy: {httpProxy: 'http://192.0.2.1', httpsProxy: 'http://192.0.2.1', noProxy: '" + each(10*n, "h$N.example.com,") + "a.example.com'}\n"}
 	},
 	"manifest-files": func(n int) files { return manyFiles(n, "data: {a: b}\n") },
 	"manifests-in-a-file": func(n int) files {
@@ -190,7 +191,7 @@ func BenchmarkGrowth(b *testing.B) {
 			dirs, best := []string{files{}.write(b), input(n).write(b), input(10 * n).write(b)}, [3]time.Duration{}
 			for b.Loop() {
 				for i := range 5 * len(dirs) {
-					if took, _ := validate(b, dirs[i%3]); i < 3 || took < best[i%3] {
+					if took, _ := validate(b, dirs[i%3]); best[i%3] == 0 || took < best[i%3] {
 						best[i%3] = took
 					}
 				}
